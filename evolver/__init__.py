@@ -1,0 +1,1 @@
+"""Searches, runs and the `evolver` command."""

@@ -1,0 +1,1 @@
+"""Searches over genomes. They see scores, never the task."""

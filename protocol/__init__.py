@@ -1,0 +1,1 @@
+"""What the evolver and the controller share."""

@@ -1,0 +1,5 @@
+"""The one exception that commands show as a single line."""
+
+
+class UserError(Exception):
+    """Something that the user can put right. The message names the cause."""

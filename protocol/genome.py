@@ -1,0 +1,136 @@
+"""The genome file."""
+
+import reprlib
+import zlib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import msgpack
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+
+from protocol.errors import UserError
+from protocol.files import read_limited
+from protocol.layout import TOP, Layout
+from protocol.motion import MOTORS
+from protocol.networks.catalogue import KINDS
+from protocol.networks.kind import Genes, Network, NetworkKind, Plan
+from protocol.networks.wiring import MAX_OUTPUTS
+from protocol.scene import Robot, Scene, check_starts
+from protocol.settings import Section, check_version, validate
+
+FORMAT, VERSION = "gasnet-genome", 1
+MAX_GENOME_BYTES = 1024 * 1024
+GANTRY = "gantry"
+
+Wiring = Literal["segments", "points"]
+
+
+class Io(Section):
+    inputs: StrictInt = Field(ge=0, le=TOP + 1)
+    outputs: StrictInt = Field(ge=1, le=MAX_OUTPUTS)
+
+
+class Species(BaseModel):
+    """All of a genome but its genes: the kind of network, and what it is for."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    model: str
+    wiring: Wiring
+    gas: StrictBool
+    robot: Robot | None = None
+    scene: Scene | None = None
+    task: str = GANTRY
+    io: Io | None = None
+    task_settings: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.model not in KINDS:
+            raise ValueError(f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(KINDS)}")
+        for key in ("robot", "scene") if self.task == GANTRY else ("io",):
+            part = getattr(self, key)
+            if part is None:
+                raise ValueError(f"{key} is missing")
+        if self.task == GANTRY and self.io:
+            raise ValueError("task is missing, though io is given")
+        if self.robot and self.scene:
+            check_starts(self.robot, self.scene)
+        return self
+
+    @property
+    def kind(self) -> NetworkKind:
+        return KINDS[self.model]
+
+    @property
+    def plan(self) -> Plan:
+        channels, outputs = (self.io.inputs, self.io.outputs) if self.io else (0, MOTORS)
+        return Plan(self.wiring == "points", self.gas, self.io is None, channels, outputs)
+
+    @property
+    def layout(self) -> Layout:
+        return self.kind.layout(self.plan)
+
+    def with_genes(self, genes: Genes, origin: Any = None) -> "Genome":
+        shared = {name: getattr(self, name) for name in Species.model_fields}
+        return Genome(**shared, genes=genes.tolist(), origin=origin)
+
+
+class Genome(Species):
+    genes: list[list[Annotated[StrictInt, Field(ge=0, le=TOP)]]]
+    origin: Any = None
+
+    @model_validator(mode="after")
+    def _fits_layout(self) -> Self:
+        layout = self.layout
+        if not layout.least <= len(self.genes) <= layout.most:
+            raise ValueError(f"genes: expected {layout.least} to {layout.most}, found {len(self.genes)}")
+        for place, gene in enumerate(self.genes):
+            if len(gene) != layout.width:
+                raise ValueError(f"gene {place}: expected {layout.width} values, found {len(gene)}")
+        return self
+
+    @property
+    def array(self) -> Genes:
+        return np.array(self.genes, np.int8)
+
+    @property
+    def crc32(self) -> int:
+        return zlib.crc32(self.array.tobytes())
+
+    @property
+    def id(self) -> str:
+        return f"{self.crc32:08x}"
+
+    def network(self, *, pruned: bool = True) -> Network:
+        network = self.kind.decode(self.array, self.plan)
+        return self.kind.prune(network, self.plan) if pruned else network
+
+    def pack(self) -> bytes:
+        fields = self.model_dump(exclude_none=True, exclude={"task"} if self.task == GANTRY else None)
+        return bytes(msgpack.packb({"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}))
+
+
+def unpack_genome(data: bytes, source: object) -> Genome:
+    try:
+        fields = msgpack.unpackb(data, strict_map_key=False)
+    except (ValueError, TypeError) as error:
+        cause = "damaged or cut short" if FORMAT.encode() in data else "not a genome file"
+        raise UserError(f"{source}: {cause} (it is not one msgpack map)") from error
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise UserError(f"{source}: not a genome file (its format is not {FORMAT!r})")
+    check_version(fields.get("version"), VERSION, source)
+    genome = validate(Genome, fields, source)
+    if genome.crc32 != fields.get("crc32"):
+        raise UserError(f"{source}: damaged (its genes do not match its crc32)")
+    # A default in place of a lost key would silently change how the robot moves.
+    for key in ("robot", "scene"):
+        part = getattr(genome, key)
+        if part and (missing := type(part).model_fields.keys() - part.model_fields_set):
+            raise UserError(f"{source}: {key}.{min(missing)} is missing")
+    return genome
+
+
+def load_genome(path: Path) -> Genome:
+    return unpack_genome(read_limited(path, MAX_GENOME_BYTES, "genome file"), path)

@@ -1,0 +1,1 @@
+"""What a genome means: each kind of network, decoded and stepped."""

@@ -1,0 +1,64 @@
+"""The seam that every kind of network fills, and the parts that all networks are made of."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.layout import Layout
+from protocol.maths import Real, Reals, Records, portable, record_type
+
+Genes: TypeAlias = NDArray[np.int8]  # one row per node
+
+EDGE = record_type(source=np.uint32, weight=np.float32)
+SENSOR = record_type(node=np.uint32, row=np.int32, column=np.int32, channel=np.uint32)
+
+
+class Plan(NamedTuple):
+    """All that decoding needs besides the genes."""
+
+    points: bool  # the points wiring, rather than segments
+    gas: bool
+    camera: bool  # sensors are pixels, rather than numbered channels
+    channels: int
+    outputs: int
+
+
+class Network(NamedTuple):
+    """A decoded genome. Nodes keep their place in the genome as their id, however it is pruned.
+
+    Each node owns a span of `links` and of `clouds`: the edges that lead to it.
+    """
+
+    nodes: Records
+    links: Records
+    clouds: Records
+    sensors: Records
+
+
+class State(NamedTuple):
+    """What a network remembers between steps, indexed by node id. It starts as zeros."""
+
+    output: Reals
+    level: Reals
+
+
+class NetworkKind(NamedTuple):
+    """`step(network, inputs, last, new)` reads `inputs[id]` for each sensor, and fills `new`."""
+
+    name: str
+    layout: Callable[[Plan], Layout]
+    decode: Callable[[Genes, Plan], Network]
+    prune: Callable[[Network, Plan], Network]
+    step: Callable[[Network, Reals, State, State], Any]
+
+
+@portable
+def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
+    total = 0.0
+    while start < end:
+        edge = edges[start]
+        total = total + edge.weight * values[edge.source]
+        start += 1
+    return total

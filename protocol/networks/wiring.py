@@ -1,0 +1,93 @@
+"""Where nodes sit on the plane, which links they grow, and what they sense.
+
+Decoding is part of the genome format. Distances are compared in whole gene units, and TIE is added
+before a floor or an angle test, so that ties fall the same way on every machine.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.layout import TOP
+from protocol.maths import portable
+from protocol.networks.kind import Genes, Plan
+
+IMAGE = 40  # pixels across the camera's image
+TIE = 1e-9
+POINT_REACH = 10
+
+SEGMENT_VARIABLES = ("R_p", "extent_p", "axis_p", "R_n", "extent_n", "axis_n")
+POINT_VARIABLES = ("x_p1", "y_p1", "x_p2", "y_p2", "x_n1", "y_n1", "x_n2", "y_n2")
+X, Y, LINKS = range(3)
+
+# Output nodes are pinned: the corners, then the middle of each side, then its quarters.
+PINS = np.array([
+    (0, 100), (0, 0), (100, 100), (100, 0), (50, 100), (50, 0), (0, 50), (100, 50),
+    (25, 100), (25, 0), (75, 100), (75, 0), (0, 75), (100, 75), (0, 25), (100, 25),
+])  # fmt: skip
+MAX_OUTPUTS = len(PINS)
+
+_COSINE = np.array([math.cos(value * math.pi / 50) for value in range(TOP + 1)])
+_SINE = np.array([math.sin(value * math.pi / 50) for value in range(TOP + 1)])
+_HALF_COSINE = np.array([math.cos(value * math.pi / 100) for value in range(TOP + 1)])
+
+
+@portable
+def positions(genes: Genes, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Each node's x and y, in hundredths of the plane."""
+    x, y = np.empty(len(genes), np.int64), np.empty(len(genes), np.int64)
+    for node in range(len(genes)):
+        pinned = node < plan.outputs
+        x[node] = PINS[node, X] if pinned else genes[node, X]
+        y[node] = PINS[node, Y] if pinned else genes[node, Y]
+    return x, y
+
+
+@portable
+def _grow_segment(segment: Genes, sign: int, source: int, x: Any, y: Any, weight_to: Any) -> None:
+    diameter, extent, axis = int(segment[0]), segment[1], segment[2]
+    for target in range(len(x)):
+        dx, dy = x[target] - x[source], y[target] - y[source]
+        squared = dx * dx + dy * dy
+        along = dx * _COSINE[axis] + dy * _SINE[axis]
+        within_angle = along >= math.sqrt(squared) * _HALF_COSINE[extent] - TIE
+        weight_to[target] += sign * ((4 * squared < diameter * diameter) & within_angle)
+
+
+@portable
+def _grow_point(point: Genes, sign: int, source: int, x: Any, y: Any, weight_to: Any) -> None:
+    nearest, least = -1, POINT_REACH**2
+    for target in range(len(x)):
+        dx, dy = x[target] - point[X], y[target] - point[Y]
+        if dx * dx + dy * dy < least and target != source:
+            nearest, least = target, dx * dx + dy * dy
+    if nearest >= 0:
+        weight_to[nearest] += sign
+
+
+@portable
+def link_weights(genes: Genes, plan: Plan, x: Any, y: Any) -> NDArray[np.int64]:
+    """`weights[source, target]` between different nodes."""
+    weights = np.zeros((len(genes), len(genes)), np.int64)
+    for source in range(len(genes)):
+        gene, weight_to = genes[source], weights[source]
+        if plan.points:
+            for point in range(4):
+                _grow_point(gene[LINKS + 2 * point :], 1 if point < 2 else -1, source, x, y, weight_to)
+        else:
+            for segment in range(2):
+                _grow_segment(gene[LINKS + 3 * segment :], 1 - 2 * segment, source, x, y, weight_to)
+        weight_to[source] = 0
+    return weights
+
+
+@portable
+def place_sensor(sensor: Any, node: int, radius: int, angle: int, plan: Plan) -> None:
+    across = math.floor(radius / 5.0 * _COSINE[angle] + TIE)
+    up = math.floor(radius / 5.0 * _SINE[angle] + TIE)
+    sensor.node = node
+    sensor.column = min(max(IMAGE // 2 + across, 0), IMAGE - 1)
+    sensor.row = min(max(IMAGE // 2 - 1 - up, 0), IMAGE - 1)
+    sensor.channel = angle * plan.channels // (TOP + 1)

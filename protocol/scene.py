@@ -1,0 +1,61 @@
+"""The robot and the scene that a gantry genome is evolved for. The genome file carries both."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from protocol.settings import Number, Pair, Section, Span
+
+MAX_DELAY_TICKS = 60
+
+Length = Annotated[Number, Field(ge=1, le=100_000)]
+Offset = Annotated[Number, Field(ge=0, le=100_000)]
+
+
+class Robot(Section):
+    tick_hz: Number = Field(10.0, ge=1, le=1000, description="Network steps per second.")
+    speed_mm_s: Number = Field(150.0, ge=1, le=10_000, description="Speed with both wheels forward.")
+    turn_rad_s: Number = Field(1.0, ge=0.01, le=50, description="Turn rate with the wheels opposed.")
+    fov_deg: Number = Field(39.0, ge=1, le=170, description="Field of view across the 40-pixel image.")
+    delay_ticks: Span[Annotated[Number, Field(ge=0, le=MAX_DELAY_TICKS)]] = Field(
+        (0.5, 2.0), description="How late wheel commands act: [least, most]."
+    )
+    eye_height_mm: Length = Field(110.0, description="Height of the camera above the floor.")
+    radius_mm: Offset = Field(75.0, description="Radius of the body. Touching a wall ends a trial.")
+
+
+class Scene(Section):
+    arena_mm: Pair[Length] = Field(
+        (1500.0, 1000.0), description="[width, depth]. The targets stand against the wall y = depth."
+    )
+    target_mm: Pair[Length] = Field((200.0, 225.0), description="[base, height] of both targets.")
+    target_x_mm: Pair[Span[Offset]] = Field(
+        ((350.0, 550.0), (950.0, 1150.0)),
+        description="Where the centres of the left and the right target may be.",
+    )
+    start_x_mm: Span[Offset] = Field((450.0, 1050.0), description="Where the robot may start, across.")
+    start_y_mm: Span[Offset] = Field((250.0, 500.0), description="Where the robot may start, in depth.")
+    reach_mm: Length = Field(
+        100.0, description="The triangle is reached when the robot's rim is this near the middle of its base."
+    )
+
+    @model_validator(mode="after")
+    def _targets_fit(self) -> Self:
+        left, right = self.target_x_mm
+        if right[0] - left[1] < self.target_mm[0]:
+            raise ValueError("target_x_mm should give the left range, then the right, a target's base apart")
+        if right[1] > self.arena_mm[0]:
+            raise ValueError(f"target_x_mm reaches past the arena's width of {self.arena_mm[0]:g}")
+        return self
+
+
+def check_starts(robot: Robot, scene: Scene) -> None:
+    """Every start must be clear of the walls, and must leave the robot something to do."""
+    for name, span, size in zip("xy", (scene.start_x_mm, scene.start_y_mm), scene.arena_mm, strict=True):
+        if span[0] <= robot.radius_mm or span[1] >= size - robot.radius_mm:
+            raise ValueError(
+                f"scene.start_{name}_mm should lie strictly between {robot.radius_mm:g} and "
+                f"{size - robot.radius_mm:g}, to keep the robot clear of the walls"
+            )
+    if scene.start_y_mm[0] >= scene.arena_mm[1] - robot.radius_mm - scene.reach_mm:
+        raise ValueError("scene.reach_mm is so large that the robot may start at the triangle")

@@ -1,0 +1,150 @@
+"""Settings: the types that they are built from, and their way from and to TOML."""
+
+import difflib
+import reprlib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from protocol.errors import UserError
+from protocol.files import read_limited
+
+MAX_SETTINGS_BYTES = 64 * 1024
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+Bound = TypeVar("Bound")
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _two_items(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("should be two values in square brackets")
+    return value
+
+
+def _widen(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else _two_items(value)
+
+
+def _ordered(span: tuple[Any, Any]) -> tuple[Any, Any]:
+    if span[0] > span[1]:
+        raise ValueError("should be [least, most]")
+    return span
+
+
+Number = Annotated[float, BeforeValidator(_not_boolean)]
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Pair = Annotated[tuple[Bound, Bound], BeforeValidator(_two_items)]
+# [least, most], or one number for both.
+Span = Annotated[tuple[Bound, Bound], BeforeValidator(_widen), AfterValidator(_ordered)]
+
+
+def _sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    return {
+        name: option
+        for name, field in model.model_fields.items()
+        for option in (field.annotation, *get_args(field.annotation))
+        if isinstance(option, type) and issubclass(option, BaseModel)
+    }
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    nested = [f"{name}.{key}" for name, section in _sections(model).items() for key in _keys(section)]
+    return [*model.model_fields, *nested]
+
+
+def _unknown_key(model: type[BaseModel], key: str) -> str:
+    known = _keys(model)
+    misplaced = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2].lower()]
+    guesses = misplaced or difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.7)
+    return f"unknown key {key!r}" + (f"; did you mean {guesses[0]!r}?" if guesses else "")
+
+
+def _explain(model: type[BaseModel], error: ValidationError) -> str:
+    fault = error.errors()[0]
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] == "extra_forbidden":
+        return _unknown_key(model, key)
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    if fault["type"] == "model_type":
+        return f"{key} should be a table, [{key}]"
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
+        return f"{key}: {reason}" if key else reason
+    return f"{key} = {reprlib.repr(fault['input'])}: {reason}"
+
+
+def validate(model: type[Model], values: Any, source: object) -> Model:
+    """Build `model`, or raise one line that names `source` and the first key at fault."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise UserError(f"{source}: {_explain(model, error)}") from error
+
+
+def check_version(found: Any, newest: int, source: object) -> None:
+    if type(found) is not int or found < 1:
+        raise UserError(f"{source}: the format version should be 1 or more, not {reprlib.repr(found)}")
+    if found > newest:
+        raise UserError(f"{source}: format version {found} is newer than this program's {newest}; upgrade it")
+
+
+def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    data = read_limited(path, MAX_SETTINGS_BYTES, "settings file")
+    try:
+        values = tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except RecursionError as error:
+        raise UserError(f"{path}: brackets are nested too deeply") from error
+    except ValueError as error:
+        raise UserError(f"{path}: not valid TOML: {error}") from error
+    check_version(values.pop("version", 1), newest_version, path)
+    return values
+
+
+def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge tables of settings, key by key within each section. Later layers win."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = {**merged[key], **value} if both_tables else value
+    return merged
+
+
+def to_toml(settings: BaseModel, version: int) -> str:
+    """Every setting under its description. One with no value is a comment that shows an example."""
+    import tomlkit
+
+    def fill(table: Any, section: BaseModel) -> Any:
+        for name, field in type(section).model_fields.items():
+            value = getattr(section, name)
+            if isinstance(value, BaseModel):
+                table.add(name, fill(tomlkit.table(), value))
+            elif value is not None or field.examples:
+                for line in (field.description or "").splitlines():
+                    table.add(tomlkit.comment(line))
+                if value is None and field.examples:
+                    table.add(tomlkit.comment(f"{name} = {tomlkit.item(field.examples[0]).as_string()}"))
+                else:
+                    table.add(name, section.model_dump(mode="json")[name])
+        return table
+
+    document = tomlkit.document().add(tomlkit.comment("The version of this file's format."))
+    document["version"] = version
+    return tomlkit.dumps(fill(document, settings))

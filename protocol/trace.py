@@ -1,0 +1,18 @@
+"""One trial, tick by tick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Each array has a row per tick. Columns are node ids, and hold 0 where a node has no such value."""
+
+    inputs: NDArray[np.float32]
+    outputs: NDArray[np.float32]
+    levels: NDArray[np.float32]
+    body: dict[str, NDArray[np.float32]]  # the world after each tick, by name
+    draws: dict[str, float]  # what was fixed for the trial, by name
+    score: float

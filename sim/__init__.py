@@ -1,0 +1,1 @@
+"""Worlds, and the machinery that runs them fast."""

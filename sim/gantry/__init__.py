@@ -1,0 +1,1 @@
+"""The minimal simulation of the Sussex gantry."""

@@ -1,0 +1,131 @@
+"""The triangle and rectangle task: what the robot sees, how it moves, and what it scores."""
+
+import math
+from typing import Any, NamedTuple
+
+from protocol.layout import MAX_NODES
+from protocol.maths import Mask, Real, Reals, Records, portable, where
+from protocol.motion import demand, wheels
+from protocol.networks.wiring import IMAGE
+from sim.gantry.draws import DRAWS_PER_TRIAL, Draws, draw
+from sim.lanes import nearest_whole, sqrt
+from sim.random import Bits, fraction, noise
+from sim.world import World, block
+
+# Blocks of memory. The first four have a row per sensor, the next one per tap of the delay, and the
+# last two are rings of past demands.
+RAY_RIGHT, RAY_UP, BACKGROUND, WHITE, TAP_WEIGHT, PAST_SPEED, PAST_TURN = range(7)
+RING = 63  # a mask: the rings hold 64 ticks, more than the longest delay allowed
+CENTRE = (IMAGE - 1) / 2
+
+
+class Body(NamedTuple):
+    x: Real
+    y: Real
+    heading: Real
+    cosine: Real
+    sine: Real
+    speed: Real
+    turn: Real
+    running: Real
+
+
+@portable
+def _cosine_and_sine(angle: Real) -> tuple[Real, Real]:
+    """Within 2e-6, from polynomials for half the angle."""
+    turns = angle * (0.5 / math.pi)
+    turns = turns - nearest_whole(turns)
+    square = turns * turns
+    sine = (((-0.55460407 * square + 2.5418853) * square - 5.1671411) * square + 3.1415820) * turns
+    cosine = (((0.21968810 * square - 1.3318759) * square + 4.0584113) * square - 4.9347928) * square + 1.0
+    twice = sine + sine
+    return 1.0 - twice * sine, twice * cosine
+
+
+@portable
+def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
+    for place in range(len(sensors)):
+        block(memory, RAY_RIGHT)[place] = (sensors[place].column - CENTRE) * rules.pixel + draws.yaw
+        block(memory, RAY_UP)[place] = (CENTRE - sensors[place].row) * rules.pixel + draws.pitch
+        block(memory, BACKGROUND)[place] = block(memory, WHITE)[place] = 0.0
+    for tap in range(rules.last_tap + 1):
+        nearness = 1.0 - abs(draws.delay - tap)
+        block(memory, TAP_WEIGHT)[tap] = where(nearness > 0.0, nearness, 0.0)
+        block(memory, PAST_SPEED)[-tap & RING] = block(memory, PAST_TURN)[-tap & RING] = 0.0
+    cosine, sine = _cosine_and_sine(draws.heading)
+    zero = draws.x * 0.0
+    return Body(draws.x, draws.y, draws.heading, cosine, sine, zero, zero, zero + 1.0)
+
+
+@portable
+def _meets_target(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
+    dx, dy = body.cosine + body.sine * right, body.sine - body.cosine * right
+    length = (rules.depth - body.y) / dy
+    hit, z = body.x + length * dx, draws.eye + length * up
+    on_rectangle = abs(hit - draws.rectangle) < draws.half_base
+    on_triangle = abs(hit - draws.triangle) < draws.half_base - z * (draws.half_base / draws.height)
+    return (dy > 0.0) & (z > 0.0) & (z < draws.height) & (on_rectangle | on_triangle)
+
+
+@portable
+def sense(
+    rules: Any, draws: Draws, body: Body, keys: Bits, tick: int, sensors: Records, memory: Reals, inputs: Reals
+) -> None:
+    backgrounds, whites = block(memory, BACKGROUND), block(memory, WHITE)
+    flicker = draws.flicker if tick else 1.0
+    for place in range(len(sensors)):
+        node = sensors[place].node
+        bits = noise(keys, DRAWS_PER_TRIAL + tick * MAX_NODES + node)
+        changes = fraction(bits) < flicker
+        # Odd multiples of the bits are uniform again, and cost less than two more hashes.
+        background = draws.low + (draws.high - draws.low) * fraction(bits * 0x2C9277B5)
+        white = rules.white[0] + (rules.white[1] - rules.white[0]) * fraction(bits * 0x93D765DD)
+        backgrounds[place] = background = where(changes, background, backgrounds[place])
+        whites[place] = white = where(changes, white, whites[place])
+        right, up = block(memory, RAY_RIGHT)[place], block(memory, RAY_UP)[place]
+        inputs[node] = where(_meets_target(rules, draws, body, right, up), white, background)
+
+
+@portable
+def _delayed(rules: Any, tick: int, speed: Real, turn: Real, memory: Reals) -> tuple[Real, Real]:
+    speeds, turns, weights = block(memory, PAST_SPEED), block(memory, PAST_TURN), block(memory, TAP_WEIGHT)
+    speeds[tick & RING], turns[tick & RING] = speed, turn
+    late_speed = late_turn = 0.0
+    for tap in range(rules.first_tap, rules.last_tap + 1):
+        late_speed = late_speed + weights[tap] * speeds[(tick - tap) & RING]
+        late_turn = late_turn + weights[tap] * turns[(tick - tap) & RING]
+    return late_speed, late_turn
+
+
+@portable
+def _squared_distance(rules: Any, draws: Draws, x: Real, y: Real) -> Real:
+    dx, dy = x - draws.triangle, rules.depth - y
+    return dx * dx + dy * dy
+
+
+@portable
+def act(rules: Any, draws: Draws, body: Body, tick: int, outputs: Reals, memory: Reals) -> Body:
+    left, right = wheels(outputs)
+    speed_share, turn_share = demand(left, right)
+    speed_share, turn_share = _delayed(rules, tick, speed_share, turn_share, memory)
+    response = 1.0 / draws.momentum
+    speed = body.speed + (draws.speed * speed_share + draws.speed_drift - body.speed) * response
+    turn = body.turn + (draws.turn * turn_share + draws.turn_drift - body.turn) * response
+    heading = body.heading + turn
+    cosine, sine = _cosine_and_sine(heading)
+    travel = speed * body.running
+    x, y = body.x + travel * cosine, body.y + travel * sine
+    clear = (x > rules.radius) & (x < rules.width - rules.radius)
+    clear = clear & (y > rules.radius) & (y < rules.depth - rules.radius)
+    searching = _squared_distance(rules, draws, x, y) >= rules.reach * rules.reach
+    return Body(x, y, heading, cosine, sine, speed, turn, where(clear & searching, 1.0, 0.0))
+
+
+@portable
+def score(rules: Any, draws: Draws, body: Body) -> Real:
+    final = _squared_distance(rules, draws, body.x, body.y)
+    gained = 1.0 - sqrt(final / _squared_distance(rules, draws, draws.x, draws.y))
+    return where(final < rules.reach * rules.reach, 1.0, where(gained > 0.0, gained, 0.0))
+
+
+GANTRY = World("gantry", draw, start, sense, act, score, Draws._fields, Body._fields)

@@ -1,0 +1,148 @@
+"""Join any kind of network to any world, and run trials a vector at a time."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.maths import Real, Reals, portable
+from protocol.networks.kind import Network, NetworkKind, Plan, State
+from protocol.trace import Trace
+from sim.compile import kernel, without_allocation
+from sim.lanes import WIDTH, any_lane
+from sim.random import Bits, Trials, trial_key
+from sim.rows import claim, load, stack_rows, store
+from sim.world import BLOCK_ROWS, BLOCKS, World, block
+
+JOB_TRIALS = 256  # a genome's trials are shared out between threads in lots of this size
+_NETWORK_ROWS, _WORLD_ROWS = 5 * BLOCK_ROWS, BLOCKS * BLOCK_ROWS
+
+
+class Tape(NamedTuple):
+    """Buffers for a trace, indexed [tick, column, lane]; `draws` has no tick."""
+
+    inputs: NDArray[np.float32]
+    outputs: NDArray[np.float32]
+    levels: NDArray[np.float32]
+    body: NDArray[np.float32]
+    draws: NDArray[np.float32]
+
+
+@portable
+def _record_fields(columns: NDArray[np.float32], fields: tuple[Real, ...]) -> None:
+    for column in range(len(fields)):
+        store(columns[column], fields[column])
+
+
+@portable
+def _record(tape: Tape, tick: int, network: Network, inputs: Reals, state: State, body: Any) -> None:
+    for sensor in network.sensors:
+        store(tape.inputs[tick, sensor.node], inputs[sensor.node])
+    for node in network.nodes:
+        store(tape.outputs[tick, node.id], state.output[node.id])
+        store(tape.levels[tick, node.id], state.level[node.id])
+    _record_fields(tape.body[tick], body)
+
+
+@portable
+def _fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
+    """Spare lanes repeat the last trial, so that they end when it does."""
+    for lane in range(WIDTH):
+        keys[lane] = trial_key(trials[min(lane, len(trials) - 1)])
+
+
+@cache
+def _vector_rollout(kind: NetworkKind, world: World) -> Callable[..., Real]:
+    step, draw, start, sense, act, score = kind.step, world.draw, world.start, world.sense, world.act, world.score
+
+    @without_allocation
+    def rollout(network: Network, rules: Any, keys: Bits, tape: Tape | None) -> Real:
+        rows, memory = stack_rows(_NETWORK_ROWS), stack_rows(_WORLD_ROWS)
+        inputs = block(rows, 0)
+        last, new = State(block(rows, 1), block(rows, 2)), State(block(rows, 3), block(rows, 4))
+        for node in network.nodes:
+            last.output[node.id] = last.level[node.id] = new.output[node.id] = new.level[node.id] = 0.0
+        draws = draw(rules, keys)
+        body = start(rules, draws, network.sensors, memory)
+        if tape is not None:
+            _record_fields(tape.draws, draws)
+        for tick in range(rules.ticks):
+            sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
+            step(network, inputs, last, new)
+            body = act(rules, draws, body, tick, new.output, memory)
+            if tape is not None:
+                _record(tape, tick, network, inputs, new, body)
+            if not any_lane(body.running > 0.0):
+                break
+            last, new = new, last
+        return score(rules, draws, body)
+
+    return rollout
+
+
+@cache
+def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
+    """A kernel that fills `scores[genome, trial]`. Threads that share `next_job` share the work.
+
+    `trials` has a row for each genome, or one row for all.
+    """
+    rollout, decode, prune = _vector_rollout(kind, world), kind.decode, kind.prune
+
+    def score_genomes(
+        genes: Any, lengths: Any, plan: Plan, rules: Any, trials: Trials, scores: Any, next_job: Any
+    ) -> None:
+        keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
+        count = trials.shape[1]
+        lots = (count + JOB_TRIALS - 1) // JOB_TRIALS
+        while True:
+            genome, lot = divmod(claim(next_job), lots)
+            if genome >= len(lengths):
+                return
+            network = prune(decode(genes[genome, : lengths[genome]], plan), plan)
+            for first in range(lot * JOB_TRIALS, min(count, (lot + 1) * JOB_TRIALS), WIDTH):
+                _fill_keys(keys, trials[genome % len(trials), first:])
+                store(results, rollout(network, rules[0], load(keys), None))
+                for lane in range(min(WIDTH, count - first)):
+                    scores[genome, first + lane] = results[lane]
+
+    return kernel(score_genomes, f"{kind.name}_{world.name}")
+
+
+@cache
+def _tracer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32]]:
+    rollout = _vector_rollout(kind, world)
+
+    def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
+        keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
+        _fill_keys(keys, trials)
+        store(results, rollout(network, rules[0], load(keys), tape))
+        return results
+
+    return kernel(trace_trials, f"{kind.name}_{world.name}")
+
+
+def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> list[Trace]:
+    """Run the trials on a decoded network, and keep every tick."""
+    ticks, size = rules[0].ticks, int(network.nodes["id"].max()) + 1
+    shapes = [(ticks, size)] * 3 + [(ticks, len(world.body_names)), (len(world.draw_names),)]
+    traces = []
+    for first in range(0, len(trials), WIDTH):
+        tape = Tape(*(np.zeros((*shape, WIDTH), np.float32) for shape in shapes))
+        scores = _tracer(kind, world)(network, rules, trials[first : first + WIDTH], tape)
+        traces += [_one_lane(tape, world, lane, scores[lane]) for lane in range(min(WIDTH, len(trials) - first))]
+    return traces
+
+
+def _one_lane(tape: Tape, world: World, lane: int, score: float) -> Trace:
+    end = np.count_nonzero(tape.body[:, world.body_names.index("running"), lane]) + 1
+    inputs, outputs, levels, body = (buffer[:end, :, lane].copy() for buffer in tape[:4])
+    return Trace(
+        inputs,
+        outputs,
+        levels,
+        body=dict(zip(world.body_names, body.T, strict=True)),
+        draws=dict(zip(world.draw_names, tape.draws[:, lane].tolist(), strict=True)),
+        score=float(score),
+    )
