@@ -1,11 +1,8 @@
 """Turn plain functions into cached machine code."""
 
-import hashlib
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -14,17 +11,10 @@ from numba.extending import register_jitable
 
 import sim.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import PORTABLE, Function
+from protocol.sources import source_hash
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-@cache
-def _source_hash(package: str) -> bytes:
-    spec = find_spec(package)
-    folders = (spec and spec.submodule_search_locations) or []
-    files = sorted(path for folder in folders for path in Path(folder).rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 
 def kernel(function: Function, variant: str = "") -> Function:
@@ -36,15 +26,20 @@ def kernel(function: Function, variant: str = "") -> Function:
     """
     while PORTABLE:
         register_jitable(forceinline=True, **_OPTIONS)(PORTABLE.pop())
-    packages = sorted({"protocol", "sim", function.__module__.rpartition(".")[0]} - {""})
-    digest = hashlib.sha256(b"".join(map(_source_hash, packages))).hexdigest()[:12]
-    function.__qualname__ = f"{function.__name__}_{variant}_{digest}"
+    own_package = function.__module__.rpartition(".")[0] or "sim"
+    function.__qualname__ = f"{function.__name__}_{variant}_{source_hash('protocol', 'sim', own_package)}"
     compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)
     return compiled
 
 
-def without_allocation(function: Function) -> Function:
-    """A helper that allocates nothing, so that it and all that it calls can skip reference counting."""
+def inner_loop(function: Function, variant: str) -> Function:
+    """A closure for kernels to call. It may not allocate, so it and its callees skip reference counting.
+
+    A kernel's cache key is a pickle of what it captures, which is stable only for functions that can be
+    found by name. So the closure is given a name in its module.
+    """
+    function.__qualname__ = f"{function.__name__}_{variant}"
+    setattr(sys.modules[function.__module__], function.__qualname__, function)
     register_jitable(_nrt=False, **_OPTIONS)(function)
     return function
 

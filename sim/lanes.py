@@ -63,8 +63,7 @@ def define(function: Any, *forms: tuple[tuple[Any, ...], Any, Callable[..., Any]
     def find(given: tuple[Any, ...]) -> Any:
         for form in forms if any(isinstance(kind, Lanes) for kind in given) else ():
             if len(form[0]) == len(given) and all(
-                kind == wanted or isinstance(kind, types.Number)
-                for kind, wanted in zip(given, form[0], strict=True)
+                kind == wanted or isinstance(kind, types.Number) for kind, wanted in zip(given, form[0], strict=True)
             ):
                 return form
         return None

@@ -29,7 +29,7 @@ def stream(seed: int, *purpose: object) -> Stream:
 def fresh_trials(rng: Stream, count: int) -> Trials:
     """Consecutive ids from a random even one: worlds give odd and even trials opposite sides."""
     with np.errstate(over="ignore"):
-        return first_trial(rng) + np.arange(count, dtype=np.uint64)
+        return np.arange(count, dtype=np.uint64) + np.uint64(first_trial(rng))
 
 
 @portable
@@ -59,6 +59,14 @@ def unit(rng: Stream) -> Any:
 @portable
 def below(rng: Stream, count: int) -> int:
     return int(unit(rng) * count)
+
+
+@portable
+def shuffle_next(items: Any, place: int, rng: Stream) -> Any:
+    """One step of a shuffle: move a random one of `items[place:]` to `place`, and return it."""
+    other = place + below(rng, len(items) - place)
+    items[place], items[other] = items[other], items[place]
+    return items[place]
 
 
 @portable

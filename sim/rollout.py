@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from protocol.maths import Real, Reals, portable
 from protocol.networks.kind import Network, NetworkKind, Plan, State
 from protocol.trace import Trace
-from sim.compile import kernel, without_allocation
+from sim.compile import inner_loop, kernel
 from sim.lanes import WIDTH, any_lane
 from sim.random import Bits, Trials, trial_key
 from sim.rows import claim, load, stack_rows, store
@@ -55,9 +55,15 @@ def _fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
 
 @cache
 def _vector_rollout(kind: NetworkKind, world: World) -> Callable[..., Real]:
-    step, draw, start, sense, act, score = kind.step, world.draw, world.start, world.sense, world.act, world.score
+    step, draw, start, sense, act, score = (
+        kind.step,
+        world.draw,
+        world.start,
+        world.sense,
+        world.act,
+        world.score,
+    )
 
-    @without_allocation
     def rollout(network: Network, rules: Any, keys: Bits, tape: Tape | None) -> Real:
         rows, memory = stack_rows(_NETWORK_ROWS), stack_rows(_WORLD_ROWS)
         inputs = block(rows, 0)
@@ -79,21 +85,22 @@ def _vector_rollout(kind: NetworkKind, world: World) -> Callable[..., Real]:
             last, new = new, last
         return score(rules, draws, body)
 
-    return rollout
+    return inner_loop(rollout, f"{kind.name}_{world.name}")
 
 
 @cache
 def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
     """A kernel that fills `scores[genome, trial]`. Threads that share `next_job` share the work.
 
-    `trials` has a row for each genome, or one row for all.
+    The genomes are split evenly, in order, between the rows of `trials`.
     """
     rollout, decode, prune = _vector_rollout(kind, world), kind.decode, kind.prune
 
     def score_genomes(
-        genes: Any, lengths: Any, plan: Plan, rules: Any, trials: Trials, scores: Any, next_job: Any
+        genes: Any, lengths: Any, options: Any, rules: Any, trials: Trials, scores: Any, next_job: Any
     ) -> None:
         keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
+        plan = Plan(*options)  # a plain tuple is much quicker to hand over
         count = trials.shape[1]
         lots = (count + JOB_TRIALS - 1) // JOB_TRIALS
         while True:
@@ -102,7 +109,7 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
                 return
             network = prune(decode(genes[genome, : lengths[genome]], plan), plan)
             for first in range(lot * JOB_TRIALS, min(count, (lot + 1) * JOB_TRIALS), WIDTH):
-                _fill_keys(keys, trials[genome % len(trials), first:])
+                _fill_keys(keys, trials[genome * len(trials) // len(lengths), first:])
                 store(results, rollout(network, rules[0], load(keys), None))
                 for lane in range(min(WIDTH, count - first)):
                     scores[genome, first + lane] = results[lane]

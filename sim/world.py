@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from protocol.layout import MAX_NODES
-from protocol.maths import Reals, portable, record_type
+from protocol.maths import Reals, portable
 from sim.rows import rows_from
 
 BLOCKS = 8
@@ -32,15 +29,6 @@ class World(NamedTuple):
     score: Callable[..., Any]  # (rules, draws, body) -> 0..1, where only a success scores 1
     draw_names: tuple[str, ...]
     body_names: tuple[str, ...]
-
-
-def as_rules(**values: Any) -> NDArray[Any]:
-    """One record of numbers and ranges. Unlike a tuple, it costs nothing to hand to compiled code."""
-    fields = {
-        name: (np.int64 if isinstance(value, int) else np.float32, np.shape(value))
-        for name, value in values.items()
-    }
-    return np.array([tuple(values.values())], record_type(**fields))
 
 
 @portable

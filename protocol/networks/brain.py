@@ -13,10 +13,7 @@ from protocol.networks.kind import Network, NetworkKind, State
 def _as_tuples(records: Any) -> list[Any]:
     """Fields of a namedtuple are read fifteen times faster than those of a NumPy record."""
     row = namedtuple("row", records.dtype.names)  # type: ignore[misc]
-    return [
-        row(*(value if isinstance(value, np.float32) else value.item() for value in record))
-        for record in records
-    ]
+    return [row(*(value if isinstance(value, np.float32) else value.item() for value in record)) for record in records]
 
 
 def _zeros() -> list[np.float32]:

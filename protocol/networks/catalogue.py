@@ -3,7 +3,4 @@
 from protocol.networks import gasnet, prune
 from protocol.networks.kind import NetworkKind
 
-KINDS = {
-    kind.name: kind
-    for kind in [NetworkKind("gasnet", gasnet.layout, gasnet.decode, prune.prune, gasnet.step)]
-}
+KINDS = {kind.name: kind for kind in [NetworkKind("gasnet", gasnet.layout, gasnet.decode, prune.prune, gasnet.step)]}

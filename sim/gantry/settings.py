@@ -9,7 +9,7 @@ from pydantic import Field
 from protocol.networks.wiring import IMAGE
 from protocol.scene import Robot, Scene
 from protocol.settings import Number, Section, Span, Whole
-from sim.world import as_rules
+from sim.rules import as_rules
 
 MAX_FLICKERS = 8
 

@@ -69,7 +69,14 @@ def _meets_target(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -
 
 @portable
 def sense(
-    rules: Any, draws: Draws, body: Body, keys: Bits, tick: int, sensors: Records, memory: Reals, inputs: Reals
+    rules: Any,
+    draws: Draws,
+    body: Body,
+    keys: Bits,
+    tick: int,
+    sensors: Records,
+    memory: Reals,
+    inputs: Reals,
 ) -> None:
     backgrounds, whites = block(memory, BACKGROUND), block(memory, WHITE)
     flicker = draws.flicker if tick else 1.0

@@ -1,25 +1,11 @@
-"""A pattern generator: with no input, one output must be on for n steps, off for m, and so on."""
+"""The pattern generator's world, which only counts the steps that the output gets right."""
 
 from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
-from pydantic import Field
-
 from protocol.maths import Real, Reals, Records, portable, where
-from protocol.settings import Section, Whole
 from sim.lanes import to_floats
 from sim.random import Bits
-from sim.world import World, as_rules
-
-
-class Pattern(Section):
-    on: Whole = Field(7, ge=1, le=1000, description="Steps with the output above 0, from the first step.")
-    off: Whole = Field(5, ge=1, le=1000, description="Steps with the output at or below 0.")
-    cycles: Whole = Field(10, ge=1, le=100, description="Cycles in a trial.")
-
-
-def pattern_rules(pattern: Pattern) -> NDArray[Any]:
-    return as_rules(ticks=pattern.cycles * (pattern.on + pattern.off), **pattern.model_dump())
+from sim.world import World
 
 
 class Draws(NamedTuple):
@@ -44,7 +30,14 @@ def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
 
 @portable
 def sense(
-    rules: Any, draws: Draws, body: Body, keys: Bits, tick: int, sensors: Records, memory: Reals, inputs: Reals
+    rules: Any,
+    draws: Draws,
+    body: Body,
+    keys: Bits,
+    tick: int,
+    sensors: Records,
+    memory: Reals,
+    inputs: Reals,
 ) -> None:
     """There is nothing to sense."""
 

@@ -1,0 +1,94 @@
+"""The `evolver` command line."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from protocol.command import HELP, run_command
+
+MAX_TRIALS, MAX_WORKERS = 10**9, 1024
+
+PATH = click.Path(path_type=Path)
+SEED = click.IntRange(0, 2**63 - 1)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, {})}
+
+
+config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
+preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the 1998 GA.")
+task_option = click.option("--task", type=click.Choice(["gantry", "pattern"]), help="Default: gantry.")
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, MAX_WORKERS),
+    default=_cores,
+    metavar="N",
+    help="Threads. Default: all cores.",
+)
+
+
+@click.group(context_settings=HELP)
+@click.version_option(package_name="gasnet-robotics")
+def evolver() -> None:
+    """Evolve GasNet controllers in a minimal simulation."""
+
+
+@evolver.command()
+@click.option("--seed", type=SEED, metavar="N", help="The same seed gives the same genome. Default: random.")
+@click.option("--out", type=PATH, metavar="DIR", help="The run folder. Default: a new one under runs/.")
+@config_option
+@preset_option
+@task_option
+@click.option("--generations", type=int, metavar="N", help="Stop after this generation at the latest.")
+@workers_option
+@click.option("--from", "ancestor", type=PATH, metavar="GENOME", help="Start from copies of this genome.")
+@click.option("--resume", type=PATH, metavar="DIR", help="Go on with the run in this folder.")
+def run(resume: Path | None, generations: int | None, workers: int, **fresh: Any) -> int:
+    """Evolve a genome, and save it as best.msgpack."""
+    from evolver.commands import run as command
+
+    flags = _given(seed=fresh["seed"], preset=fresh["preset"], task=fresh["task"], stop=_given(generations=generations))
+    if resume is None:
+        return command.start(fresh["out"], fresh["config"], fresh["ancestor"], flags, workers)
+    for name in _given(**fresh):
+        flag = "from" if name == "ancestor" else name
+        raise click.UsageError(f"--{flag} can't go with --resume: a run keeps the settings that it began with")
+    return command.resume(resume, flags, workers)
+
+
+@evolver.command()
+@click.argument("genome", type=PATH)
+@click.option("--trials", type=click.IntRange(1, MAX_TRIALS), default=20_000, metavar="N", show_default=True)
+@click.option("--seed", type=SEED, default=0, metavar="N", help="Chooses the trials. Default: 0.")
+@workers_option
+@config_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def evaluate(genome: Path, trials: int, seed: int, workers: int, config: Path | None, as_json: bool) -> None:
+    """Measure a genome's success in fresh trials.
+
+    The robot and scene are those that it was evolved for, unless --config changes them.
+    """
+    from evolver.commands import evaluate as command
+
+    command.evaluate(genome, config, trials, seed, workers, as_json)
+
+
+@evolver.command()
+@preset_option
+@task_option
+def defaults(preset: str | None, task: str | None) -> None:
+    """Print every setting with its default, as TOML to edit."""
+    from evolver.settings import gather
+
+    click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
+
+
+def main() -> None:
+    run_command(evolver, "evolver")

@@ -1,0 +1,81 @@
+"""The body of `evolver run`: evolve with progress on show, export the genome, and say what to do next."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from evolver.evolution import Ending, Evolution, summarise
+from evolver.progress import compile_notice, show_progress
+from evolver.run import carry_on
+from evolver.run_folder import BEST, RunFolder, may_replace_best
+from evolver.settings import Settings
+from protocol.command import INTERRUPTED, to_type
+from protocol.files import write_atomically
+from protocol.genome import Genome
+from sim.gantry.settings import Trial
+
+
+@contextmanager
+def _polite_interrupts() -> Iterator[threading.Event]:
+    """The first Ctrl-C lets the generation finish. The second kills at once, which is safe too."""
+    asked = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        asked.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield asked
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _export(genome: Genome, folder: RunFolder, refresh_best: bool) -> Path:
+    # Asked first: on a resumed run, the only other copy may be the one that is about to be replaced.
+    replaceable = refresh_best and may_replace_best()
+    write_atomically(folder.best, genome.pack())
+    print(f"Saved {folder.best}")
+    if replaceable or (refresh_best and may_replace_best()):
+        write_atomically(BEST, genome.pack())
+        print(f"Saved ./{BEST}")
+        return BEST
+    if refresh_best:
+        print(f"Left ./{BEST} alone, because no run under runs/ has a copy of it.")
+    return folder.best
+
+
+def _reason(evolution: Evolution, ending: Ending | None) -> str:
+    stop = evolution.settings.stop
+    return {
+        Ending.SOLVED: f"Solved: {evolution.problem.goal}",
+        Ending.BUDGET: f"Stopped short of the goal: the budget of {stop.evaluations:,} evaluations is spent",
+        Ending.GENERATIONS: "Stopped short of the goal: the limit on generations is reached",
+        None: "Interrupted",
+    }[ending]
+
+
+def evolve(folder: RunFolder, settings: Settings, workers: int, refresh_best: bool) -> int:
+    if folder.record_versions():
+        print("The code or its libraries changed since this run began, so the seed alone may not repeat it.")
+    evolution = Evolution(settings, folder.load_ancestor(), workers)
+    problem = evolution.problem
+    print(f"Evolving in {folder.path}: {problem.summary}, seed {settings.seed}", flush=True)
+    with _polite_interrupts() as interrupted, compile_notice():
+        with show_progress(settings.stop, problem.noisy) as watch:
+            last = carry_on(evolution, folder, watch, interrupted.is_set)
+        genome, tally = evolution.result(last.snapshot)
+        ending, row = evolution.ending(last.snapshot), summarise(last.snapshot)
+        effort = f"{row.generation:,} generations, {row.evaluations:,} evaluations, {last.seconds:.1f} s"
+        print(f"{_reason(evolution, ending)} ({effort}).")
+        print(f"Genome {genome.id}, {len(genome.genes)} nodes: {problem.describe(tally)}.")
+        path = _export(genome, folder, refresh_best)
+    if ending is None:
+        print(f"Next: {to_type('evolver', 'run', '--resume', folder.path)}")
+        return INTERRUPTED
+    config = () if settings.trial == Trial() else ("--config", folder.settings)
+    print(f"Next: {to_type('evolver', 'evaluate', path, *config)}")
+    return 0

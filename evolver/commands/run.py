@@ -1,0 +1,44 @@
+"""`evolver run`: set up or reopen a run folder. The heavy imports wait until the run is safe on disk."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+from evolver.run_folder import RUNS, RunFolder
+from evolver.settings import Settings, gather
+from protocol.errors import UserError
+from protocol.genome import load_genome
+
+
+def start(
+    out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], workers: int
+) -> int:
+    ancestor = load_genome(ancestor_path) if ancestor_path else None
+    settings = gather(config, flags, ancestor)
+    if settings.seed is None:
+        settings = settings.model_copy(update={"seed": secrets.randbelow(10**9)})
+    folder = RunFolder(out) if out else RunFolder.new(settings.task)
+    folder.check_unused()
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with folder.locked():
+        folder.begin(settings, ancestor)
+        return _evolve(folder, settings, workers, refresh_best=out is None)
+
+
+def resume(path: Path, flags: dict[str, Any], workers: int) -> int:
+    folder = RunFolder(path)
+    if not folder.settings.is_file():
+        raise UserError(f"{path}: no run to resume (it has no {folder.settings.name}); start one with --out")
+    with folder.locked():
+        settings = gather(folder.settings, flags, folder.load_ancestor())
+        if settings.seed is None:
+            raise UserError(f"{folder.settings}: seed is missing")
+        if flags:
+            folder.save_settings(settings)
+        return _evolve(folder, settings, workers, refresh_best=path.resolve().parent == RUNS.resolve())
+
+
+def _evolve(folder: RunFolder, settings: Settings, workers: int, refresh_best: bool) -> int:
+    from evolver.commands.evolve import evolve
+
+    return evolve(folder, settings, workers, refresh_best)

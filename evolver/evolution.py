@@ -1,0 +1,108 @@
+"""One search on one problem, a generation at a time. It touches no file and no terminal."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+from evolver.measure import Tally, measure
+from evolver.problem import build_problem
+from evolver.search.islands import IslandSearch
+from evolver.search.paper import PaperSearch
+from evolver.search.population import Population
+from evolver.search.seam import Scores, Search, SearchState
+from evolver.settings import Settings
+from evolver.validation import Champion
+from protocol.genome import Genome
+from sim.random import Trials, stream
+
+TRIALS_PER_EVALUATION = 16
+REPORT_TRIALS = 50_000
+
+
+class Ending(Enum):
+    SOLVED = "solved"
+    BUDGET = "budget"
+    GENERATIONS = "generations"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that is needed to go on. Random draws are keyed by generation, so no generator is in it."""
+
+    generation: int
+    trials: int
+    search: SearchState
+    champion: Champion
+
+
+class Row(NamedTuple):
+    """A line of the per-generation CSV."""
+
+    generation: int
+    evaluations: int
+    best_fitness: float
+    mean_fitness: float
+    mean_nodes: float
+    validated_success: float
+    validated_score: float
+    validated_trials: int
+
+
+class Evolution:
+    def __init__(self, settings: Settings, ancestor: Genome | None, workers: int) -> None:
+        assert settings.seed is not None, "a run's settings always hold its seed"
+        self.settings, self._seed = settings, settings.seed
+        self.problem = build_problem(settings, workers)
+        method = PaperSearch if settings.search.method == "paper" else IslandSearch
+        self.search: Search[Any] = method(settings.search, self.problem.layout, ancestor.array if ancestor else None)
+
+    def advance(self, last: Snapshot | None) -> Snapshot:
+        """The next generation, or generation 0. It uses up `last`."""
+        generation, spent = (last.generation + 1, last.trials) if last else (0, 0)
+
+        def evaluate(population: Population, trials: Trials) -> Scores:
+            nonlocal spent
+            spent += population.size * trials.shape[1]
+            return self.problem.evaluate(population, trials)
+
+        rng = stream(self._seed, "search", generation)
+        state = self.search.advance(last.search, evaluate, rng) if last else self.search.start(evaluate, rng)
+        rng = stream(self._seed, "validation", generation)
+        champion = self.problem.rule(self.settings.stop, last.champion if last else None, state, evaluate, rng)
+        return Snapshot(generation, spent, state, champion)
+
+    def ending(self, now: Snapshot) -> Ending | None:
+        stop = self.settings.stop
+        if now.champion.solved:
+            return Ending.SOLVED
+        if stop.generations is not None and now.generation >= stop.generations:
+            return Ending.GENERATIONS
+        return Ending.BUDGET if now.trials >= stop.evaluations * TRIALS_PER_EVALUATION else None
+
+    def result(self, now: Snapshot) -> tuple[Genome, Tally]:
+        """The champion, and its success in trials that played no part in picking it."""
+        count = REPORT_TRIALS if self.problem.noisy else 1
+        tally = measure(self.problem.evaluate, now.champion.genes, count, stream(self._seed, "report"))
+        origin = {
+            "seed": self._seed,
+            "generations": now.generation,
+            "evaluations": now.trials // TRIALS_PER_EVALUATION,
+            "success": tally.success,
+            "trials": tally.trials,
+            "settings": self.settings.model_dump(exclude_none=True),
+        }
+        return self.settings.species.with_genes(now.champion.genes, origin), tally
+
+
+def summarise(now: Snapshot) -> Row:
+    fitness, tally = now.search.fitness, now.champion.tally
+    return Row(
+        now.generation,
+        now.trials // TRIALS_PER_EVALUATION,
+        round(float(fitness.max()), 5),
+        round(float(fitness.mean()), 5),
+        round(float(now.search.lengths.mean()), 2),
+        round(tally.success, 5),
+        round(tally.mean_score, 5),
+        tally.trials,
+    )

@@ -1,0 +1,52 @@
+"""Progress of a run: a live line on a terminal, and plain lines anywhere else."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from evolver.evolution import Row
+from evolver.settings import Stop
+from sim.compile import on_first_compile
+
+LINE_EVERY_S = 2.0
+
+
+def compile_notice() -> AbstractContextManager[None]:
+    message = "Compiling for this computer. That takes some seconds, the first time only."
+    return on_first_compile(lambda: print(message, file=sys.stderr, flush=True))
+
+
+def _text(row: Row, noisy: bool) -> str:
+    best = f"success {row.validated_success:.1%}" if noisy else f"score {row.validated_score:.3f}"
+    return f"generation {row.generation:,}, {row.evaluations:,} evaluations, best {best}"
+
+
+@contextmanager
+def _plain(noisy: bool) -> Iterator[Callable[[Row, float], None]]:
+    due = 0.0
+
+    def watch(row: Row, seconds: float) -> None:
+        nonlocal due
+        if seconds >= due:
+            print(f"{seconds:4.0f} s  {_text(row, noisy)}", flush=True)
+            due = seconds + LINE_EVERY_S
+
+    yield watch
+
+
+@contextmanager
+def _live(stop: Stop, noisy: bool) -> Iterator[Callable[[Row, float], None]]:
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    with Progress(TimeElapsedColumn(), "{task.description}", BarColumn(12), "of budget") as progress:
+        task = progress.add_task("starting", total=1.0)
+
+        def watch(row: Row, seconds: float) -> None:
+            spent = max(row.evaluations / stop.evaluations, row.generation / (stop.generations or float("inf")))
+            progress.update(task, completed=spent, description=_text(row, noisy))
+
+        yield watch
+
+
+def show_progress(stop: Stop, noisy: bool) -> AbstractContextManager[Callable[[Row, float], None]]:
+    return _live(stop, noisy) if sys.stdout.isatty() else _plain(noisy)

@@ -1,0 +1,26 @@
+"""Trials that an island's leaders failed. Once most trials are easy, these are what tells genomes apart."""
+
+import numpy as np
+
+from evolver.search.seam import Scores
+from sim.compile import kernel
+from sim.random import Stream, Trials, shuffle_next
+
+KEPT = 32  # per island, newest first
+MOST_PER_GENERATION = 4
+
+
+@kernel
+def mix_in(hard: Trials, fresh: Trials, rng: Stream) -> Trials:
+    """A row for each island: the fresh trials, with up to half replaced by hard ones."""
+    rows, order = np.empty((len(hard), len(fresh)), np.uint64), np.arange(KEPT)
+    replaced = min(len(fresh) // 2, KEPT)
+    for island in range(len(hard)):
+        for place in range(len(fresh)):
+            rows[island, place] = hard[island, shuffle_next(order, place, rng)] if place < replaced else fresh[place]
+    return rows
+
+
+def remember(hard: Trials, trials: Trials, scores: Scores) -> None:
+    for kept, row in zip(hard, scores, strict=True):
+        kept[:] = np.concatenate([trials[row < 1][:MOST_PER_GENERATION], kept])[:KEPT]

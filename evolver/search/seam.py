@@ -1,0 +1,43 @@
+"""The seam that every search fills."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evolver.search.population import Population
+from sim.random import Stream, Trials
+
+Scores: TypeAlias = NDArray[np.float32]
+# Returns scores[member, trial]. The members are split evenly, in order, between the rows of trials.
+Evaluate: TypeAlias = Callable[[Population, Trials], Scores]
+
+
+@dataclass
+class SearchState:
+    """All that a search remembers. Subclasses add only arrays and numbers, so it is its own checkpoint."""
+
+    genes: NDArray[np.int8]
+    lengths: NDArray[np.int64]
+    fitness: NDArray[np.float64]
+    leader: int  # the member most worth validating
+
+    @property
+    def population(self) -> Population:
+        return Population(self.genes, self.lengths)
+
+
+State = TypeVar("State", bound=SearchState)
+
+
+class Search(Protocol[State]):
+    @property
+    def state_type(self) -> type[State]: ...
+
+    def start(self, evaluate: Evaluate, rng: Stream) -> State:
+        """Make and score the first population."""
+
+    def advance(self, state: State, evaluate: Evaluate, rng: Stream) -> State:
+        """Go on by one generation. The old state is used up."""

@@ -1,0 +1,29 @@
+"""What users can set about the searches."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from protocol.layout import MAX_NODES, MIN_NODES
+from protocol.settings import Section, Span, Whole
+
+MAX_GENOMES = 32_768
+
+
+class SearchSettings(Section):
+    method: Literal["islands", "paper"] = Field(
+        "islands", description='"islands" races several grids by lexicase selection; "paper" is the 1998 GA.'
+    )
+    side: Whole = Field(8, ge=3, le=64, description="Each grid is a torus of side × side genomes.")
+    islands: Whole = Field(16, ge=1, le=64, description='Grids at the start of a race ("islands" only).')
+    trials: Whole = Field(16, ge=1, le=1024, description='Trials per genome; "islands" adds more as it improves.')
+    first_nodes: Span[Annotated[Whole, Field(ge=MIN_NODES, le=MAX_NODES)]] = Field(
+        (10, 13), description="Nodes in each genome of the first, random population."
+    )
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        genomes = self.side**2 * (self.islands if self.method == "islands" else 1)
+        if genomes > MAX_GENOMES:
+            raise ValueError(f"side and islands make {genomes:,} genomes; the limit is {MAX_GENOMES:,}")
+        return self

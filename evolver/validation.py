@@ -1,0 +1,93 @@
+"""Which genome to export, and when to stop. Both are judged on trials that selection never sees."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evolver.measure import Tally, measure
+from evolver.search.seam import Evaluate, SearchState
+from evolver.settings import Stop
+from sim.random import Stream
+
+FIRST_HEAT = 32
+FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
+PAPER_STREAK, PAPER_TRIALS = 30, 512
+
+
+@dataclass(frozen=True)
+class Champion:
+    """The best genome by validation so far."""
+
+    genes: NDArray[np.int8]
+    tally: Tally
+    tests: int = 0  # stopping tests taken in this run, by any champion
+    solved: bool = False
+
+
+# A stopping rule looks at a generation, and returns the champion after it.
+Rule: TypeAlias = Callable[[Stop, Champion | None, SearchState, Evaluate, Stream], Champion]
+
+
+def _enough_trials(stop: Stop) -> int:
+    return round(2 * FAILURES_TO_RANK / min(1 - stop.success, 0.01))
+
+
+def _outranks(tally: Tally, champion: Champion | None) -> bool:
+    return not champion or (tally.success, tally.mean_score) > (
+        champion.tally.success,
+        champion.tally.mean_score,
+    )
+
+
+def _race(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind."""
+    genes, tally = state.population.member(state.leader), Tally()
+    if champion and np.array_equal(genes, champion.genes):
+        return champion
+    while tally.failures < FAILURES_TO_RANK and tally.trials < _enough_trials(stop):
+        tally += measure(evaluate, genes, max(tally.trials, FIRST_HEAT), rng)
+        if champion and tally.failures > math.ceil(tally.trials * (1 - champion.tally.success)):
+            return champion
+    if champion and not _outranks(tally, champion):
+        return champion
+    return Champion(genes, tally, champion.tests if champion else 0)
+
+
+def confidence_rule(
+    stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
+) -> Champion:
+    """A promising new champion takes one test on fresh trials.
+
+    Test k may wrongly pass with 1/(k(k + 1)) of the allowed risk. Those shares add up to 1, so the stated
+    confidence holds however many champions try.
+    """
+    best, risk = _race(stop, champion, state, evaluate, rng), 1 - stop.confidence
+    if best is champion or best.tally.at_least(risk) < stop.success:
+        return best
+    tests = best.tests + 1
+    test = measure(evaluate, best.genes, _enough_trials(stop), rng)
+    return Champion(best.genes, best.tally + test, tests, test.at_least(risk / (tests * (tests + 1))) >= stop.success)
+
+
+def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+    """The paper's streak, and then a longer test so that repeated tries can't pass by luck."""
+    if state.fitness[state.leader] >= 1:
+        genes = state.population.member(state.leader)
+        if not measure(evaluate, genes, PAPER_STREAK, rng).failures:
+            test = measure(evaluate, genes, PAPER_TRIALS, rng)
+            if test.success >= stop.success:
+                return Champion(genes, test, solved=True)
+    return _race(stop, champion, state, evaluate, rng)
+
+
+def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+    """For a world with no randomness, where one trial says everything."""
+    genes = state.population.member(state.leader)
+    tally = measure(evaluate, genes, 1, rng)
+    if champion and not _outranks(tally, champion):
+        return champion
+    return Champion(genes, tally, solved=not tally.failures)

@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Run a command of this project, setting up `.venv` first if need be.
+
+python3 start.py evolver run
+python3 start.py pytest
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+USER_COMMANDS = ("evolver", "controller")
+
+
+def install(extras: str) -> None:
+    """Install the project with these extras, unless that is done and pyproject.toml is unchanged."""
+    stamp, wanted = VENV / f"installed{extras}", f"{ROOT}\n{(ROOT / 'pyproject.toml').read_text('utf-8')}"
+    if stamp.exists() and stamp.read_text("utf-8") == wanted:
+        return
+    print(f"Installing into {VENV}. That takes a minute, the first time only.", file=sys.stderr)
+    try:
+        if not shutil.which("pip", path=BIN):
+            venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*pip, "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr, check=True)
+    except (subprocess.CalledProcessError, OSError):
+        sys.exit("start.py: the install failed. It needs the network, and on Debian the python3-venv package.")
+    stamp.write_text(wanted, "utf-8")
+
+
+def main(arguments: list[str]) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("start.py: Python 3.11 or newer is needed")
+    if not arguments or arguments[0].startswith("-"):
+        sys.exit(__doc__)
+    install("" if arguments[0] in USER_COMMANDS else "[dev]" if shutil.which("cc") else "[dev,compiler]")
+    program = shutil.which(arguments[0], path=BIN)
+    if not program:
+        sys.exit(f"start.py: no command named {arguments[0]!r}; try {' or '.join(USER_COMMANDS)}")
+    os.environ["GASNET_LAUNCHER"] = shlex.join(["python" if os.name == "nt" else "python3", sys.argv[0]])
+    if os.name == "nt":
+        sys.exit(subprocess.call([program, *arguments[1:]]))
+    os.execv(program, [program, *arguments[1:]])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,29 @@
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.reference.oracle import Oracle
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def oracle(tmp_path_factory):
+    return Oracle(tmp_path_factory.mktemp("oracle"))
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Call a command's `main` in an empty folder. Returns the exit code, the output and the errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("GASNET_LAUNCHER", raising=False)
+
+    def call(main, *arguments):
+        monkeypatch.setattr(sys, "argv", ["command", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return (ending.value.code, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,88 @@
+"""What every kind of network must do."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from protocol.networks.brain import Brain
+from protocol.networks.catalogue import KINDS
+from tests.support import FINDERS, random_genome, scores, traces
+
+pytestmark = pytest.mark.parametrize("model", KINDS)
+
+
+@st.composite
+def recipes(draw):
+    return {
+        "seed": draw(st.integers(0, 2**32)),
+        "nodes": draw(st.sampled_from([5, 6, 10, 14, 14, 20, 64])),
+        "wiring": draw(st.sampled_from(["segments", "points"])),
+        "gas": draw(st.sampled_from([True, True, False])),
+        # Coarse values make ties, zero gains and nodes on top of each other common.
+        "grain": draw(st.sampled_from([1, 1, 25])),
+    }
+
+
+def make(model, seed, nodes, wiring, gas, grain):
+    genome = random_genome(np.random.default_rng(seed), nodes, model=model, wiring=wiring, gas=gas)
+    return genome.with_genes(genome.array // grain * grain)
+
+
+def same_bits(first, second):
+    first, second = np.ascontiguousarray(first), np.ascontiguousarray(second)
+    return first.dtype == second.dtype == np.float32 and first.tobytes() == second.tobytes()
+
+
+@given(recipe=recipes(), pruned=st.booleans())
+def test_interpreted_and_compiled_steps_give_the_same_bits(model, recipe, pruned):
+    genome = make(model, **recipe)
+    compiled = traces(genome, 5, pruned=pruned, trial={"ticks": 60})[-1]
+    brain = Brain(genome.kind, genome.network(pruned=pruned))
+    seeing, size = [sensor.node for sensor in brain.network.sensors], compiled.outputs.shape[1]
+    for inputs, outputs, levels in zip(compiled.inputs, compiled.outputs, compiled.levels, strict=True):
+        state = brain.step(inputs[seeing])
+        assert same_bits(state.output[:size], outputs)
+        assert same_bits(state.level[:size], levels)
+
+
+def check_pruning(genome):
+    kept = genome.network().nodes
+    firing, emitting = kept["id"][kept["fires"]], kept["id"][kept["trigger"] > 0]
+    assert set(range(genome.plan.outputs)) <= set(firing)
+    pairs = list(zip(traces(genome, 16), traces(genome, 16, pruned=True), strict=True))
+    for whole, pruned in pairs:
+        assert same_bits(whole.outputs[:, firing], pruned.outputs[:, firing])
+        assert same_bits(whole.levels[:, emitting], pruned.levels[:, emitting])
+    # The scoring kernel decodes and prunes in compiled code.
+    assert scores([genome], 16)[0].tolist() == [whole.score for whole, _ in pairs]
+    return len(kept)
+
+
+@given(recipe=recipes())
+def test_pruning_changes_no_bit_of_what_it_keeps(model, recipe):
+    check_pruning(make(model, **recipe))
+
+
+def test_pruning_removes_nodes_from_ordinary_genomes(model):
+    rng = np.random.default_rng(2)
+    genomes = [random_genome(rng, model=model) for _ in range(200)]
+    genomes += [finder for finder in FINDERS if finder.model == model]
+    assert sum(map(check_pruning, genomes)) < 0.8 * sum(len(genome.genes) for genome in genomes)
+
+
+def test_reset_forgets_everything(model):
+    genome = random_genome(np.random.default_rng(3), 30, model=model)
+    brain = Brain(genome.kind, genome.network())
+    pixels = np.random.default_rng(4).random((20, len(brain.network.sensors)))
+    first = [list(brain.step(row).output) for row in pixels]
+    brain.reset()
+    assert [list(brain.step(row).output) for row in pixels] == first
+    assert first[0] != first[-1]
+
+
+def test_the_layout_names_each_variable_once(model):
+    layout = random_genome(np.random.default_rng(0), model=model).layout
+    assert len(set(layout.variables)) == layout.width
+    assert layout.nominal <= set(layout.variables)
+    assert layout.fixed < layout.least <= layout.most
