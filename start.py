@@ -16,7 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
-USER_COMMANDS = ("evolver", "controller")
+USER_COMMANDS = ("evolver", "controller", "virtual-rig")
 
 
 def install(extras: str) -> None:
@@ -43,7 +43,7 @@ def main(arguments: list[str]) -> None:
     install("" if arguments[0] in USER_COMMANDS else "[dev]" if shutil.which("cc") else "[dev,compiler]")
     program = shutil.which(arguments[0], path=BIN)
     if not program:
-        sys.exit(f"start.py: no command named {arguments[0]!r}; try {' or '.join(USER_COMMANDS)}")
+        sys.exit(f"start.py: no command named {arguments[0]!r}; try {', '.join(USER_COMMANDS)}")
     os.environ["GASNET_LAUNCHER"] = shlex.join(["python" if os.name == "nt" else "python3", sys.argv[0]])
     if os.name == "nt":
         sys.exit(subprocess.call([program, *arguments[1:]]))

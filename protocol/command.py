@@ -28,7 +28,7 @@ def run_command(command: click.Command, name: str) -> NoReturn:
     except click.Abort:
         fail("interrupted", INTERRUPTED)
     except UserError as error:
-        fail(str(error), 1)
+        fail(str(error), error.exit_code)
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
 

@@ -3,3 +3,5 @@
 
 class UserError(Exception):
     """Something that the user can put right. The message names the cause."""
+
+    exit_code = 1

@@ -15,6 +15,7 @@ from protocol.maths import portable
 from protocol.networks.kind import Genes, Plan
 
 IMAGE = 40  # pixels across the camera's image
+CENTRE = (IMAGE - 1) / 2
 TIE = 1e-9
 POINT_REACH = 10
 
@@ -32,6 +33,11 @@ MAX_OUTPUTS = len(PINS)
 _COSINE = np.array([math.cos(value * math.pi / 50) for value in range(TOP + 1)])
 _SINE = np.array([math.sin(value * math.pi / 50) for value in range(TOP + 1)])
 _HALF_COSINE = np.array([math.cos(value * math.pi / 100) for value in range(TOP + 1)])
+
+
+def pixel_pitch(fov_deg: float) -> float:
+    """How far a pixel's ray is to the side of its neighbour's, one unit ahead."""
+    return math.tan(math.radians(fov_deg / 2)) / (IMAGE / 2)
 
 
 @portable

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 from pydantic import Field
 
-from protocol.networks.wiring import IMAGE
+from protocol.networks.wiring import pixel_pitch
 from protocol.scene import Robot, Scene
 from protocol.settings import Number, Section, Span, Whole
 from sim.rules import as_rules
@@ -68,7 +68,7 @@ def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
         start_y=scene.start_y_mm,
         eye=_around(robot.eye_height_mm, trial.eye_error_mm),
         aim=_around(0.0, trial.aim_error_rad),
-        pixel=math.tan(math.radians(robot.fov_deg / 2)) / (IMAGE / 2),
+        pixel=pixel_pitch(robot.fov_deg),
         speed=_scaled(trial.speed_scale, robot.speed_mm_s * tick_s),
         turn=_scaled(trial.turn_scale, robot.turn_rad_s * tick_s),
         speed_drift=_around(0.0, trial.speed_drift_mm_s * tick_s),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from protocol.layout import MAX_NODES
 from protocol.maths import Mask, Real, Reals, Records, portable, where
 from protocol.motion import demand, wheels
-from protocol.networks.wiring import IMAGE
+from protocol.networks.wiring import CENTRE
 from sim.gantry.draws import DRAWS_PER_TRIAL, Draws, draw
 from sim.lanes import nearest_whole, sqrt
 from sim.random import Bits, fraction, noise
@@ -16,7 +16,6 @@ from sim.world import World, block
 # last two are rings of past demands.
 RAY_RIGHT, RAY_UP, BACKGROUND, WHITE, TAP_WEIGHT, PAST_SPEED, PAST_TURN = range(7)
 RING = 63  # a mask: the rings hold 64 ticks, more than the longest delay allowed
-CENTRE = (IMAGE - 1) / 2
 
 
 class Body(NamedTuple):

@@ -1,0 +1,1 @@
+"""The program on the gantry's computer: camera in, G-code out, at a fixed rate."""

@@ -1,0 +1,1 @@
+"""Measuring the camera against the targets."""

@@ -1,0 +1,94 @@
+"""The `controller` command line."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from protocol.command import HELP, run_command
+
+PATH = click.Path(path_type=Path)
+
+rig_option = click.option("--rig", type=PATH, default="rig.toml", metavar="FILE", show_default=True)
+genome_option = click.option("--genome", type=PATH, metavar="FILE", help="Default: best.msgpack.")
+slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the rig is too slow for the genome.")
+
+
+@click.group(context_settings=HELP, invoke_without_command=True, no_args_is_help=True)
+@click.option("--genome", "genome_path", type=PATH, metavar="FILE", help="The genome to run.")
+@click.option("--rig", "rig_path", type=PATH, metavar="FILE", help="The rig file. Without one, a virtual rig starts.")
+@click.option("--trials", type=click.IntRange(1, 10_000), default=1, metavar="N", show_default=True)
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="Chooses the starts. Default: random.")
+@click.option("--side", type=click.Choice(["left", "right"]), help="The triangle is there and stays; nobody is asked.")
+@click.option("--ticks", type=click.IntRange(1, 10**6), default=300, metavar="N", help="A trial's limit. Default: 300.")
+@slow_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
+@click.pass_context
+def controller(context: click.Context, **options: Any) -> None:
+    """Drive a Grbl gantry from a camera, with an evolved GasNet."""
+    if context.invoked_subcommand:
+        if any(context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT for name in options):
+            raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
+        return
+    if not options["genome_path"]:
+        raise click.UsageError("name the genome to run with --genome")
+    from controller.commands.drive import drive
+
+    drive(**options)
+
+
+@controller.command()
+@rig_option
+@click.option("--port", metavar="DEVICE", help="Default: the only USB serial port.")
+@click.option("--camera", metavar="SOURCE", help="A device, stream URL or file. Default: the first camera.")
+def init(rig: Path, port: str | None, camera: str | None) -> None:
+    """Find the board and the camera, and write a rig file."""
+    from controller.commands import init as command
+
+    command.init(rig, port, camera)
+
+
+@controller.command()
+@rig_option
+@genome_option
+def check(rig: Path, genome: Path | None) -> int:
+    """Report what is wrong with the rig. Nothing moves."""
+    from controller.commands import bench
+
+    return bench.check(rig, genome)
+
+
+@controller.command("set")
+@rig_option
+@click.argument("settings", nargs=-1, required=True)
+def change(rig: Path, settings: tuple[str, ...]) -> None:
+    """Store settings on the board, such as '$110=5000'."""
+    from controller.commands import bench
+
+    bench.change_settings(rig, settings)
+
+
+@controller.command()
+@rig_option
+@genome_option
+@click.option("--out", type=PATH, default="targets.html", metavar="FILE", show_default=True)
+def targets(rig: Path, genome: Path | None, out: Path) -> None:
+    """Write true-size targets to print, and say where to put them."""
+    from controller.commands import targets as command
+
+    command.targets(rig, genome, out)
+
+
+@controller.command()
+@rig_option
+@genome_option
+@slow_option
+def calibrate(rig: Path, genome: Path | None, allow_slow: bool) -> None:
+    """Measure the camera against the targets. The gantry moves."""
+    from controller.commands import calibrate as command
+
+    command.calibrate(rig, genome, allow_slow)
+
+
+def main() -> None:
+    run_command(controller, "controller")

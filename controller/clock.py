@@ -1,0 +1,68 @@
+"""Deadlines that never drift, and timing statistics that never grow."""
+
+import asyncio
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+BINS_PER_DOUBLING, SHORTEST_S = 32, 1e-6
+
+
+class Ticker:
+    """Deadline n is `start + n × period`. One that is a whole period late is skipped, not made up."""
+
+    def __init__(self, period_s: float, start: float | None = None) -> None:
+        self._loop, self._period_s = asyncio.get_running_loop(), period_s
+        self._start = self._loop.time() if start is None else start
+        self.index, self.missed = -1, 0
+
+    async def next(self) -> float:
+        """Wait for the next deadline, and return it."""
+        due = self.index + 1
+        await asyncio.sleep(self._start + due * self._period_s - self._loop.time())
+        self.index = max(due, math.floor((self._loop.time() - self._start) / self._period_s))
+        self.missed += self.index - due
+        return self._start + self.index * self._period_s
+
+
+class Histogram:
+    """Durations, to within about 2%."""
+
+    def __init__(self) -> None:
+        self._counts: dict[int, int] = {}
+        self._longest_s = 0.0
+
+    def add(self, seconds: float) -> None:
+        size = math.ceil(BINS_PER_DOUBLING * math.log2(max(seconds, SHORTEST_S)))
+        self._counts[size] = self._counts.get(size, 0) + 1
+        self._longest_s = max(self._longest_s, seconds)
+
+    def percentile_ms(self, percent: float) -> float:
+        left = sum(self._counts.values()) * percent / 100
+        for size, count in sorted(self._counts.items()):
+            left -= count
+            if left <= 0:
+                return round(1000 * min(2.0 ** (size / BINS_PER_DOUBLING), self._longest_s), 3)
+        return 0.0
+
+    def summary(self) -> dict[str, float]:
+        return {"median": self.percentile_ms(50), "p99": self.percentile_ms(99), "max": self.percentile_ms(100)}
+
+
+@dataclass
+class Timing:
+    ticks: int = 0
+    missed: int = 0  # deadlines skipped because the computer was late
+    held: int = 0  # ticks whose motion was dropped because the board's queue was full
+    work: Histogram = field(default_factory=Histogram)
+    lateness: Histogram = field(default_factory=Histogram)
+
+    def count(self, work_s: float, lateness_s: float, held: bool) -> None:
+        self.ticks += 1
+        self.held += held
+        self.work.add(work_s)
+        self.lateness.add(lateness_s)
+
+    def summary(self) -> dict[str, Any]:
+        counts = {"ticks": self.ticks, "missed": self.missed, "held": self.held}
+        return {**counts, "work_ms": self.work.summary(), "lateness_ms": self.lateness.summary()}

@@ -1,0 +1,28 @@
+"""What the commands share."""
+
+from pathlib import Path
+
+from protocol.errors import UserError
+from protocol.genome import Genome, load_genome
+from protocol.scene import Robot, Scene
+
+SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0
+DEFAULT_GENOME = Path("best.msgpack")
+
+
+def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
+    genome = load_genome(path)
+    if genome.io or not (genome.robot and genome.scene):
+        raise UserError(f"{path}: this genome was evolved for the {genome.task!r} task, and can't drive a gantry")
+    if not SLOWEST_HZ <= genome.robot.tick_hz <= FASTEST_HZ:
+        raise UserError(
+            f"{path}: it ticks at {genome.robot.tick_hz:g} Hz; evolve with robot.tick_hz from {SLOWEST_HZ:g} to {FASTEST_HZ:g}"
+        )
+    return genome, genome.robot, genome.scene
+
+
+def genome_or_defaults(path: Path | None) -> tuple[Genome | None, Robot, Scene]:
+    """A rig can be set up before there is a genome for it."""
+    if path or DEFAULT_GENOME.exists():
+        return gantry_genome(path or DEFAULT_GENOME)
+    return None, Robot(), Scene()

@@ -1,0 +1,1 @@
+"""Talking to Grbl 1.1, grblHAL and FluidNC."""

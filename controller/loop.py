@@ -1,0 +1,77 @@
+"""One trial at a fixed rate: newest frame, the genome's pixels, one network step, the motion law, a jog."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+
+from controller.arena import Place, Side
+from controller.clock import Timing
+from controller.fault import Fault
+from controller.gantry import SHORTEST_SEGMENT_S, Gantry
+from controller.retina import TOO_NARROW, Retina
+from controller.session import Session
+from controller.watcher import Outcome, Tick
+from protocol.genome import Genome
+from protocol.motion import demand, wheels
+from protocol.networks.brain import Brain
+
+
+class Pilot:
+    def __init__(self, session: Session, genome: Genome) -> None:
+        self._session, self._arena = session, session.arena
+        self._brain, self.timing = Brain(genome.kind, genome.network()), Timing()
+        pixels = [(sensor.row, sensor.column) for sensor in self._brain.network.sensors]
+        self._retina = Retina(self._arena.rig.camera, self._arena.robot.fov_deg, pixels, session.frame.image)
+        if not self._retina.fits:
+            raise Fault(TOO_NARROW)
+        self._period_s = 1 / self._arena.robot.tick_hz
+        self._ticks_per_segment = math.ceil(SHORTEST_SEGMENT_S / self._period_s - 1e-9)
+
+    def _moved(self, place: Place, left: float, right: float) -> Place:
+        speed, turn = demand(left, right)
+        turn_deg = place.turn_deg + turn * self._arena.turn_deg_s * self._period_s
+        heading, distance = self._arena.heading(turn_deg), speed * self._arena.speed_mm_s * self._period_s
+        return Place(place.x_mm + distance * math.cos(heading), place.y_mm + distance * math.sin(heading), turn_deg)
+
+    def _step(self, gantry: Gantry, number: int, steps: int, deadline: float) -> tuple[Tick, Outcome | None]:
+        began, now, frame = time.perf_counter(), asyncio.get_running_loop().time(), self._session.frame
+        exposed = gantry.place_at(frame.arrived_at - self._arena.rig.camera.delay_s)
+        pixels = self._retina.read(frame.image, self._arena.heading(exposed.turn_deg))
+        state = self._brain.step(pixels)
+        left, right = map(float, wheels(state.output))
+        wanted = self._moved(gantry.target, left, right)
+        gantry.target = allowed = self._arena.walls.clamp(wanted)
+        barrier: Outcome | None = None if allowed == wanted else "wall" if allowed[:2] != wanted[:2] else "turn limit"
+        due = barrier or (steps + 1) % self._ticks_per_segment == 0
+        held = bool(due) and not gantry.send(self._ticks_per_segment * self._period_s)
+        work_s = time.perf_counter() - began
+        pose = self._arena.pose(gantry.place_at(now))
+        tick = Tick(number, now, pixels, state, (left, right), pose, held, now - frame.arrived_at, now - deadline, work_s)
+        return tick, None if held else barrier
+
+    async def fly(self, gantry: Gantry, side: Side, seconds: float, watch: Callable[[Tick], None]) -> tuple[Outcome, float]:
+        """Run from where the gantry stands, judge by where the board says it is, and stop."""
+        self._brain.reset()
+        ticker, ending, steps = gantry.ticker(self._period_s), None, 0
+        while not ending:
+            deadline = await ticker.next()
+            if self._arena.has_reached(gantry.place, side):
+                ending = "reached"
+            elif ticker.index * self._period_s >= seconds - 1e-9:
+                ending = "timeout"
+            else:
+                tick, ending = self._step(gantry, ticker.index, steps, deadline)
+                steps += 1
+                self.timing.count(tick.work_s, tick.lateness_s, tick.held)
+                watch(tick)
+        self.timing.missed += ticker.missed
+        # The machine runs a little behind its commands, so it may yet get there on its way to the wall.
+        while ending in ("wall", "turn limit"):
+            settled = await gantry.has_settled()
+            if self._arena.has_reached(gantry.place, side):
+                ending = "reached"
+            elif settled:
+                break
+        await gantry.stop()
+        return ending, ticker.index * self._period_s

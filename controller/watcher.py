@@ -1,0 +1,42 @@
+"""What the trials tell whoever watches them. A watcher is called from the loop, so it must never wait."""
+
+from typing import Literal, NamedTuple, Protocol
+
+from controller.arena import Place, Pose, Side
+from protocol.networks.kind import State
+
+Outcome = Literal["reached", "wall", "timeout", "turn limit"]
+
+
+class Start(NamedTuple):
+    trial: int  # from 1
+    side: Side  # of the triangle
+    place: Place
+
+
+class Tick(NamedTuple):
+    number: int  # within its trial; missed deadlines leave gaps
+    time: float  # on the loop's clock
+    pixels: list[float]  # one for each sensor of the pruned network
+    state: State  # valid only during the call
+    wheels: tuple[float, float]
+    pose: Pose
+    held: bool
+    frame_age_s: float
+    lateness_s: float
+    work_s: float
+
+
+class Result(NamedTuple):
+    start: Start
+    outcome: Outcome
+    end: Place
+    seconds: float
+
+
+class Watcher(Protocol):
+    def started(self, start: Start) -> None: ...
+
+    def ticked(self, tick: Tick) -> None: ...
+
+    def ended(self, result: Result) -> None: ...

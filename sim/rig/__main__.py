@@ -1,0 +1,3 @@
+from sim.rig.cli import main
+
+main()

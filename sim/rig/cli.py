@@ -1,0 +1,115 @@
+"""The `virtual-rig` command line."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from protocol.command import HELP, run_command, to_type
+from sim.rig.faults import FAULTS
+from sim.rig.machine import DIALECTS, FACTORY_SETTINGS, MACHINES, Machine
+
+LENGTH = click.FloatRange(1, 100_000)
+_NUMBER = r"\d{1,7}(?:\.\d+)?"
+
+
+def _faults(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    found = {}
+    for text in texts:
+        match = re.fullmatch(rf"([a-z-]+)(?:@({_NUMBER}))?", text)
+        if not match or match[1] not in FAULTS:
+            raise click.BadParameter(f"{text!r} is not NAME or NAME@SECONDS, with NAME one of {', '.join(FAULTS)}")
+        found[match[1]] = float(match[2] or 1)
+    return found
+
+
+def _settings(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[int, float]:
+    found = {}
+    for text in texts:
+        match = re.fullmatch(rf"\$?(\d+)=({_NUMBER})", text)
+        if not match or int(match[1]) not in FACTORY_SETTINGS or (int(match[1]) >= 100 and not float(match[2])):
+            raise click.BadParameter(f"{text!r} is not a Grbl setting, such as 110=5000")
+        found[int(match[1])] = type(FACTORY_SETTINGS[int(match[1])])(float(match[2]))
+    return found
+
+
+def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Machine:
+    machine = dataclasses.replace(MACHINES[name], **{key: value for key, value in changes.items() if value is not None})
+    if machine.target_y_mm <= machine.travel_mm[1] + 5:
+        raise click.UsageError("--target-y must be more than 5 mm beyond the travel")
+    x, y, turn = machine.start
+    start = (min(x, machine.travel_mm[0]), min(y, machine.travel_mm[1]), turn)
+    return dataclasses.replace(machine, start=start).with_settings(settings)
+
+
+@click.command(
+    context_settings=HELP, epilog="\b\nFaults:\n" + "\n".join(f"  {name:14} {text}" for name, text in FAULTS.items())
+)
+@click.option("--machine", type=click.Choice(list(MACHINES)), default="gantry", show_default=True)
+@click.option("--firmware", type=click.Choice(list(DIALECTS)), help="Default: grbl.")
+@click.option("--write-rig", type=click.Path(path_type=Path), metavar="FILE", help="Write a calibrated rig file.")
+@click.option("--http-port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one.")
+@click.option("--set", "settings", multiple=True, callback=_settings, metavar="N=VALUE", help="Change a $ setting.")
+@click.option(
+    "--fault", "faults", multiple=True, callback=_faults, metavar="NAME[@S]", help="Strike after S s of motion (1)."
+)
+@click.option("--camera-delay", "camera_delay_s", type=click.FloatRange(0, 5), metavar="S")
+@click.option("--boot", "boot_s", type=click.FloatRange(0, 30), metavar="S", help="How long the board takes to boot.")
+@click.option("--lens", "lens_deg", type=click.FloatRange(1, 175), metavar="DEG", help="Across the frame.")
+@click.option("--tilt", "tilt_deg", type=click.FloatRange(-45, 45), metavar="DEG", help="Upwards.")
+@click.option("--travel", "travel_mm", type=(LENGTH, LENGTH), metavar="X Y")
+@click.option("--eye-height", "eye_height_mm", type=LENGTH, metavar="MM")
+@click.option("--target-size", "target_mm", type=(LENGTH, LENGTH), metavar="BASE HEIGHT")
+@click.option("--target-x", "target_x_mm", type=(click.FloatRange(-1e5, 1e5),) * 2, metavar="LEFT RIGHT")
+@click.option("--target-y", "target_y_mm", type=LENGTH, metavar="MM")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the lights and the noise.")
+@click.option("--exit-with-input", is_flag=True, help="End when standard input closes.")
+def virtual_rig(
+    machine: str,
+    write_rig: Path | None,
+    http_port: int,
+    settings: dict[int, float],
+    faults: dict[str, float],
+    seed: int,
+    exit_with_input: bool,
+    **changes: Any,
+) -> None:
+    """Offer a simulated Grbl board on a serial port, and its camera as an MJPEG stream, until Ctrl-C."""
+    import asyncio
+    import os
+    import signal
+
+    import tomlkit
+
+    from protocol.files import write_atomically
+    from sim.rig.rig import Rig
+    from sim.rig.server import serve
+
+    mark = "# Written by virtual-rig, which replaces it at each start.\n"
+    if write_rig and write_rig.exists() and not write_rig.read_bytes().startswith(mark.encode()):
+        raise click.UsageError(f"{write_rig} exists, and is not a virtual rig's file")
+    rig = Rig(_build(machine, settings, changes), faults, seed)
+
+    def announce(port: str, url: str) -> None:
+        next_command = to_type("controller", "init", "--port", port, "--camera", f"{url}/camera.mjpg")
+        if write_rig:
+            write_atomically(write_rig, (mark + tomlkit.dumps(rig.rig_file(port, url))).encode())
+            next_command = to_type("controller", "--genome", "best.msgpack", "--rig", write_rig)
+        print(f"Port:   {port}\nCamera: {url}/camera.mjpg\nTruth:  {url}/state")
+        print(f"Swap:   curl -X PUT {url}/triangle/right\nNext:   {next_command}", flush=True)
+
+    async def run() -> None:
+        loop, finished = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, finished.set)
+        if exit_with_input:
+            loop.add_reader(0, lambda: os.read(0, 4096) or finished.set())
+        await serve(rig, http_port, announce, finished)
+
+    asyncio.run(run())
+
+
+def main() -> None:
+    run_command(virtual_rig, "virtual-rig")

@@ -1,0 +1,15 @@
+"""Ways for a virtual rig to go wrong."""
+
+FAULTS = {
+    "camera-stall": "the stream stays open, but no more frames come",
+    "camera-freeze": "the last frame is sent over and over",
+    "camera-unplug": "the stream closes",
+    "port-vanish": "the serial port disappears",
+    "port-deaf": "the board stops reading",
+    "port-mute": "the board obeys, but stops answering",
+    "garble": "replies lose characters",
+    "reset": "the board reboots",
+    "bumper": "a hard limit trips",
+    "homing": "homing finds no switch",
+    "run-race": "jogs keep landing in the Run state, where a cancel is ignored",
+}

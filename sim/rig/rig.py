@@ -1,0 +1,104 @@
+"""The board, the camera and their faults, with no I/O and no clock."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim.rig.firmware import Firmware
+from sim.rig.machine import DEGREES_PER_UNIT, SWITCH_CLEARANCE_MM, Machine
+from sim.rig.render import WHITE_LEVEL, Renderer
+
+LOST_CHARACTERS = 0.03
+
+
+class Rig:
+    def __init__(self, machine: Machine, faults: dict[str, float], seed: int) -> None:
+        """`faults` gives the seconds of jogging after which each one strikes."""
+        self.machine, self._waiting = machine, dict(faults)
+        self.firmware, self.renderer = Firmware(machine), Renderer(machine, seed)
+        self.firmware.homing_fails = "homing" in faults
+        self.faults: set[str] = set()
+        self._rng = np.random.default_rng(seed)
+        self._frame: NDArray[np.uint8] | None = None
+
+    @property
+    def place(self) -> tuple[float, float, float]:
+        x, y, z = self.firmware.true_position
+        return x, y, z * DEGREES_PER_UNIT
+
+    def port_opened(self) -> None:
+        if self.firmware.dialect.reboots_on_open:
+            self.firmware.power_on(self.machine.boot_s)
+
+    def advance(self, seconds: float) -> bytes:
+        """Let time pass, and return what the board sent meanwhile."""
+        for fault in [name for name, due in self._waiting.items() if self.firmware.jogged_s >= due]:
+            del self._waiting[fault]
+            self.faults.add(fault)
+            if fault == "reset":
+                self.firmware.power_on(self.machine.boot_s / 10)
+            elif fault == "bumper":
+                self.firmware.alarm(1)
+        self.firmware.race_next_jog = "run-race" in self.faults
+        self.firmware.advance(seconds)
+        replies = b"" if "port-mute" in self.faults else bytes(self.firmware.output)
+        self.firmware.output.clear()
+        if "garble" in self.faults:
+            return bytes(byte for byte in replies if self._rng.random() > LOST_CHARACTERS)
+        return replies
+
+    def frame(self, place: tuple[float, float, float], seconds: float) -> NDArray[np.uint8] | None:
+        """What the camera sends, `seconds` after its last frame."""
+        if self.faults & {"camera-stall", "camera-unplug"}:
+            return None
+        if self._frame is None or "camera-freeze" not in self.faults:
+            self.renderer.lights.advance(seconds)
+            self._frame = self.renderer.frame(*place)
+        return self._frame
+
+    def truth(self) -> dict[str, Any]:
+        """What someone standing beside the rig would see."""
+        x, y, turn = self.place
+        return {
+            "version": 1,
+            "x_mm": x,
+            "y_mm": y,
+            "turn_deg": turn,
+            "state": self.firmware.state,
+            "moving": self.firmware.planner.moving,
+            "odometer_mm": self.firmware.odometer_mm,
+            "crashed": self.firmware.crashed,
+            "triangle": self.renderer.triangle_side,
+            "faults": sorted(self.faults),
+        }
+
+    def rig_file(self, port: str, url: str) -> dict[str, Any]:
+        """The controller's settings for this rig, as a perfect calibration would find them."""
+        machine, pull_off = self.machine, self.firmware.settings[27]
+        homed = {
+            "corner": [-travel - SWITCH_CLEARANCE_MM for travel in machine.travel_mm],
+            "heading_zero": -pull_off,
+        }
+        return {
+            "version": 1,
+            "board": {"port": port},
+            "axes": {
+                "travel_mm": list(machine.travel_mm),
+                "homing": machine.switches,
+                "degrees_per_unit": DEGREES_PER_UNIT,
+                "turn_limit_deg": 3600.0 if machine.mirror else 720.0,
+                **(homed if machine.switches else {}),
+            },
+            "camera": {
+                "source": f"{url}/camera.mjpg",
+                "fov_deg": machine.lens_deg,
+                "tilt_deg": machine.tilt_deg,
+                "flip": machine.mirror,
+                "rotation_deg": 180.0 * machine.mirror,
+                "rotates": "anticlockwise" if machine.mirror else "no",
+                "levels": [0.0, round(WHITE_LEVEL, 1)],
+                "delay_s": machine.camera_delay_s,
+            },
+            "targets": {"x_mm": list(machine.target_x_mm), "y_mm": machine.target_y_mm, "swap_url": f"{url}/triangle"},
+        }

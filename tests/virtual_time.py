@@ -1,0 +1,97 @@
+"""The controller wired straight to the virtual rig, on a clock that jumps. Fast, and the same every time."""
+
+import asyncio
+import selectors
+from dataclasses import replace
+
+from controller.arena import Arena
+from controller.camera import following
+from controller.rig_file import Rig as RigFile
+from controller.session import Devices, Session
+from protocol.settings import overlay
+from sim.rig.machine import MACHINES
+from sim.rig.rig import Rig
+from sim.rig.server import FRAME_S
+
+STEP_S = 0.004
+TUNED_PLOTTER = {1: 255, 10: 3, 11: 0.5, 122: 120.0}
+
+
+class JumpingLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self.now = 0.0
+        loop = self
+
+        class Selector(selectors.DefaultSelector):
+            def select(self, timeout=None):
+                loop.now += timeout or 0
+                return []
+
+        super().__init__(Selector())
+
+    def time(self):
+        return self.now
+
+
+def run(coroutine):
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        return runner.run(coroutine)
+
+
+class Bench:
+    """Stands in for the port, the camera and the operator."""
+
+    is_terminal = False
+
+    def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
+        self.rig = Rig(replace(MACHINES[machine], **changes).with_settings(settings or {}), faults or {}, seed)
+        self.file = self.rig.rig_file("port", "http://rig")
+        del self.file["version"], self.file["targets"]["swap_url"]
+        self.frame = self.trouble = None
+        self.said, self.written, self.corrupt = [], [], lambda replies: replies
+
+    def session(self, genome, **changes):
+        arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
+        return Session(arena, self, Devices(lambda settings: self, lambda settings: self))
+
+    def listen(self, on_data, on_fault):
+        loop = asyncio.get_running_loop()
+
+        def step():
+            if replies := self.rig.advance(STEP_S):
+                on_data(self.corrupt(replies))
+            loop.call_later(STEP_S, step)
+
+        def deliver(image):
+            self.frame = following(self.frame, image, loop.time())
+
+        def expose():
+            if (image := self.rig.frame(self.rig.place, FRAME_S)) is not None:
+                loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
+            loop.call_later(FRAME_S, expose)
+
+        self.rig.port_opened()
+        step()
+        expose()
+
+    def write(self, data):
+        self.written.append(data)
+        self.rig.firmware.receive(data)
+
+    def close(self):
+        pass
+
+    def say(self, text):
+        self.said.append(text)
+
+    show = say
+
+    async def ask(self, question):
+        self.said.append(question)
+        if "Put the triangle" in question:
+            self.rig.renderer.triangle_side = "left" if "left" in question else "right"
+            return ""
+        for name, value in zip(("x", "y", "turn"), self.rig.place, strict=True):
+            if abs(value) > 0.5:
+                return f"{name} {-round(value)}"
+        return "zero"
