@@ -52,13 +52,18 @@ class Arena:
         largest = min(travel[0] / roam[0], travel[1] / roam[1])
         self.scale = rig.axes.scale or min(1.0, largest)
         if self.scale > largest * (1 + 1e-9):
-            raise UserError(f"axes.scale = {self.scale:g} doesn't fit the travel; the most is {math.floor(largest * 1000) / 1000}")
+            raise UserError(
+                f"axes.scale = {self.scale:g} doesn't fit the travel; the most is {math.floor(largest * 1000) / 1000}"
+            )
         self._origin = (travel[0] - width * self.scale) / 2, travel[1] - (depth - robot.radius_mm) * self.scale
         self.travel = Box(Place(0.0, 0.0, -limit), Place(*travel, limit))
         near_left = self.point(robot.radius_mm, robot.radius_mm)
         far_right = self.point(width - robot.radius_mm, depth - robot.radius_mm)
         self.walls = Box(self.travel.clamp(Place(*near_left, -limit)), self.travel.clamp(Place(*far_right, limit)))
         self.speed_mm_s, self.turn_deg_s = robot.speed_mm_s * self.scale, math.degrees(robot.turn_rad_s)
+
+    def __str__(self) -> str:
+        return f"scale {self.scale:.3g}, {self.speed_mm_s:.0f} mm/s"
 
     def point(self, x: float, y: float) -> tuple[float, float]:
         """Where a point of the scene is on the rig."""
@@ -84,7 +89,7 @@ class Arena:
 
     def triangle(self, side: Side) -> tuple[float, float] | None:
         targets = self.rig.targets
-        return targets and (targets.x_mm[SIDES.index(side)], targets.y_mm)
+        return (targets.x_mm[SIDES.index(side)], targets.y_mm) if targets else None
 
     def has_reached(self, place: Place, side: Side) -> bool:
         triangle = self.triangle(side)

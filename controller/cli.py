@@ -24,7 +24,7 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 @slow_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.pass_context
-def controller(context: click.Context, **options: Any) -> None:
+def controller(context: click.Context, /, **options: Any) -> None:
     """Drive a Grbl gantry from a camera, with an evolved GasNet."""
     if context.invoked_subcommand:
         if any(context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT for name in options):

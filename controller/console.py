@@ -49,7 +49,7 @@ class Console:
                 while not line.endswith(b"\n") and len(line) < 1000 and (byte := os.read(0, 1)):
                     line += byte
             with suppress(RuntimeError):
-                loop.call_soon_threadsafe(lambda: answer.done() or answer.set_result(line))
+                loop.call_soon_threadsafe(lambda: None if answer.done() else answer.set_result(line))
 
         threading.Thread(target=read_line, name="question", daemon=True).start()
         if not (line := await answer):

@@ -53,7 +53,9 @@ class Display:
             self._console.show(f"{self._map(tick)}\n{self._title}, {seconds:.1f} s  wheels {wheels}  pixels [{pixels}]")
         else:
             x, y = self._arena.point(tick.pose.x, tick.pose.y)
-            self._console.show(f"  {seconds:4.0f} s  x {x:.0f} mm, y {y:.0f} mm, heading {math.degrees(tick.pose.heading) % 360:.0f}°")
+            self._console.show(
+                f"  {seconds:4.0f} s  x {x:.0f} mm, y {y:.0f} mm, heading {math.degrees(tick.pose.heading) % 360:.0f}°"
+            )
 
     def ended(self, result: Result) -> None:
         self._console.say(

@@ -9,34 +9,38 @@ import bisect
 import math
 from collections import deque
 
-from controller.arena import Box, Place
+from controller.arena import Arena, Box, Place
 from controller.clock import Ticker
 from controller.fault import Fault
 from controller.grbl.board import POLL_S, Board
 from controller.grbl.conversation import jog_line
 from controller.grbl.replies import Status
-from controller.rig_file import Axes
 
 FEED_MARGIN = 1.05  # without it, lag is never made up
+USUAL_QUEUE_S, CATCH_UP_S = 0.1, 0.2
 QUEUE_S, MOST_BLOCKS = 0.3, 14
 SHORTEST_SEGMENT_S = 0.02
 AFTER_POLL_S = 0.02  # ticks fall this long after a poll, so that they see a fresh position
 MOST_REFUSALS = 25
 SLACK_MM = 2.0
 HISTORY = 32
+STALLED_REPORTS = 15
 
 
 class Gantry:
-    def __init__(self, board: Board, axes: Axes, datum: tuple[float, ...], bounds: Box | None, status: Status) -> None:
+    def __init__(
+        self, board: Board, arena: Arena, datum: tuple[float, ...], bounds: Box | None, status: Status
+    ) -> None:
         """`datum` is where the corner and the heading's zero are, in machine coordinates."""
         self._board, self._loop = board, asyncio.get_running_loop()
+        axes, self._top_speed_mm_s = arena.rig.axes, arena.speed_mm_s
         self._letters, self._indices, self._units = axes.letters, axes.indices, axes.units
         self._datum, self.bounds = datum, bounds
         self._capacity = status.free_blocks or 0
         self._reports: deque[tuple[float, Place]] = deque([(self._loop.time(), self._place(status))], HISTORY)
         self._in_flight: deque[Place] = deque()
         self._recent_lengths: deque[float] = deque(maxlen=HISTORY)
-        self._queued, self._queued_at, self._refusals = 0.0, 0.0, 0
+        self._queued, self._queued_at, self._refusals, self._stalled = 0.0, 0.0, 0, 0
         self.last_at_rest = self._loop.time()
         self.is_plausible = True  # whether the last report was
         self._rebase()
@@ -53,6 +57,10 @@ class Gantry:
     def place(self) -> Place:
         """Where the board last said it was."""
         return self._reports[-1][1]
+
+    @property
+    def reported_at(self) -> float:
+        return self._reports[-1][0]
 
     def place_at(self, moment: float) -> Place:
         """Between two reports, or up to one poll past the last."""
@@ -71,7 +79,10 @@ class Gantry:
     def _trouble(self, status: Status) -> str | None:
         if not status.in_machine_frame or status.free_blocks is None or len(status.position) <= max(self._indices):
             return "the board sent a garbled status; check the cable for noise"
-        if math.dist(self.machine(self._place(status)), self.machine(self._sent)) > sum(self._recent_lengths) + SLACK_MM:
+        if (
+            math.dist(self.machine(self._place(status)), self.machine(self._sent))
+            > sum(self._recent_lengths) + SLACK_MM
+        ):
             return "the board reported a position that it was never sent to: garbled, reset or moved by another"
         return None
 
@@ -83,10 +94,13 @@ class Gantry:
         now, place = self._loop.time(), self._place(status)
         if place == self.place:
             self.last_at_rest = now
+        self._stalled = self._stalled + 1 if place == self.place and status.state in ("Jog", "Run") else 0
         self._reports.append((now, place))
         self._queued, self._queued_at = self._capacity - (status.free_blocks or 0) + len(self._in_flight), now
         if pins := set(status.pins) & set(self._letters[:2]):
             self._board.fail(Fault(f"the {min(pins)} limit switch or bumper was hit"))
+        elif self._stalled > STALLED_REPORTS:
+            self._board.fail(Fault("the board has moves to make, but doesn't move"))
         elif status.state not in ("Idle", "Jog", "Run") and not self._board.stopping:
             self._board.fail(Fault(f"the board went into its {status.state} state"))
 
@@ -107,6 +121,12 @@ class Gantry:
         start = self._board.last_poll_at + AFTER_POLL_S
         return Ticker(period_s, start + POLL_S * max(0, math.ceil((self._loop.time() - start) / POLL_S)))
 
+    def _haste(self, queued_s: float, seconds: float) -> float:
+        """Work off a growing queue by running slow moves faster, but never beyond the top speed."""
+        distance = max(math.dist(self.target[:2], self._sent[:2]), 1e-9)
+        wanted = 1 + (queued_s - USUAL_QUEUE_S) / CATCH_UP_S
+        return FEED_MARGIN * max(1.0, min(wanted, self._top_speed_mm_s * seconds / distance))
+
     def send(self, seconds: float) -> bool:
         """Head for `target`, to arrive in `seconds`. If the queue is full, take the target back instead."""
         if self.bounds:
@@ -118,7 +138,8 @@ class Gantry:
         now = self._loop.time()
         queued = max(0.0, self._queued - (now - self._queued_at) / seconds)
         room = queued + 1 <= min(max(QUEUE_S / seconds, 2), MOST_BLOCKS) + 0.5
-        line = jog_line(dict(zip(self._letters, position, strict=True)), FEED_MARGIN * 60 * length / seconds)
+        feed = 60 * length / seconds * self._haste(queued * seconds, seconds)
+        line = jog_line(dict(zip(self._letters, position, strict=True)), feed)
         if not (room and self._board.jog(line)):
             self.target = self._sent
             return False

@@ -15,13 +15,18 @@ from controller.watcher import Outcome, Tick
 from protocol.genome import Genome
 from protocol.motion import demand, wheels
 from protocol.networks.brain import Brain
+from protocol.networks.kind import sensor_pixels
+
+# The speed follows its demand with this time constant, as the simulation's momentum does. Genomes switch
+# wheels every tick, and a planner that had to trace each jerk exactly would fall ticks behind.
+SPEED_LAG_S = 0.1
 
 
 class Pilot:
     def __init__(self, session: Session, genome: Genome) -> None:
         self._session, self._arena = session, session.arena
         self._brain, self.timing = Brain(genome.kind, genome.network()), Timing()
-        pixels = [(sensor.row, sensor.column) for sensor in self._brain.network.sensors]
+        pixels = list(sensor_pixels(self._brain.network).values())
         self._retina = Retina(self._arena.rig.camera, self._arena.robot.fov_deg, pixels, session.frame.image)
         if not self._retina.fits:
             raise Fault(TOO_NARROW)
@@ -30,8 +35,9 @@ class Pilot:
 
     def _moved(self, place: Place, left: float, right: float) -> Place:
         speed, turn = demand(left, right)
+        self._speed += (float(speed) - self._speed) * self._period_s / (self._period_s + SPEED_LAG_S)
         turn_deg = place.turn_deg + turn * self._arena.turn_deg_s * self._period_s
-        heading, distance = self._arena.heading(turn_deg), speed * self._arena.speed_mm_s * self._period_s
+        heading, distance = self._arena.heading(turn_deg), self._speed * self._arena.speed_mm_s * self._period_s
         return Place(place.x_mm + distance * math.cos(heading), place.y_mm + distance * math.sin(heading), turn_deg)
 
     def _step(self, gantry: Gantry, number: int, steps: int, deadline: float) -> tuple[Tick, Outcome | None]:
@@ -47,13 +53,19 @@ class Pilot:
         held = bool(due) and not gantry.send(self._ticks_per_segment * self._period_s)
         work_s = time.perf_counter() - began
         pose = self._arena.pose(gantry.place_at(now))
-        tick = Tick(number, now, pixels, state, (left, right), pose, held, now - frame.arrived_at, now - deadline, work_s)
+        tick = Tick(
+            number, now, pixels, state, (left, right), pose, held, now - frame.arrived_at, now - deadline, work_s
+        )
         return tick, None if held else barrier
 
-    async def fly(self, gantry: Gantry, side: Side, seconds: float, watch: Callable[[Tick], None]) -> tuple[Outcome, float]:
+    async def fly(
+        self, gantry: Gantry, side: Side, seconds: float, watch: Callable[[Tick], None]
+    ) -> tuple[Outcome, float]:
         """Run from where the gantry stands, judge by where the board says it is, and stop."""
         self._brain.reset()
-        ticker, ending, steps = gantry.ticker(self._period_s), None, 0
+        self._speed = 0.0
+        ticker, steps = gantry.ticker(self._period_s), 0
+        ending: Outcome | None = None
         while not ending:
             deadline = await ticker.next()
             if self._arena.has_reached(gantry.place, side):

@@ -25,9 +25,11 @@ async def home(board: Board, arena: Arena, console: Console) -> Gantry:
     console.say("Homing.")
     await board.home()
     status = await board.fresh_status()
-    gantry = Gantry(board, axes, (*axes.corner, axes.heading_zero), arena.travel, status)
+    gantry = Gantry(board, arena, (*axes.corner, axes.heading_zero), arena.travel, status)
     inside = arena.travel.clamp(gantry.place)
-    if any(abs(found - allowed) > slack for found, allowed, slack in zip(gantry.place, inside, HOME_SLACK, strict=True)):
+    if any(
+        abs(found - allowed) > slack for found, allowed, slack in zip(gantry.place, inside, HOME_SLACK, strict=True)
+    ):
         raise Fault(f"homing ended at {gantry.place}, outside the travel; correct axes.corner or axes.heading_zero")
     return gantry
 
@@ -36,7 +38,7 @@ async def zero_by_hand(board: Board, arena: Arena, console: Console) -> Gantry:
     axes = arena.rig.axes
     if (await board.fresh_status()).state == "Alarm":
         await board.ask("$X")
-    loose = Gantry(board, axes, (0.0, 0.0, 0.0), None, await board.fresh_status())
+    loose = Gantry(board, arena, (0.0, 0.0, 0.0), None, await board.fresh_status())
     most = {"x": axes.travel_mm[0], "y": axes.travel_mm[1], "turn": axes.turn_limit_deg}
     question = _INSTRUCTIONS
     while (answer := (await console.ask(question)).lower()) != "zero":
@@ -46,8 +48,10 @@ async def zero_by_hand(board: Board, arena: Arena, console: Console) -> Gantry:
         elif math.fabs(float(jog[2])) > most[jog[1]]:
             question = f"That is more than the whole travel, {most[jog[1]]:g}."
         else:
-            goal = Place(*(value + float(jog[2]) * (name == jog[1]) for name, value in zip(most, loose.target, strict=True)))
+            goal = Place(
+                *(value + float(jog[2]) * (name == jog[1]) for name, value in zip(most, loose.target, strict=True))
+            )
             await loose.drive_to(goal, min(HAND_SPEED_MM_S, arena.speed_mm_s), arena.turn_deg_s)
             question = "Next jog, or `zero`."
     status = await board.fresh_status()
-    return Gantry(board, axes, tuple(status.position[index] for index in axes.indices), arena.travel, status)
+    return Gantry(board, arena, tuple(status.position[index] for index in axes.indices), arena.travel, status)

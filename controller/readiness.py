@@ -39,7 +39,9 @@ def _round_up(value: float) -> float:
 def _speed_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
     axes, found = arena.rig.axes, []
     turn = arena.turn_deg_s / axes.degrees_per_unit
-    for letter, index, speed in zip(axes.letters, axes.indices, (arena.speed_mm_s, arena.speed_mm_s, turn), strict=True):
+    for letter, index, speed in zip(
+        axes.letters, axes.indices, (arena.speed_mm_s, arena.speed_mm_s, turn), strict=True
+    ):
         # The heading also has to reverse within a tick, so it gets more.
         ramp_s = RAMP_S / 3 if letter == axes.letters[2] else RAMP_S
         for base, needed, what in (
@@ -58,7 +60,7 @@ def _speed_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
 def _travel_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
     axes, found = arena.rig.axes, []
     if not settings.get(20):
-        return found
+        return []
     if not axes.homing:
         return [Finding("soft limits are on, which need axes.homing = true; or else", (20, 0))]
     spans = (*axes.travel_mm, 2 * axes.turn_limit_deg / axes.degrees_per_unit)
@@ -71,14 +73,18 @@ def _travel_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
 def board_findings(arena: Arena, settings: dict[int, float], status: Status) -> list[Finding]:
     axes, found = arena.rig.axes, []
     if not status.in_machine_frame or status.free_blocks is None:
-        found.append(Finding("status reports lack the machine position or the queue", (10, int(settings.get(10, 0)) | 3)))
+        found.append(
+            Finding("status reports lack the machine position or the queue", (10, int(settings.get(10, 0)) | 3))
+        )
     if settings.get(13):
         found.append(Finding("positions are reported in inches", (13, 0)))
     if settings.get(1, 255) != 255:
         found.append(Finding("the motors let go when idle, and may lose their place", (1, 255)))
     if axes.homing and not settings.get(22, 1):
         found.append(Finding("axes.homing is true, but the board's homing is off", (22, 1)))
-    if missing := [letter for letter, index in zip(axes.letters, axes.indices, strict=True) if index >= len(status.position)]:
+    if missing := [
+        letter for letter, index in zip(axes.letters, axes.indices, strict=True) if index >= len(status.position)
+    ]:
         found.append(Finding(f"the board has no {missing[0]} axis; change it under [axes]"))
     if pressed := set(status.pins) & set(axes.letters[:2]):
         found.append(Finding(f"the {min(pressed)} limit switch reads as pressed; move off it, or invert it with $5"))

@@ -35,7 +35,9 @@ class Retina:
         self._optics, pitch = Optics.of(camera, width), pixel_pitch(fov_deg)
         self._side = max(1, round(pitch * self._optics.focal))
         self._middle = complex(width - self._side, height - self._side) / 2
-        self._offsets = [self._optics.upright((column - CENTRE) * pitch, (CENTRE - row) * pitch) for row, column in pixels]
+        self._offsets = [
+            self._optics.upright((column - CENTRE) * pitch, (CENTRE - row) * pitch) for row, column in pixels
+        ]
         headings = [math.radians(degrees) for degrees in range(360 if self._optics.spin else 1)]
         self.fits = all(
             0 <= left <= width - self._side and 0 <= top <= height - self._side

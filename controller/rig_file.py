@@ -43,9 +43,13 @@ class Axes(Section):
         None, examples=[[-400.0, -400.0]], description="With homing: the near left corner, on the x and y axes."
     )
     heading_zero: Coordinate = Field(0.0, description="With homing: the heading axis's position mid-way in its turn.")
-    facing_deg: Number = Field(0.0, ge=-180, le=180, description="The turn from its zero to face the targets. Calibrated.")
+    facing_deg: Number = Field(
+        0.0, ge=-180, le=180, description="The turn from its zero to face the targets. Calibrated."
+    )
     scale: Annotated[Number, Field(gt=0, le=10)] | None = Field(
-        None, examples=[0.25], description="Of the genome's lengths and speed. Left out: the largest that fits, up to 1."
+        None,
+        examples=[0.25],
+        description="Of the genome's lengths and speed. Left out: the largest that fits, up to 1.",
     )
 
     @model_validator(mode="after")
@@ -109,7 +113,9 @@ class Targets(Section):
     x_mm: Pair[Coordinate] = Field(description="The middles of the left and the right target.")
     y_mm: Coordinate = Field(description="The wall that they stand against.")
     swap_url: str | None = Field(
-        None, pattern="^https?://", description="If a PUT to this URL/left or /right moves the triangle, nobody is asked to."
+        None,
+        pattern="^https?://",
+        description="If a PUT to this URL/left or /right moves the triangle, nobody is asked to.",
     )
 
     @model_validator(mode="after")

@@ -97,7 +97,9 @@ class Session:
         await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
             task.cancel()
-        errors = [result for result in await asyncio.gather(*tasks, return_exceptions=True) if isinstance(result, Exception)]
+        errors = [
+            result for result in await asyncio.gather(*tasks, return_exceptions=True) if isinstance(result, Exception)
+        ]
         if self.board.failure.done():
             return self.board.failure.result()
         return _as_user_error(errors[0]) if errors else None
@@ -117,7 +119,9 @@ class Session:
                 if loop.time() - frame.arrived_at > STALE_S:
                     raise Fault(f"the camera is stale: no frame for {STALE_S:g} s")
                 # A still scene may give equal frames, but a moving one can't.
-                moving_for = loop.time() - self._gantry.last_at_rest - self.arena.rig.camera.delay_s if self._gantry else 0
+                moving_for = (
+                    loop.time() - self._gantry.last_at_rest - self.arena.rig.camera.delay_s if self._gantry else 0
+                )
                 if min(moving_for, loop.time() - frame.changed_at) > STALE_S:
                     raise Fault(f"the camera is frozen: the same picture for {STALE_S:g} s of motion")
 
@@ -152,7 +156,10 @@ class Session:
         again = "the next start homes again" if self.arena.rig.axes.homing else "zero it by hand at the next start"
         if not await self.board.stop():
             coast = (QUEUE_S + 2 * POLL_S) * self.arena.speed_mm_s
-            return f"The board did not confirm the stop, but holds under {coast:.0f} mm of moves. The position is lost; {again}."
+            return (
+                f"The board did not confirm the stop, but holds under {coast:.0f} mm of moves. "
+                f"The position is lost; {again}."
+            )
         if self.board.position_lost or not self._gantry or not self._gantry.is_plausible:
             return f"The gantry has stopped. The position is lost; {again}."
         return f"The gantry has stopped, and the position survived: {self._gantry.place}."

@@ -18,7 +18,9 @@ def _put(url: str) -> None:
 async def place_triangle(session: Session, side: Side) -> None:
     targets = session.arena.rig.targets
     if not (targets and targets.swap_url):
-        await session.console.ask(f"Put the triangle on the {side} as you face the targets, stand clear, and press Enter.")
+        await session.console.ask(
+            f"Put the triangle on the {side} as you face the targets, stand clear, and press Enter."
+        )
         return
     try:
         await asyncio.to_thread(_put, f"{targets.swap_url.rstrip('/')}/{side}")

@@ -31,7 +31,9 @@ def _layout(robot: Robot, scene: Scene) -> list[object]:
 @contextmanager
 def virtual_rig(robot: Robot, scene: Scene, seed: int) -> Iterator[Rig]:
     if not find_spec("sim"):
-        raise UserError(f"no --rig was given, and this install has no virtual rig; run `{to_type('controller', 'init')}`")
+        raise UserError(
+            f"no --rig was given, and this install has no virtual rig; run `{to_type('controller', 'init')}`"
+        )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rig.toml")
         arguments = ["--write-rig", path, "--exit-with-input", "--seed", seed, *_layout(robot, scene)]

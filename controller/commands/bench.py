@@ -19,6 +19,7 @@ from controller.session import first_frame
 from protocol.command import to_type
 from protocol.errors import UserError
 from protocol.genome import Genome
+from protocol.networks.kind import sensor_pixels
 
 WATCH_S = 1.0
 
@@ -49,8 +50,7 @@ async def _check_camera(arena: Arena, genome: Genome | None) -> list[Finding]:
                 await asyncio.sleep(0.002)
                 frame = await first_frame(camera)
                 arrivals[frame.arrived_at] = frame.changed_at
-            sensors = genome.network().sensors if genome else []
-            pixels = [(int(sensor.row), int(sensor.column)) for sensor in sensors]
+            pixels = list(sensor_pixels(genome.network()).values()) if genome else []
             retina = Retina(arena.rig.camera, arena.robot.fov_deg, pixels, first.image)
         except Fault as fault:
             return [Finding(str(fault))]
@@ -67,13 +67,13 @@ async def _check_camera(arena: Arena, genome: Genome | None) -> list[Finding]:
 def check(rig_path: Path, genome_path: Path | None) -> int:
     genome, robot, scene = genome_or_defaults(genome_path)
     arena = Arena(load_rig(rig_path), robot, scene)
-    print(f"Genome: {genome.id if genome else 'none, so the defaults'}; scale {arena.scale:.3g}, {arena.speed_mm_s:.0f} mm/s")
+    print(f"Genome: {genome.id if genome else 'none, so the defaults'}; {arena}")
     firmware, findings = asyncio.run(_check_board(arena))
     findings += asyncio.run(_check_camera(arena, genome)) + target_findings(arena)
     for finding in findings:
         print(f"Wrong:  {finding.explain(firmware)}")
     if fixes := [fix for finding in findings if (fix := finding.fix(firmware)) and fix.startswith("$")]:
-        print(f"If the machine can take these settings, type:\n  {to_type('controller', 'set', '--rig', rig_path, *fixes)}")
+        print(f"If the machine can take them, type:\n  {to_type('controller', 'set', '--rig', rig_path, *fixes)}")
     if any(finding.about_speed for finding in findings):
         print("If it can't go that fast, a smaller axes.scale asks less of X and Y.")
     if not findings:

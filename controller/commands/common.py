@@ -16,7 +16,8 @@ def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
         raise UserError(f"{path}: this genome was evolved for the {genome.task!r} task, and can't drive a gantry")
     if not SLOWEST_HZ <= genome.robot.tick_hz <= FASTEST_HZ:
         raise UserError(
-            f"{path}: it ticks at {genome.robot.tick_hz:g} Hz; evolve with robot.tick_hz from {SLOWEST_HZ:g} to {FASTEST_HZ:g}"
+            f"{path}: it ticks at {genome.robot.tick_hz:g} Hz; "
+            f"evolve with robot.tick_hz from {SLOWEST_HZ:g} to {FASTEST_HZ:g}"
         )
     return genome, genome.robot, genome.scene
 

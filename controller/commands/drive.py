@@ -21,19 +21,25 @@ from protocol.errors import UserError
 
 def _summary(report: dict[str, Any]) -> str:
     timing = report["timing"]
-    verdict = (
-        "The rig file doesn't say where the targets are, so no trial was judged."
-        if report["reached"] is None
-        else f"Reached the triangle in {report['reached']} of {report['trials']}; longest streak {report['longest_streak']}."
-    )
+    verdict = f"Reached the triangle in {report['reached']} of {report['trials']}"
+    verdict += f"; the longest streak was {report['longest_streak']}."
+    if report["reached"] is None:
+        verdict = "The rig file doesn't say where the targets are, so no trial was judged."
+    work_ms, late_ms = timing["work_ms"]["p99"], timing["lateness_ms"]["p99"]
     return (
         f"{verdict}\n{timing['ticks']:,} ticks, {timing['missed']} missed, {timing['held']} held for the board. "
-        f"99% worked under {timing['work_ms']['p99']:.2f} ms, and began under {timing['lateness_ms']['p99']:.2f} ms late."
+        f"99% took under {work_ms:.2f} ms, and began under {late_ms:.2f} ms late."
     )
 
 
 def drive(
-    genome_path: Path, rig_path: Path | None, trials: int, seed: int | None, side: Side | None, as_json: bool, **options: Any
+    genome_path: Path,
+    rig_path: Path | None,
+    trials: int,
+    seed: int | None,
+    side: Side | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     genome, robot, scene = gantry_genome(genome_path)
     seed = secrets.randbelow(10**9) if seed is None else seed
@@ -45,9 +51,7 @@ def drive(
             rig = stack.enter_context(virtual_rig(robot, scene, seed))
             console.say(f"No --rig was given, so starting the virtual one. Its camera is at {rig.camera.source}")
         arena = Arena(rig, robot, scene)
-        console.say(
-            f"Genome {genome.id} at {robot.tick_hz:g} Hz, scale {arena.scale:.3g}, {arena.speed_mm_s:.0f} mm/s, seed {seed}."
-        )
+        console.say(f"Genome {genome.id} at {robot.tick_hz:g} Hz, {arena}, seed {seed}.")
         series = Trials(genome, trials, seed, side, watchers=[Display(console, arena, trials)], **options)
         error = None
         try:

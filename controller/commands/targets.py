@@ -37,7 +37,9 @@ def sheet(base: float, height: float) -> str:
     )
     triangle = _pages("Triangle", f"0,{height} {base},{height} {base / 2},0", base, height)
     rectangle = _pages("Rectangle", f"0,0 {base},0 {base},{height} 0,{height}", base, height)
-    return f'{MARK}<meta charset="utf-8"><title>Targets</title><style>{style}</style>\n' + "\n".join(triangle + rectangle)
+    return f'{MARK}<meta charset="utf-8"><title>Targets</title><style>{style}</style>\n' + "\n".join(
+        triangle + rectangle
+    )
 
 
 def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
@@ -50,12 +52,13 @@ def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
         raise UserError(f"{out} exists, and is not a sheet of targets; name another file with --out")
     write_atomically(out, sheet(base, height).encode())
     (left, right), y = arena.ideal_targets
+    clearance = y - arena.rig.axes.travel_mm[1]
     print(
         f"Wrote {out}. Print it at 100% on matt white paper, and cut out both {base:.0f} × {height:.0f} mm targets.\n"
         "Measure from the lens when the gantry is at the near left corner of its travel:\n"
-        f"  the wall: dark, matt and upright, {y:.0f} mm ahead ({y - arena.rig.axes.travel_mm[1]:.0f} mm past the travel)\n"
+        f"  the wall: dark, matt and upright, {y:.0f} mm ahead, which is {clearance:.0f} mm past the travel\n"
         f"  the middles of the targets: {left:.0f} mm and {right:.0f} mm to the right\n"
-        f"  their bases: {robot.eye_height_mm * arena.scale:.0f} mm below the middle of the lens, with the triangle pointing up"
+        f"  their bases: {robot.eye_height_mm * arena.scale:.0f} mm below the middle of the lens"
     )
     if not arena.rig.targets:
         update_rig(rig_path, {"targets": {"x_mm": [round(left), round(right)], "y_mm": round(y)}})

@@ -66,7 +66,8 @@ def _status(match: re.Match[str]) -> Status:
     state, detail = match["state"], match["detail"]
     return Status(
         state,
-        at_rest=state in ("Idle", "Alarm", "Check", "Sleep") or (state, detail) in (("Hold", "0"), ("Door", "0"), ("Door", "1")),
+        at_rest=state in ("Idle", "Alarm", "Check", "Sleep")
+        or (state, detail) in (("Hold", "0"), ("Door", "0"), ("Door", "1")),
         position=tuple(map(float, match["position"].split(","))),
         in_machine_frame=match["frame"] == "M",
         free_blocks=int(buffer[1]) if buffer else None,

@@ -62,3 +62,8 @@ def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
         total = total + edge.weight * values[edge.source]
         start += 1
     return total
+
+
+def sensor_pixels(network: Network) -> dict[int, tuple[int, int]]:
+    """The (row, column) that each seeing node looks at, in the order of the sensors."""
+    return {int(sensor.node): (int(sensor.row), int(sensor.column)) for sensor in network.sensors}

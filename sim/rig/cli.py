@@ -105,7 +105,7 @@ def virtual_rig(
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, finished.set)
         if exit_with_input:
-            loop.add_reader(0, lambda: os.read(0, 4096) or finished.set())
+            loop.add_reader(0, lambda: None if os.read(0, 4096) else finished.set())
         await serve(rig, http_port, announce, finished)
 
     asyncio.run(run())

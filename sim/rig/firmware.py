@@ -12,6 +12,7 @@ from sim.rig.planner import Planner, Vector
 
 STEP_S = 0.002
 LINE_S = 0.002  # to parse and plan a line
+BYTES_PER_S = 11_520  # at 115200 baud
 ALARM_PAUSE_S = 0.5
 RESET, STATUS, HOLD, RESUME, CANCEL_JOG = 0x18, ord("?"), ord("!"), ord("~"), 0x85
 WCO_EVERY = 10
@@ -25,7 +26,7 @@ class Firmware:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.dialect = machine, DIALECTS[machine.firmware]
         self.settings = machine.settings
-        self.output = bytearray()
+        self.output, self._wire = bytearray(), bytearray()
         self.homing_fails = self.race_next_jog = False
         self.crashed = False  # whether the carriage ever hit the frame or a switch
         self.odometer_mm = self.jogged_s = 0.0
@@ -69,6 +70,11 @@ class Firmware:
         self._say("[MSG:Reset to continue]")
 
     def receive(self, data: bytes) -> None:
+        self._wire += data
+
+    def _read_wire(self, seconds: float) -> None:
+        data = self._wire[: math.ceil(seconds * BYTES_PER_S)]
+        del self._wire[: len(data)]
         for byte in b"" if self._booting else data:
             if byte == STATUS:
                 self._status_wanted = True
@@ -98,6 +104,7 @@ class Firmware:
     def advance(self, seconds: float) -> None:
         steps = max(1, math.ceil(seconds / STEP_S))
         for _ in range(steps):
+            self._read_wire(seconds / steps)
             self._move(seconds / steps)
             self._main_loop(seconds / steps)
 
@@ -107,7 +114,9 @@ class Firmware:
         before = self.planner.position
         self.planner.run(seconds)
         self.jogged_s += seconds * (self.state != "Home")
-        x, y, z = (true + new - old for true, new, old in zip(self.true_position, self.planner.position, before, strict=True))
+        x, y, z = (
+            true + new - old for true, new, old in zip(self.true_position, self.planner.position, before, strict=True)
+        )
         inside = [
             min(max(value, -SWITCH_CLEARANCE_MM), travel + SWITCH_CLEARANCE_MM)
             for value, travel in zip((x, y), self.machine.travel_mm, strict=True)
@@ -176,10 +185,18 @@ class Firmware:
         if self.state not in ("Idle", "Alarm"):
             return 8
         if line == "$H":
-            return self._start_homing() if self.settings[22] else 5
+            if not self.settings[22]:
+                return 5
+            self._start_homing()
+            return None
         if line == "$$":
             shown = {key: value for key, value in self.settings.items() if key not in self.dialect.hidden_settings}
-            self._say(*(f"${key}={value:.3f}" if isinstance(value, float) else f"${key}={value}" for key, value in shown.items()))
+            self._say(
+                *(
+                    f"${key}={value:.3f}" if isinstance(value, float) else f"${key}={value}"
+                    for key, value in shown.items()
+                )
+            )
         elif line == "$I":
             self._say(*self.dialect.identity)
         elif line == "$X":
@@ -195,7 +212,9 @@ class Firmware:
 
     def _plan(self, end: Vector, mm_per_minute: float) -> None:
         rates = [self.settings[110 + axis] / 60 for axis in range(3)]
-        self.planner.add(end, mm_per_minute / 60, rates, [self.settings[120 + axis] for axis in range(3)], self.settings[11])
+        self.planner.add(
+            end, mm_per_minute / 60, rates, [self.settings[120 + axis] for axis in range(3)], self.settings[11]
+        )
 
     def _jog(self, text: str) -> int:
         words = _WORD.findall(text)

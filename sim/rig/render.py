@@ -50,7 +50,9 @@ def _clip(corners: list[Any], plane: NDArray[np.float64]) -> list[Any]:
 class Spotlights:
     def __init__(self, low: Any, high: Any, rng: np.random.Generator) -> None:
         self._rng, self._radius = rng, (high - low)[0] / 5
-        self._spots = np.array([(x, y) for x in np.linspace(low[0], high[0], 4) for y in np.linspace(low[1], high[1], 3)])
+        self._spots = np.array(
+            [(x, y) for x in np.linspace(low[0], high[0], 4) for y in np.linspace(low[1], high[1], 3)]
+        )
         self._switches_per_s = np.exp(rng.uniform(math.log(0.2), math.log(5), len(self._spots)))
         self._lit = rng.random(len(self._spots)) < 0.5
 
@@ -73,7 +75,9 @@ class Renderer:
         self._focal = WIDTH / 2 / math.tan(math.radians(machine.lens_deg / 2))
         across, down = ((np.arange(count) + 0.5) / count - 0.5 for count in LIGHT_GRID)
         self._rays = np.array([(u * WIDTH, v * HEIGHT, self._focal) for v in down for u in across])
-        self._frustum = np.array([(x * self._focal, y * self._focal, WIDTH) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))])
+        self._frustum = np.array(
+            [(x * self._focal, y * self._focal, WIDTH) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
+        )
         self._noise = self._rng.normal(0, SENSOR_NOISE, (2 * HEIGHT, WIDTH)).astype(np.float32)
 
     def _surfaces(self) -> list[tuple[float, list[tuple[float, float, float]]]]:

@@ -52,7 +52,9 @@ class _Camera:
 
     def _jpeg(self, place: tuple[float, float, float]) -> bytes:
         frame = self._rig.frame(place, FRAME_S)
-        return b"" if frame is None else cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        return (
+            b"" if frame is None else cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        )
 
     def _deliver(self, jpeg: bytes) -> None:
         for viewer in self._viewers:
