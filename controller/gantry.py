@@ -22,7 +22,7 @@ QUEUE_S, MOST_BLOCKS = 0.3, 14
 SHORTEST_SEGMENT_S = 0.02
 AFTER_POLL_S = 0.02  # ticks fall this long after a poll, so that they see a fresh position
 MOST_REFUSALS = 25
-SLACK_MM = 2.0
+SLICES_S, SLACK_MM = 0.15, 2.0
 HISTORY = 32
 STALLED_REPORTS = 15
 
@@ -41,6 +41,7 @@ class Gantry:
         self._in_flight: deque[Place] = deque()
         self._recent_lengths: deque[float] = deque(maxlen=HISTORY)
         self._queued, self._queued_at, self._refusals, self._stalled = 0.0, 0.0, 0, 0
+        self._segment_s = POLL_S
         self.last_at_rest = self._loop.time()
         self.is_plausible = True  # whether the last report was
         self._rebase()
@@ -76,13 +77,16 @@ class Gantry:
         self.target = self._sent = self._accepted = self.place
         self._in_flight.clear()
 
+    def _blocks(self, status: Status) -> int:
+        return self._capacity - (status.free_blocks or 0) + len(self._in_flight)
+
     def _trouble(self, status: Status) -> str | None:
         if not status.in_machine_frame or status.free_blocks is None or len(status.position) <= max(self._indices):
             return "the board sent a garbled status; check the cable for noise"
-        if (
-            math.dist(self.machine(self._place(status)), self.machine(self._sent))
-            > sum(self._recent_lengths) + SLACK_MM
-        ):
+        # The motors trail the planner by a few slices, so a block or two that has left it may still be running.
+        unfinished = self._blocks(status) + 2 + round(SLICES_S / self._segment_s)
+        reach = sum(list(self._recent_lengths)[-unfinished:]) + SLACK_MM
+        if math.dist(self.machine(self._place(status)), self.machine(self._sent)) > reach:
             return "the board reported a position that it was never sent to: garbled, reset or moved by another"
         return None
 
@@ -96,7 +100,7 @@ class Gantry:
             self.last_at_rest = now
         self._stalled = self._stalled + 1 if place == self.place and status.state in ("Jog", "Run") else 0
         self._reports.append((now, place))
-        self._queued, self._queued_at = self._capacity - (status.free_blocks or 0) + len(self._in_flight), now
+        self._queued, self._queued_at = self._blocks(status), now
         if pins := set(status.pins) & set(self._letters[:2]):
             self._board.fail(Fault(f"the {min(pins)} limit switch or bumper was hit"))
         elif self._stalled > STALLED_REPORTS:
@@ -146,6 +150,7 @@ class Gantry:
         self._sent, self._queued, self._queued_at = self.target, queued + 1, now
         self._in_flight.append(self.target)
         self._recent_lengths.append(length)
+        self._segment_s = seconds
         return True
 
     async def drive_to(self, goal: Place, speed_mm_s: float, turn_deg_s: float) -> None:

@@ -74,7 +74,8 @@ def _unknown_key(model: type[BaseModel], key: str) -> str:
 
 
 def _explain(model: type[BaseModel], error: ValidationError) -> str:
-    fault = error.errors()[0]
+    # A misspelt key also shows up as a missing one, which says less.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     if fault["type"] == "extra_forbidden":
         return _unknown_key(model, key)
