@@ -2,14 +2,12 @@
 
 import math
 import random
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from controller.rig_file import Rig
 from protocol.errors import UserError
 from protocol.scene import Robot, Scene
-
-Side = Literal["left", "right"]
-SIDES: tuple[Side, Side] = ("left", "right")
+from protocol.telemetry import SIDES, Pose, Side
 
 
 class Place(NamedTuple):
@@ -21,14 +19,6 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return f"x {self.x_mm:.0f} mm, y {self.y_mm:.0f} mm, turn {self.turn_deg:.0f}°"
-
-
-class Pose(NamedTuple):
-    """In the genome's own scene, as the simulation has it: the heading is in radians from +x, unwrapped."""
-
-    x: float
-    y: float
-    heading: float
 
 
 class Box(NamedTuple):
@@ -61,6 +51,7 @@ class Arena:
         far_right = self.point(width - robot.radius_mm, depth - robot.radius_mm)
         self.walls = Box(self.travel.clamp(Place(*near_left, -limit)), self.travel.clamp(Place(*far_right, limit)))
         self.speed_mm_s, self.turn_deg_s = robot.speed_mm_s * self.scale, math.degrees(robot.turn_rad_s)
+        self.fastest_turn_deg_s = 2 * self.turn_deg_s  # between trials
 
     def __str__(self) -> str:
         return f"scale {self.scale:.3g}, {self.speed_mm_s:.0f} mm/s"
@@ -74,7 +65,7 @@ class Arena:
 
     def pose(self, place: Place) -> Pose:
         x, y = (place.x_mm - self._origin[0]) / self.scale, (place.y_mm - self._origin[1]) / self.scale
-        return Pose(x, y, self.heading(place.turn_deg))
+        return Pose(x=x, y=y, heading=self.heading(place.turn_deg))
 
     def random_start(self, rng: random.Random) -> Place:
         """Within half a turn of the heading's zero, which unwinds a cable."""

@@ -1,7 +1,6 @@
 """Frames from OpenCV. A thread keeps only the newest, since a stream that is read slowly falls seconds behind."""
 
 import os
-import re
 import threading
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "analyzeduration;1|fpspro
 import cv2
 
 from controller.rig_file import CameraSettings
+from protocol.errors import without_password
 
 OPEN_TIMEOUT_MS, READ_TIMEOUT_MS = 5000, 2000
 MANUAL_EXPOSURE = 1  # V4L2's value
@@ -37,10 +37,6 @@ class FrameSource(Protocol):
 def following(last: Frame | None, image: Any, now: float) -> Frame:
     repeated = last is not None and np.array_equal(image[::5, ::5], last.image[::5, ::5])
     return Frame(image, now, last.changed_at if last and repeated else now)
-
-
-def without_password(source: str) -> str:
-    return re.sub(r"//.*@", "//", source).partition("?")[0]
 
 
 def _open(settings: CameraSettings) -> cv2.VideoCapture:

@@ -22,6 +22,9 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 @click.option("--side", type=click.Choice(["left", "right"]), help="The triangle is there and stays; nobody is asked.")
 @click.option("--ticks", type=click.IntRange(1, 10**6), default=300, metavar="N", help="A trial's limit. Default: 300.")
 @slow_option
+@click.option("--mqtt", metavar="URL", help="Publish telemetry, to mqtt://HOST:PORT or mqtts://.")
+@click.option("--name", metavar="NAME", help="The robot's name in telemetry. Default: the computer's.")
+@click.option("--record", type=PATH, metavar="FILE", help="Write the telemetry to a new file.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.pass_context
 def controller(context: click.Context, /, **options: Any) -> None:
@@ -32,9 +35,9 @@ def controller(context: click.Context, /, **options: Any) -> None:
         return
     if not options["genome_path"]:
         raise click.UsageError("name the genome to run with --genome")
-    from controller.commands.drive import drive
+    from controller.commands.drive import Options, drive
 
-    drive(**options)
+    drive(Options(**options))
 
 
 @controller.command()

@@ -2,9 +2,10 @@
 
 import math
 
-from controller.arena import SIDES, Arena, Place
+from controller.arena import Arena, Place
 from controller.console import Console
 from controller.watcher import Result, Start, Tick
+from protocol.telemetry import SIDES
 
 COLUMNS, ROWS = 46, 14
 ARROWS = "→↗↑↖←↙↓↘"
@@ -32,7 +33,8 @@ class Display:
         self._title, self._marks, self._due = f"Trial {start.trial} of {self._trials}", {}, 0.0
         for side in SIDES:
             if target := self._arena.triangle(side):
-                self._marks[self._cell(*self._arena.pose(Place(*target, 0))[:2])] = "▲" if side == start.side else "■"
+                pose = self._arena.pose(Place(*target, 0))
+                self._marks[self._cell(pose.x, pose.y)] = "▲" if side == start.side else "■"
 
     def _map(self, tick: Tick) -> str:
         here = self._cell(tick.pose.x, tick.pose.y)

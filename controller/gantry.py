@@ -41,7 +41,7 @@ class Gantry:
         self._in_flight: deque[Place] = deque()
         self._recent_lengths: deque[float] = deque(maxlen=HISTORY)
         self._queued, self._queued_at, self._refusals, self._stalled = 0.0, 0.0, 0, 0
-        self._segment_s = POLL_S
+        self._segment_s, self._is_idle = POLL_S, True
         self.last_at_rest = self._loop.time()
         self.is_plausible = True  # whether the last report was
         self._rebase()
@@ -70,7 +70,7 @@ class Gantry:
             return self._reports[0][1]
         index = min(index, len(self._reports) - 1)
         (start, before), (end, after) = self._reports[index - 1], self._reports[index]
-        share = min((moment - start) / max(end - start, 1e-3), 2.0)
+        share = min((moment - start) / max(end - start, 1e-3), 1.0 if self._is_idle else 2.0)
         return Place(*(old + (new - old) * share for old, new in zip(before, after, strict=True)))
 
     def _rebase(self) -> None:
@@ -100,6 +100,7 @@ class Gantry:
             self.last_at_rest = now
         self._stalled = self._stalled + 1 if place == self.place and status.state in ("Jog", "Run") else 0
         self._reports.append((now, place))
+        self._is_idle = status.state == "Idle"
         self._queued, self._queued_at = self._blocks(status), now
         if pins := set(status.pins) & set(self._letters[:2]):
             self._board.fail(Fault(f"the {min(pins)} limit switch or bumper was hit"))

@@ -5,17 +5,18 @@ import math
 import time
 from collections.abc import Callable
 
-from controller.arena import Place, Side
+from controller.arena import Place
 from controller.clock import Timing
 from controller.fault import Fault
 from controller.gantry import SHORTEST_SEGMENT_S, Gantry
 from controller.retina import TOO_NARROW, Retina
 from controller.session import Session
-from controller.watcher import Outcome, Tick
+from controller.watcher import Tick
 from protocol.genome import Genome
 from protocol.motion import demand, wheels
 from protocol.networks.brain import Brain
 from protocol.networks.kind import sensor_pixels
+from protocol.telemetry import Outcome, Side
 
 # The speed follows its demand with this time constant, as the simulation's momentum does. Genomes switch
 # wheels every tick, and a planner that had to trace each jerk exactly would fall ticks behind.

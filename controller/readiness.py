@@ -57,6 +57,15 @@ def _speed_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
     return found
 
 
+def slow_down(arena: Arena, settings: dict[int, float]) -> None:
+    """Ask a slow rig only for what it can do. Asking for more would fill its queue, and add delay as well."""
+    axes = arena.rig.axes
+    x, y, heading = (settings.get(RATE + index, math.inf) / 60 / FEED_MARGIN for index in axes.indices)
+    arena.speed_mm_s = min(arena.speed_mm_s, x, y)
+    arena.turn_deg_s = min(arena.turn_deg_s, heading * axes.degrees_per_unit)
+    arena.fastest_turn_deg_s = min(2 * arena.turn_deg_s, heading * axes.degrees_per_unit)
+
+
 def _travel_findings(arena: Arena, settings: dict[int, float]) -> list[Finding]:
     axes, found = arena.rig.axes, []
     if not settings.get(20):

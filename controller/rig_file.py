@@ -125,10 +125,16 @@ class Targets(Section):
         return self
 
 
+class TelemetrySettings(Section):
+    mqtt: str | None = Field(None, examples=["mqtt://robot@laptop.local"], description="The broker to publish to.")
+    name: str | None = Field(None, examples=["plotter"], description="The robot's name. Left out: the computer's.")
+
+
 class Rig(Section):
     board: BoardSettings
     axes: Axes
     camera: CameraSettings
+    telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
     targets: Targets | None = None
 
 

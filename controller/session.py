@@ -16,7 +16,7 @@ from controller.gantry import QUEUE_S, Gantry
 from controller.grbl.board import POLL_S, Board
 from controller.grbl.port import Port, SerialPort
 from controller.position import home, zero_by_hand
-from controller.readiness import board_findings, target_findings
+from controller.readiness import board_findings, slow_down, target_findings
 from controller.rig_file import BoardSettings, CameraSettings
 from protocol.errors import UserError
 
@@ -133,6 +133,7 @@ class Session:
         if findings:
             more = f" (`controller check` lists {len(findings) - 1} more)" if len(findings) > 1 else ""
             raise Fault(findings[0].explain(board.firmware) + more)
+        slow_down(self.arena, board.settings)
         self._may_have_moved = True
         board.position_lost = False
         self._gantry = await (home if self.arena.rig.axes.homing else zero_by_hand)(board, self.arena, self.console)
@@ -141,7 +142,7 @@ class Session:
 
     async def drive_to(self, place: Place) -> None:
         assert self._gantry
-        await self._gantry.drive_to(place, self.arena.speed_mm_s, 2 * self.arena.turn_deg_s)
+        await self._gantry.drive_to(place, self.arena.speed_mm_s, self.arena.fastest_turn_deg_s)
 
     async def park(self) -> None:
         """Unwind the heading. A rig with no switches goes back to its corner, ready for the next `zero`."""

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from controller.arena import Side
 from controller.fault import Fault
 from controller.session import Session
+from protocol.telemetry import Side
 
 
 def _put(url: str) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from controller.arena import Side
 from controller.clock import Timing
 from controller.loop import Pilot
 from controller.session import Session
 from controller.sides import place_triangle
 from controller.watcher import Result, Start, Tick, Watcher
 from protocol.genome import Genome
+from protocol.telemetry import Side
 
 TICKS_PER_TRIAL = 300
 

@@ -1,11 +1,10 @@
 """What the trials tell whoever watches them. A watcher is called from the loop, so it must never wait."""
 
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from controller.arena import Place, Pose, Side
+from controller.arena import Place
 from protocol.networks.kind import State
-
-Outcome = Literal["reached", "wall", "timeout", "turn limit"]
+from protocol.telemetry import Outcome, Pose, Side
 
 
 class Start(NamedTuple):

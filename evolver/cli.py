@@ -11,6 +11,7 @@ from protocol.command import HELP, run_command
 MAX_TRIALS, MAX_WORKERS = 10**9, 1024
 
 PATH = click.Path(path_type=Path)
+PORT = click.IntRange(0, 65535)
 SEED = click.IntRange(0, 2**63 - 1)
 
 
@@ -24,6 +25,7 @@ def _given(**flags: Any) -> dict[str, Any]:
 
 config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
 preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the 1998 GA.")
+name_option = click.option("--name", metavar="NAME", help="Only this robot.")
 task_option = click.option("--task", type=click.Choice(["gantry", "pattern"]), help="Default: gantry.")
 workers_option = click.option(
     "--workers",
@@ -50,17 +52,20 @@ def evolver() -> None:
 @workers_option
 @click.option("--from", "ancestor", type=PATH, metavar="GENOME", help="Start from copies of this genome.")
 @click.option("--resume", type=PATH, metavar="DIR", help="Go on with the run in this folder.")
-def run(resume: Path | None, generations: int | None, workers: int, **fresh: Any) -> int:
+@click.option("--mqtt", metavar="URL", help="Publish progress, to mqtt://HOST:PORT or mqtts://.")
+def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | None, **fresh: Any) -> int:
     """Evolve a genome, and save it as best.msgpack."""
     from evolver.commands import run as command
+    from protocol.broker import parse_broker
 
     flags = _given(seed=fresh["seed"], preset=fresh["preset"], task=fresh["task"], stop=_given(generations=generations))
+    means = command.Means(workers, parse_broker(mqtt) if mqtt else None)
     if resume is None:
-        return command.start(fresh["out"], fresh["config"], fresh["ancestor"], flags, workers)
+        return command.start(fresh["out"], fresh["config"], fresh["ancestor"], flags, means)
     for name in _given(**fresh):
         flag = "from" if name == "ancestor" else name
         raise click.UsageError(f"--{flag} can't go with --resume: a run keeps the settings that it began with")
-    return command.resume(resume, flags, workers)
+    return command.resume(resume, flags, means)
 
 
 @evolver.command()
@@ -88,6 +93,49 @@ def defaults(preset: str | None, task: str | None) -> None:
     from evolver.settings import gather
 
     click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
+
+
+@evolver.command()
+@click.option("--mqtt", metavar="URL", help="The broker to listen to. Default: start one on loopback.")
+@click.option("--out", type=PATH, metavar="FILE", help="The recording. Default: a new file under recordings/.")
+@click.option("--port", type=PORT, metavar="N", help="Of the page. Default: 8765, or any that is free.")
+@click.option("--broker-port", type=PORT, metavar="N", help="Of its own broker. Default: 1883, or any that is free.")
+def monitor(mqtt: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
+    """Record telemetry, and show it on a live page, until Ctrl-C."""
+    from evolver.commands import monitor as command
+
+    command.monitor(mqtt, out, port, broker_port)
+
+
+@evolver.command()
+@click.argument("recording", type=PATH)
+@name_option
+def replay(recording: Path, name: str | None) -> int:
+    """Check a recording, bit for bit, against the compiled network."""
+    from evolver.commands import replay as command
+
+    return command.replay(recording, name)
+
+
+@evolver.command()
+@click.argument("recording", type=PATH)
+@name_option
+@click.option("--out", type=PATH, default="gap.toml", metavar="FILE", show_default=True)
+def gap(recording: Path, name: str | None, out: Path) -> None:
+    """Measure a rig from a recording, and write settings to evolve for it."""
+    from evolver.commands import gap as command
+
+    command.gap(recording, name, out)
+
+
+@evolver.command()
+@click.argument("recording", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", help="Default: a folder beside the recording.")
+def export(recording: Path, out: Path | None) -> None:
+    """Write a recording as CSV files."""
+    from evolver.commands import export as command
+
+    command.export(recording, out)
 
 
 def main() -> None:

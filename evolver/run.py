@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
 from evolver.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -28,7 +28,7 @@ def _rewind(log: BinaryIO, size: int) -> None:
 def carry_on(
     evolution: Evolution,
     folder: RunFolder,
-    watch: Callable[[Row, float], None],
+    watchers: Sequence[Callable[[Row, float], None]],
     interrupted: Callable[[], bool],
 ) -> Checkpoint:
     """Evolve from the last checkpoint, or from the start, until the run ends or is interrupted."""
@@ -46,7 +46,8 @@ def carry_on(
             now = evolution.advance(now)
             row, seconds = summarise(now), time.monotonic() - began
             log.write(_line(*row, f"{seconds:.3f}"))
-            watch(row, seconds)
+            for watch in watchers:
+                watch(row, seconds)
             over = evolution.ending(now) is not None or interrupted()
             if over or time.monotonic() - last_save > CHECKPOINT_EVERY_S:
                 log.flush()

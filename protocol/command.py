@@ -1,5 +1,6 @@
 """How every command ends: one line and a non-zero exit for anything that the user can put right."""
 
+import io
 import os
 import shlex
 import sys
@@ -7,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from protocol.errors import UserError
+from protocol.errors import UserError, without_password
 
 INTERRUPTED = 130
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -18,13 +19,15 @@ def run_command(command: click.Command, name: str) -> NoReturn:
         click.echo(f"{name}: {' '.join(message.splitlines())}", err=True)
         sys.exit(code)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         sys.exit(0)
     except click.ClickException as error:
-        fail(error.format_message(), error.exit_code)
+        fail(without_password(error.format_message()), error.exit_code)
     except click.Abort:
         fail("interrupted", INTERRUPTED)
     except UserError as error:

@@ -107,9 +107,13 @@ class Genome(Species):
         network = self.kind.decode(self.array, self.plan)
         return self.kind.prune(network, self.plan) if pruned else network
 
-    def pack(self) -> bytes:
+    def fields(self) -> dict[str, Any]:
+        """The map that its file holds."""
         fields = self.model_dump(exclude_none=True, exclude={"task"} if self.task == GANTRY else None)
-        return bytes(msgpack.packb({"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}))
+        return {"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}
+
+    def pack(self) -> bytes:
+        return bytes(msgpack.packb(self.fields()))
 
 
 def unpack_genome(data: bytes, source: object) -> Genome:
@@ -118,6 +122,10 @@ def unpack_genome(data: bytes, source: object) -> Genome:
     except (ValueError, TypeError) as error:
         cause = "damaged or cut short" if FORMAT.encode() in data else "not a genome file"
         raise UserError(f"{source}: {cause} (it is not one msgpack map)") from error
+    return as_genome(fields, source)
+
+
+def as_genome(fields: Any, source: object) -> Genome:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise UserError(f"{source}: not a genome file (its format is not {FORMAT!r})")
     check_version(fields.get("version"), VERSION, source)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tests.support import FINDER_PATHS, command
 
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -35,7 +35,7 @@ class LiveRig:
             process.wait()
 
     def truth(self):
-        with _DIRECT.open(self._truth) as response:
+        with DIRECT.open(self._truth) as response:
             return json.load(response)
 
     def at_rest(self):

@@ -1,9 +1,12 @@
 """Genomes and shortcuts that the tests and benchmarks share."""
 
+import os
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from evolver.problem import build_problem
 from evolver.search.population import Population
@@ -56,3 +59,11 @@ def traces(genome, trials, seed=0, pruned=False, **settings):
 
 def command(name, *arguments):
     return [sys.executable, "-m", name, *map(str, arguments)]
+
+
+def needs(*names):
+    """The path of a program from the system. Without it the test is skipped, except in CI, which installs it."""
+    for name in names:
+        if found := shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"):
+            return found
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")

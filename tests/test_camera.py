@@ -10,10 +10,10 @@ import pytest
 
 from controller.calibration.result import work_out
 from controller.calibration.survey import Survey
-from controller.camera import Camera, without_password
+from controller.camera import Camera
 from controller.retina import Retina
 from controller.rig_file import CameraSettings
-from protocol.errors import UserError
+from protocol.errors import UserError, without_password
 from sim.rig import render
 from tests.live_rig import wait_for
 from tests.support import FINDERS

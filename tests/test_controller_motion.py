@@ -59,7 +59,7 @@ class Path:
         pass
 
     def ticked(self, tick):
-        self.poses.append((tick.time, *tick.pose))
+        self.poses.append((tick.time, tick.pose.x, tick.pose.y, tick.pose.heading))
 
     ended = started
 
@@ -150,7 +150,7 @@ def test_a_dead_host_leaves_under_75_mm_queued(hz, board):
 
 
 def test_a_slow_board_never_gets_a_long_queue():
-    bench = Bench(settings={110: 3000.0, 111: 3000.0})
+    bench = Bench(settings={120: 20.0, 121: 20.0})
     session, trials = bench.session(FORWARD), Trials(FORWARD, 1, 2, allow_slow=True)
     longest, advance = [], bench.rig.advance
     bench.rig.advance = lambda seconds: longest.append(len(bench.rig.firmware.planner.blocks)) or advance(seconds)

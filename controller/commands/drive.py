@@ -3,12 +3,13 @@
 import asyncio
 import json
 import secrets
+import socket
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from controller.arena import Arena, Side
+from controller.arena import Arena
 from controller.commands.common import gantry_genome
 from controller.console import Console
 from controller.display import Display
@@ -17,6 +18,7 @@ from controller.session import Session
 from controller.trials import Trials
 from controller.virtual import virtual_rig
 from protocol.errors import UserError
+from protocol.telemetry import MAX_NAME, Side
 
 
 def _summary(report: dict[str, Any]) -> str:
@@ -32,36 +34,76 @@ def _summary(report: dict[str, Any]) -> str:
     )
 
 
-def drive(
-    genome_path: Path,
-    rig_path: Path | None,
-    trials: int,
-    seed: int | None,
-    side: Side | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    genome, robot, scene = gantry_genome(genome_path)
-    seed = secrets.randbelow(10**9) if seed is None else seed
+class Options(NamedTuple):
+    genome_path: Path
+    rig_path: Path | None
+    trials: int
+    seed: int | None
+    side: Side | None
+    ticks: int
+    allow_slow: bool
+    mqtt: str | None
+    name: str | None
+    record: Path | None
+    as_json: bool
+
+
+async def _run(session: Session, series: Trials, options: Options) -> None:
+    settings, loop = session.arena.rig.telemetry, asyncio.get_running_loop()
+    url = options.mqtt or settings.mqtt
+    if not (url or options.record):
+        return await session.run(series.run)
+
+    from controller.telemetry import Telemetry
+    from protocol.broker import parse_broker
+
+    def stop() -> None:
+        with suppress(RuntimeError):  # the run is already over
+            loop.call_soon_threadsafe(session.stop, "stopped over MQTT")
+
+    broker = parse_broker(url) if url else None
+    name = options.name or settings.name or socket.gethostname()[:MAX_NAME]
+    telemetry = Telemetry(name, series.genome, session.arena, session.console.say)
+    if options.record:
+        telemetry.record(options.record)
+    if broker:
+        telemetry.publish(broker, stop)
+    series.watchers = [*series.watchers, telemetry]
+    telemetry.begin()
+    heartbeat, reason = asyncio.create_task(telemetry.heartbeat()), "finished"
+    try:
+        await session.run(series.run)
+    except UserError as error:
+        reason = str(error)
+        raise
+    finally:
+        heartbeat.cancel()
+        telemetry.close(reason)
+
+
+def drive(options: Options) -> None:
+    genome, robot, scene = gantry_genome(options.genome_path)
+    seed = secrets.randbelow(10**9) if options.seed is None else options.seed
     with ExitStack() as stack:
-        console = stack.enter_context(closing(Console(sys.stderr if as_json else sys.stdout)))
-        if rig_path:
-            rig = load_rig(rig_path)
+        console = stack.enter_context(closing(Console(sys.stderr if options.as_json else sys.stdout)))
+        if options.rig_path:
+            rig = load_rig(options.rig_path)
         else:
             rig = stack.enter_context(virtual_rig(robot, scene, seed))
             console.say(f"No --rig was given, so starting the virtual one. Its camera is at {rig.camera.source}")
         arena = Arena(rig, robot, scene)
         console.say(f"Genome {genome.id} at {robot.tick_hz:g} Hz, {arena}, seed {seed}.")
-        series = Trials(genome, trials, seed, side, watchers=[Display(console, arena, trials)], **options)
+        display = Display(console, arena, options.trials)
+        series = Trials(genome, options.trials, seed, options.side, options.ticks, options.allow_slow, [display])
         error = None
         try:
-            asyncio.run(Session(arena, console).run(series.run))
+            asyncio.run(_run(Session(arena, console), series, options))
         except UserError as caught:
             error = caught
         report = series.report(judged=rig.targets is not None) | {"scale": arena.scale, "error": error and str(error)}
         if series.results:
             console.say(_summary(report))
-    if as_json:
+    if options.as_json:
         print(json.dumps(report))
     if error:
         raise error

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evolver.announcer import Announcer
 from evolver.evolution import Ending, Evolution, summarise
 from evolver.progress import compile_notice, show_progress
 from evolver.run import carry_on
 from evolver.run_folder import BEST, RunFolder, may_replace_best
 from evolver.settings import Settings
+from protocol.broker import Broker
 from protocol.command import INTERRUPTED, to_type
 from protocol.files import write_atomically
-from protocol.genome import Genome
-from sim.gantry.settings import Trial
+from protocol.genome import GANTRY, Genome
 
 
 @contextmanager
@@ -58,24 +59,27 @@ def _reason(evolution: Evolution, ending: Ending | None) -> str:
     }[ending]
 
 
-def evolve(folder: RunFolder, settings: Settings, workers: int, refresh_best: bool) -> int:
+def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker | None, refresh_best: bool) -> int:
     if folder.record_versions():
         print("The code or its libraries changed since this run began, so the seed alone may not repeat it.")
     evolution = Evolution(settings, folder.load_ancestor(), workers)
     problem = evolution.problem
     print(f"Evolving in {folder.path}: {problem.summary}, seed {settings.seed}", flush=True)
+    announcer = Announcer(broker, folder.path, problem.summary) if broker else None
     with _polite_interrupts() as interrupted, compile_notice():
         with show_progress(settings.stop, problem.noisy) as watch:
-            last = carry_on(evolution, folder, watch, interrupted.is_set)
+            last = carry_on(evolution, folder, [watch, announcer.watch] if announcer else [watch], interrupted.is_set)
         genome, tally = evolution.result(last.snapshot)
         ending, row = evolution.ending(last.snapshot), summarise(last.snapshot)
         effort = f"{row.generation:,} generations, {row.evaluations:,} evaluations, {last.seconds:.1f} s"
         print(f"{_reason(evolution, ending)} ({effort}).")
         print(f"Genome {genome.id}, {len(genome.genes)} nodes: {problem.describe(tally)}.")
         path = _export(genome, folder, refresh_best)
+    if announcer:
+        announcer.finish(ending.value if ending else "interrupted", row, last.seconds)
     if ending is None:
         print(f"Next: {to_type('evolver', 'run', '--resume', folder.path)}")
         return INTERRUPTED
-    config = () if settings.trial == Trial() else ("--config", folder.settings)
-    print(f"Next: {to_type('evolver', 'evaluate', path, *config)}")
+    following = ("controller", "--genome") if settings.task == GANTRY else ("evolver", "evaluate")
+    print(f"Next: {to_type(*following, path)}")
     return 0

@@ -2,16 +2,24 @@
 
 import secrets
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from evolver.run_folder import RUNS, RunFolder
 from evolver.settings import Settings, gather
+from protocol.broker import Broker
 from protocol.errors import UserError
 from protocol.genome import load_genome
 
 
+class Means(NamedTuple):
+    """What a run uses that has no bearing on its result, and is not stored with it."""
+
+    workers: int
+    broker: Broker | None
+
+
 def start(
-    out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], workers: int
+    out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], means: Means
 ) -> int:
     ancestor = load_genome(ancestor_path) if ancestor_path else None
     settings = gather(config, flags, ancestor)
@@ -22,10 +30,10 @@ def start(
     folder.path.mkdir(parents=True, exist_ok=True)
     with folder.locked():
         folder.begin(settings, ancestor)
-        return _evolve(folder, settings, workers, refresh_best=out is None)
+        return _evolve(folder, settings, means, refresh_best=out is None)
 
 
-def resume(path: Path, flags: dict[str, Any], workers: int) -> int:
+def resume(path: Path, flags: dict[str, Any], means: Means) -> int:
     folder = RunFolder(path)
     if not folder.settings.is_file():
         raise UserError(f"{path}: no run to resume (it has no {folder.settings.name}); start one with --out")
@@ -35,10 +43,10 @@ def resume(path: Path, flags: dict[str, Any], workers: int) -> int:
             raise UserError(f"{folder.settings}: seed is missing")
         if flags:
             folder.save_settings(settings)
-        return _evolve(folder, settings, workers, refresh_best=path.resolve().parent == RUNS.resolve())
+        return _evolve(folder, settings, means, refresh_best=path.resolve().parent == RUNS.resolve())
 
 
-def _evolve(folder: RunFolder, settings: Settings, workers: int, refresh_best: bool) -> int:
+def _evolve(folder: RunFolder, settings: Settings, means: Means, refresh_best: bool) -> int:
     from evolver.commands.evolve import evolve
 
-    return evolve(folder, settings, workers, refresh_best)
+    return evolve(folder, settings, means.workers, means.broker, refresh_best)

@@ -32,6 +32,10 @@ NODE = record_type(
     headroom=np.float32,  # the number of gains less `index`
     gain=np.float32,  # where there is no gas
     rate=np.float32,
+    x=np.float32,  # these four are for pictures
+    y=np.float32,
+    radius=np.float32,
+    gas=np.uint8,
     trigger=np.uint8,
     sees=np.bool_,
     fires=np.bool_,  # false once pruning finds that only the node's gas matters
@@ -59,6 +63,7 @@ def _express(node: Any, place: int, gene: Genes, plan: Plan) -> None:
     node.trigger = gene[TE] % 4 if plan.gas else NEVER
     node.sees = place >= plan.outputs and gene[VIS_IN] % 2 == 1 and (plan.camera or plan.channels > 0)
     node.fires = True
+    node.radius, node.gas = 0.1 + gene[RADIUS] / 200.0, gene[CE] % 2
 
 
 @portable
@@ -83,11 +88,11 @@ def _gather_clouds(target: int, emitters: Any, genes: Genes, x: Any, y: Any, clo
 
 
 @portable
-def _emitters(gas: int, genes: Genes, nodes: Any) -> Any:
-    found, count = np.empty(len(genes), np.int64), 0
-    for place in range(len(genes)):
+def _emitters(gas: int, nodes: Any) -> Any:
+    found, count = np.empty(len(nodes), np.int64), 0
+    for place in range(len(nodes)):
         found[count] = place
-        count += (nodes[place].trigger != NEVER) & (genes[place, CE] % 2 == gas)
+        count += (nodes[place].trigger != NEVER) & (nodes[place].gas == gas)
     return found[:count]
 
 
@@ -102,11 +107,12 @@ def decode(genes: Genes, plan: Plan) -> Network:
     for place in range(size):
         gene = genes[place]
         _express(nodes[place], place, gene, plan)
+        nodes[place].x, nodes[place].y = x[place] / TOP, y[place] / TOP
         weights[place, place] = SELF_WEIGHTS[gene[REC] % 3]
         if nodes[place].sees:
             wiring.place_sensor(sensors[sensor_count], place, int(gene[VIS_R]), int(gene[VIS_THETA]), plan)
             sensor_count += 1
-    gas_1, gas_2 = _emitters(0, genes, nodes), _emitters(1, genes, nodes)
+    gas_1, gas_2 = _emitters(0, nodes), _emitters(1, nodes)
     for place in range(size):
         node = nodes[place]
         node.links_start = link_count

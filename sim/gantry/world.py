@@ -57,7 +57,7 @@ def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
 
 
 @portable
-def _meets_target(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
+def meets_target(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
     dx, dy = body.cosine + body.sine * right, body.sine - body.cosine * right
     length = (rules.depth - body.y) / dy
     hit, z = body.x + length * dx, draws.eye + length * up
@@ -89,7 +89,7 @@ def sense(
         backgrounds[place] = background = where(changes, background, backgrounds[place])
         whites[place] = white = where(changes, white, whites[place])
         right, up = block(memory, RAY_RIGHT)[place], block(memory, RAY_UP)[place]
-        inputs[node] = where(_meets_target(rules, draws, body, right, up), white, background)
+        inputs[node] = where(meets_target(rules, draws, body, right, up), white, background)
 
 
 @portable

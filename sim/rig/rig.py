@@ -100,5 +100,6 @@ class Rig:
                 "levels": [0.0, round(WHITE_LEVEL, 1)],
                 "delay_s": machine.camera_delay_s,
             },
+            "telemetry": {"name": "virtual"},
             "targets": {"x_mm": list(machine.target_x_mm), "y_mm": machine.target_y_mm, "swap_url": f"{url}/triangle"},
         }

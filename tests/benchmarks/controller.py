@@ -1,15 +1,21 @@
-"""The controller's steadiness beside an empty asyncio loop: `python -m tests.benchmarks.controller HZ [SECONDS]`."""
+"""The controller beside an empty asyncio loop: `python -m tests.benchmarks.controller HZ [SECONDS] [mqtt]`.
+
+With `mqtt`, it publishes to a mosquitto that is in turn absent, working, frozen, working, and killed.
+"""
 
 import asyncio
 import json
+import signal
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 
 from controller.clock import Histogram, Ticker
+from tests.brokers import BrokerProcess
 from tests.live_rig import LiveRig
 from tests.support import built_genome
 
@@ -58,13 +64,27 @@ def seconds_to_ready(rig, genome):
     return ready
 
 
-def main(hz, seconds=600):
+def mistreat(broker, seconds):
+    broker.close()
+    for signal_number in (None, signal.SIGSTOP, signal.SIGCONT, signal.SIGKILL, None):
+        time.sleep(seconds / 6)
+        broker.process.send_signal(signal_number) if signal_number else broker.start()
+    time.sleep(seconds / 6 + 15)
+    broker.close()
+
+
+def main(hz, seconds=600, with_mqtt=False):
     with tempfile.TemporaryDirectory() as folder, LiveRig(folder, "--boot", 0, "--set", "21=0") as rig:
         genome = Path(folder, "busy.msgpack")
         genome.write_bytes(busy_genome(hz).pack())
         rig.file.write_text(rig.file.read_text().replace("3600.0", "100000.0"))
         print(f"ready in {np.median([seconds_to_ready(rig, genome) for _ in range(3)]):.2f} s")
-        process = rig.start("--ticks", hz * seconds, "--json", genome=genome, program=PROBE.format(hz=hz))
+        options = ["--ticks", hz * seconds, "--json"]
+        if with_mqtt:
+            broker = BrokerProcess("mosquitto", folder)
+            threading.Thread(target=mistreat, args=(broker, seconds)).start()
+            options += ["--mqtt", broker.url]
+        process = rig.start(*options, genome=genome, program=PROBE.format(hz=hz))
         print("empty loop, lateness in ms:", asyncio.run(empty_loop(hz, process)))
         report, marks = map(json.loads, process.stdout.read().splitlines())
     print("controller:", report["timing"], report["results"][0]["outcome"])
@@ -72,8 +92,8 @@ def main(hz, seconds=600):
     tenth = max(1, len(marks) // 10)
     drift_s = np.median(offsets[-tenth:]) - np.median(offsets[:tenth])
     print(f"drift from the first tenth to the last: {1000 * drift_s:.2f} ms")
-    print(f"resident: {megabytes[tenth]:.1f} MB after a tenth, {megabytes[-1]:.1f} MB at the end")
+    print(f"resident: {megabytes[tenth]:.1f} MB at a tenth, {megabytes.max():.1f} at most, {megabytes[-1]:.1f} last")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), with_mqtt="mqtt" in sys.argv)

@@ -1,0 +1,116 @@
+"""Tell a broker, a recording or both what the trials are doing. It is a watcher, so it never waits."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from controller import watcher
+from controller.arena import Arena, Place
+from protocol.broker import Broker
+from protocol.genome import Genome
+from protocol.mqtt import Link
+from protocol.recording import Recorder
+from protocol.telemetry import SIDES, Message, Setup, Status, Tick, TrialResult, new_sender, stop_topic
+
+HEARTBEAT_S = 2.0
+
+
+class Telemetry:
+    def __init__(self, name: str, genome: Genome, arena: Arena, tell: Callable[[str], None]) -> None:
+        self._sender, self._genome, self._arena, self._tell = new_sender(name), genome, arena, tell
+        self._nodes = genome.network().nodes["id"].tolist()
+        self._recorder: Recorder | None = None
+        self._link: Link | None = None
+        self._seq = self._step = 0
+
+    def record(self, path: Path) -> None:
+        self._recorder = Recorder(path, self._tell)
+
+    def publish(self, broker: Broker, stop: Callable[[], None]) -> None:
+        """`stop` is called on another thread."""
+
+        def receive(topic: str, payload: bytes, retained: bool) -> None:
+            # A retained stop is an old one. Some brokers also send topics that nobody asked for.
+            if topic == orders and not retained:
+                stop()
+
+        orders = stop_topic(self._sender["name"])
+        will = Status(**self._sender, online=False, reason="the connection was lost")
+        self._link = Link(broker, self._tell, will, [orders], receive)
+
+    def _send(self, message: Message) -> None:
+        payload = message.pack()
+        if self._recorder:
+            self._recorder.write(payload)
+        if self._link:
+            (self._link.stream if isinstance(message, Tick) else self._link.keep)(message.topic, payload)
+
+    def begin(self) -> None:
+        arena = self._arena
+        places = [arena.triangle(side) for side in SIDES]
+        self._send(Status(**self._sender, online=True))
+        self._send(
+            Setup(
+                **self._sender,
+                genome=self._genome.model_copy(update={"origin": None}).fields(),
+                scale=arena.scale,
+                targets=[arena.pose(Place(*place, 0.0)) for place in places if place] or None,
+                camera_delay_s=arena.rig.camera.delay_s,
+                nodes=self._nodes,
+                sensors=self._genome.network().sensors["node"].tolist(),
+            )
+        )
+
+    async def heartbeat(self) -> None:
+        """This also finds out a frozen broker, and mends a status that a late will has overwritten."""
+        while self._link:
+            await asyncio.sleep(HEARTBEAT_S)
+            status = Status(**self._sender, online=True, ticks=self._seq)
+            self._link.keep(status.topic, status.pack())
+
+    def started(self, start: watcher.Start) -> None:
+        self._start, self._step = start, 0
+
+    def ticked(self, tick: watcher.Tick) -> None:
+        self._send(
+            Tick(
+                **self._sender,
+                seq=self._seq,
+                trial=self._start.trial,
+                step=self._step,
+                seconds=tick.number / self._arena.robot.tick_hz,
+                triangle=self._start.side,
+                pixels=tick.pixels,
+                outputs=[float(tick.state.output[node]) for node in self._nodes],
+                gases=[float(tick.state.level[node]) for node in self._nodes],
+                wheels=tick.wheels,
+                pose=tick.pose,
+                held=tick.held,
+                frame_age_ms=1000 * tick.frame_age_s,
+                lateness_ms=1000 * tick.lateness_s,
+                work_ms=1000 * tick.work_s,
+            )
+        )
+        self._seq, self._step = self._seq + 1, self._step + 1
+
+    def ended(self, result: watcher.Result) -> None:
+        start, pose = result.start, self._arena.pose
+        self._send(
+            TrialResult(
+                **self._sender,
+                trial=start.trial,
+                triangle=start.side,
+                outcome=result.outcome,
+                seconds=result.seconds,
+                start=pose(start.place),
+                end=pose(result.end),
+            )
+        )
+
+    def close(self, reason: str) -> None:
+        """A broker sends no will after an orderly goodbye, so the last status is ours to send."""
+        self._send(Status(**self._sender, online=False, reason=reason[:1000], ticks=self._seq))
+        if self._recorder:
+            self._recorder.close()
+        if self._link and (results := sum("/trial/" in topic for topic in self._link.close())):
+            self._tell(f"MQTT: the broker never confirmed {results} trial results.")

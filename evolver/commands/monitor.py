@@ -1,0 +1,62 @@
+"""`evolver monitor`."""
+
+import asyncio
+import secrets
+import signal
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from aiohttp import web
+
+from evolver.monitor.embedded import LOOPBACK, embedded_broker, free_port
+from evolver.monitor.noticeboard import Noticeboard
+from evolver.monitor.server import application
+from protocol.broker import PORTS, parse_broker
+from protocol.command import to_type
+from protocol.mqtt import Link
+from protocol.recording import Recorder
+from protocol.telemetry import ROOT
+
+RECORDINGS, USUAL_PORT = Path("recordings"), 8765
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)
+
+
+def _new_recording() -> Path:
+    RECORDINGS.mkdir(exist_ok=True)
+    path = RECORDINGS / f"{time.strftime('%Y-%m-%d-%H%M%S')}.recording"
+    return path.with_stem(f"{path.stem}-{secrets.token_hex(2)}") if path.exists() else path
+
+
+async def _monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
+    given, finished = parse_broker(url) if url else None, asyncio.Event()
+    port = free_port(port, USUAL_PORT, "--port")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, finished.set)
+    async with AsyncExitStack() as stack:
+        broker = given or await stack.enter_async_context(
+            embedded_broker(free_port(broker_port, PORTS["mqtt"], "--broker-port"))
+        )
+        recorder = Recorder(out or _new_recording(), _say)
+        stack.callback(recorder.close)
+        board = Noticeboard(recorder.write)
+        link = Link(broker, _say, topics=[f"{ROOT}/#"], receive=board.receive)
+        stack.push_async_callback(asyncio.to_thread, link.close)
+        about = {"broker": str(broker), "recording": str(recorder.path)}
+        runner = web.AppRunner(application(board, link, about), shutdown_timeout=0.1)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, LOOPBACK, port).start()
+        _say(f"Page:      http://{LOOPBACK}:{port}/\nBroker:    {broker}\nRecording: {recorder.path}")
+        if not given:
+            _say(f"In another terminal: {to_type('controller', '--genome', 'best.msgpack', '--mqtt', broker)}")
+        await finished.wait()
+    _say(f"Recorded {board.recorded:,} messages; skipped {board.junk:,} as junk and {board.oversized:,} as oversized.")
+    _say(f"Next: {to_type('evolver', 'gap', recorder.path)}")
+
+
+def monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
+    asyncio.run(_monitor(url, out, port, broker_port))

@@ -1,0 +1,1 @@
+"""Watching robots and evolutions live."""

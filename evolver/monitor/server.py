@@ -1,0 +1,68 @@
+"""The live page, on loopback, and for its own origin only."""
+
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import Any
+
+import msgpack
+from aiohttp import web
+
+from evolver.monitor.noticeboard import Noticeboard
+from protocol.mqtt import Link
+from protocol.telemetry import MAX_NAME, VERSION, stop_topic
+
+LOCAL_NAMES = ("127.0.0.1", "localhost")
+FILES = {
+    "/": ("evolver.monitor", "page/index.html", "text/html"),
+    "/monitor.js": ("evolver.monitor", "page/monitor.js", "text/javascript"),
+    "/page.css": ("evolver.report", "page.css", "text/css"),
+    "/draw.js": ("evolver.report", "draw.js", "text/javascript"),
+}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+@web.middleware
+async def _own_origin_only(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    # The host is checked too, or a name that someone points at 127.0.0.1 would count as our origin.
+    own, is_read = f"http://{request.host}", request.method == "GET"
+    if (
+        request.host.partition(":")[0] not in LOCAL_NAMES
+        or request.headers.get("Origin", own if is_read else "") != own
+    ):
+        raise web.HTTPForbidden
+    response = await handler(request)
+    response.headers.update(HEADERS)
+    return response
+
+
+def application(board: Noticeboard, link: Link, about: dict[str, Any]) -> web.Application:
+    async def file(request: web.Request) -> web.Response:
+        package, name, kind = FILES[request.path]
+        return web.Response(body=files(package).joinpath(name).read_bytes(), content_type=kind, charset="utf-8")
+
+    async def state(request: web.Request) -> web.Response:
+        return web.json_response({**about, "connected": link.connected, **board.view()})
+
+    async def geometry(request: web.Request) -> web.Response:
+        return web.json_response(board.geometry(request.query.get("name", ""), request.query.get("session", "")))
+
+    async def stop(request: web.Request) -> web.Response:
+        name = request.query.get("name", "")
+        if not 0 < len(name) <= MAX_NAME:
+            raise web.HTTPBadRequest
+        if not link.connected:
+            raise web.HTTPServiceUnavailable
+        link.stream(stop_topic(name), msgpack.packb({"version": VERSION, "type": "stop"}))
+        return web.Response(status=202)
+
+    app = web.Application(middlewares=[_own_origin_only])
+    app.add_routes([web.get(path, file) for path in FILES])
+    app.add_routes([web.get("/state", state), web.get("/geometry", geometry), web.post("/stop", stop)])
+    return app
