@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 import time
 from collections.abc import Callable
 
@@ -24,7 +25,8 @@ SPEED_LAG_S = 0.1
 
 
 class Pilot:
-    def __init__(self, session: Session, genome: Genome) -> None:
+    def __init__(self, session: Session, genome: Genome, seed: int) -> None:
+        self._rng = random.Random(f"noise {seed}")
         self._session, self._arena = session, session.arena
         self._brain, self.timing = Brain(genome.kind, genome.network()), Timing()
         pixels = list(sensor_pixels(self._brain.network).values())
@@ -45,7 +47,8 @@ class Pilot:
         began, now, frame = time.perf_counter(), asyncio.get_running_loop().time(), self._session.frame
         exposed = gantry.place_at(frame.arrived_at - self._arena.rig.camera.delay_s)
         pixels = self._retina.read(frame.image, self._arena.heading(exposed.turn_deg))
-        state = self._brain.step(pixels)
+        noise = [self._rng.uniform(-1, 1) for _ in range(self._brain.noise_inputs)]
+        state = self._brain.step(pixels + noise)
         left, right = map(float, wheels(state.output))
         wanted = self._moved(gantry.target, left, right)
         gantry.target = allowed = self._arena.walls.clamp(wanted)
@@ -55,7 +58,7 @@ class Pilot:
         work_s = time.perf_counter() - began
         pose = self._arena.pose(gantry.place_at(now))
         tick = Tick(
-            number, now, pixels, state, (left, right), pose, held, now - frame.arrived_at, now - deadline, work_s
+            number, now, pixels, noise, state, (left, right), pose, held, now - frame.arrived_at, now - deadline, work_s
         )
         return tick, None if held else barrier
 

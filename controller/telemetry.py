@@ -81,6 +81,7 @@ class Telemetry:
                 seconds=tick.number / self._arena.robot.tick_hz,
                 triangle=self._start.side,
                 pixels=tick.pixels,
+                noise=tick.noise,
                 outputs=[float(tick.state.output[node]) for node in self._nodes],
                 gases=[float(tick.state.level[node]) for node in self._nodes],
                 wheels=tick.wheels,

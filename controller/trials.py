@@ -34,7 +34,7 @@ class Trials:
             watcher.ticked(tick)
 
     async def run(self, session: Session) -> None:
-        pilot, rng = Pilot(session, self.genome), random.Random(self.seed)
+        pilot, rng = Pilot(session, self.genome, self.seed), random.Random(self.seed)
         self.timing = pilot.timing
         gantry = await session.locate(allow_slow=self.allow_slow)
         placed = self.fixed_side

@@ -17,6 +17,7 @@ class Tick(NamedTuple):
     number: int  # within its trial; missed deadlines leave gaps
     time: float  # on the loop's clock
     pixels: list[float]  # one for each sensor of the pruned network
+    noise: list[float]  # one for each of its nodes, if its kind is noisy
     state: State  # valid only during the call
     wheels: tuple[float, float]
     pose: Pose

@@ -32,7 +32,7 @@ workers_option = click.option(
     type=click.IntRange(1, MAX_WORKERS),
     default=_cores,
     metavar="N",
-    help="Threads. Default: all cores.",
+    help="Cores to use. Default: all.",
 )
 
 
@@ -93,6 +93,22 @@ def defaults(preset: str | None, task: str | None) -> None:
     from evolver.settings import gather
 
     click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
+
+
+@evolver.command()
+@click.argument("plan")
+@click.option("--out", type=PATH, metavar="DIR", help="Default: experiments/NAME.")
+@click.option("--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Runs in each condition.")
+@workers_option
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, and not here.")
+def experiment(plan: str, out: Path | None, repeats: int | None, workers: int, scheduler: str | None) -> int:
+    """Run conditions × repeats, and compare them.
+
+    PLAN is a TOML file, or one of paper, networks, searches and harsher. The same command resumes.
+    """
+    from evolver.commands import experiment as command
+
+    return command.experiment(plan, out, repeats, workers, scheduler)
 
 
 @evolver.command()

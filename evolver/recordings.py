@@ -10,10 +10,13 @@ import numpy as np
 
 from protocol.errors import UserError
 from protocol.genome import Genome, as_genome
+from protocol.networks.catalogue import KINDS
+from protocol.networks.kind import input_places
 from protocol.recording import read_recording
 from protocol.telemetry import SIDES, Setup, Tick, TrialResult
 from protocol.trace import Trace
 
+_NOISY = [name for name, kind in KINDS.items() if kind.noisy]
 BODY = ("step", "seconds", "x", "y", "heading", "left", "right", "held", "frame_age_ms", "side")
 
 
@@ -32,7 +35,14 @@ def genome_of(setup: Setup, source: object) -> Genome:
 
 
 def fits(setup: Setup, tick: Tick) -> bool:
-    return len(tick.pixels) == len(setup.sensors) and len(tick.outputs) == len(tick.gases) == len(setup.nodes)
+    nodes = len(setup.nodes)
+    noise = nodes if setup.genome.get("model") in _NOISY else 0
+    return tuple(map(len, (tick.pixels, tick.noise, tick.outputs, tick.gases))) == (
+        len(setup.sensors),
+        noise,
+        nodes,
+        nodes,
+    )
 
 
 @dataclass
@@ -47,7 +57,9 @@ class Flight:
     def add(self, tick: Tick) -> None:
         pose, side = tick.pose, SIDES.index(tick.triangle)
         body = (tick.step, tick.seconds, pose.x, pose.y, pose.heading, *tick.wheels, tick.held, tick.frame_age_ms, side)
-        self._rows.setdefault(tick.trial, array("f")).extend((*body, *tick.pixels, *tick.outputs, *tick.gases))
+        self._rows.setdefault(tick.trial, array("f")).extend(
+            (*body, *tick.pixels, *tick.noise, *tick.outputs, *tick.gases)
+        )
 
     @property
     def has_ticks(self) -> bool:
@@ -55,11 +67,13 @@ class Flight:
 
     def traces(self) -> Iterator[tuple[int, Trace]]:
         """Each trial's number and trace. `body["step"]` shows where ticks were lost."""
-        sensors, nodes = self.setup.sensors, self.setup.nodes
+        sensors, nodes = input_places(self.genome.kind, self.genome.network()), self.setup.nodes
         edges = np.cumsum([len(BODY), len(sensors), len(nodes), len(nodes)])
         for trial, rows in sorted(self._rows.items()):
             body, *parts = np.split(np.frombuffer(rows, np.float32).reshape(-1, edges[-1]), edges[:-1], axis=1)
-            by_node = np.zeros((3, len(body), max(nodes) + 1), np.float32)
+            by_node = [
+                np.zeros((len(body), max(*nodes, *columns) + 1), np.float32) for columns in (sensors, nodes, nodes)
+            ]
             for wide, columns, part in zip(by_node, (sensors, nodes, nodes), parts, strict=True):
                 wide[:, columns] = part
             reached = trial in self.results and self.results[trial].outcome == "reached"

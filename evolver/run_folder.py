@@ -5,19 +5,16 @@ import itertools
 import json
 import platform
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from evolver.folders import check_empty
 from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.files import write_atomically
 from protocol.genome import Genome, load_genome
-from protocol.sources import source_hash
+from protocol.sources import fingerprint
 
 RUNS, BEST = Path("runs"), Path("best.msgpack")
 VERSION = 1
@@ -33,7 +30,6 @@ class RunFolder:
         self.versions = path / "versions.json"
         self.log = path / "generations.csv"
         self.checkpoint = path / "checkpoint.msgpack"
-        self._lock = path / ".lock"
 
     @classmethod
     def new(cls, task: str) -> "RunFolder":
@@ -48,25 +44,10 @@ class RunFolder:
             break
         return cls(path)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        lock = FileLock(self._lock, timeout=0)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise UserError(f"{self.path}: another command is running in this folder") from error
-        try:
-            for draft in self.path.glob(".*.draft"):
-                draft.unlink()
-            yield
-        finally:
-            lock.release()
-
     def check_unused(self) -> None:
         if self.settings.exists():
             raise UserError(f"{self.path}: already holds a run; continue it with --resume, or pick another --out")
-        if self.path.exists() and any(not entry.name.startswith(".") for entry in self.path.iterdir()):
-            raise UserError(f"{self.path}: not empty; pick another --out")
+        check_empty(self.path)
 
     def begin(self, settings: Settings, ancestor: Genome | None) -> None:
         self.check_unused()
@@ -83,7 +64,7 @@ class RunFolder:
     def record_versions(self) -> bool:
         """Add today's code and libraries to those that worked on the run. Return whether they are new to it."""
         today: dict[str, Any] = {name: version(name) for name in LIBRARIES}
-        today |= {"python": platform.python_version(), "source": source_hash("protocol", "sim", "evolver")}
+        today |= {"python": platform.python_version(), "source": fingerprint()}
         try:
             used = list(json.loads(self.versions.read_bytes())["used"]) if self.versions.exists() else []
         except (ValueError, KeyError, TypeError) as error:

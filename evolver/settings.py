@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from evolver.search.settings import SearchSettings
 from protocol.errors import UserError
 from protocol.genome import GANTRY, Genome, Io, Species, Wiring
+from protocol.networks.catalogue import KINDS
 from protocol.scene import Robot, Scene, check_starts
 from protocol.settings import Number, Section, Whole, overlay, read_toml, to_toml, validate
 from sim.gantry.settings import Trial
@@ -28,9 +29,11 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 class NetworkSettings(Section):
-    model: Literal["gasnet"] = Field("gasnet", description="The kind of network.")
+    model: Literal["gasnet", "plexus", "receptor", "four_gas", "binary", "veto"] = Field(
+        "gasnet", description='"gasnet", "plexus", "receptor", "four_gas", "binary" or "veto".'
+    )
     wiring: Wiring = Field("segments", description='How links grow: "segments" or "points".')
-    gas: bool = Field(True, description="Whether gases change the nodes' gains.")
+    gas: bool = Field(True, description="Whether gases are emitted, in the networks that have them.")
 
 
 class Stop(Section):
@@ -76,7 +79,7 @@ class Settings(Section):
 
     @property
     def species(self) -> Species:
-        network = self.network.model_dump()
+        network = self.network.model_dump() | {"gas": self.network.gas and KINDS[self.network.model].has_gas}
         if self.task == GANTRY:
             return Species(**network, robot=self.robot, scene=self.scene)
         return Species(**network, task=self.task, io=Io(inputs=0, outputs=1), task_settings=self.pattern.model_dump())
@@ -100,13 +103,17 @@ def _check_fits(genome: Genome, settings: Settings) -> None:
 
 
 def gather(config: Path | None = None, flags: dict[str, Any] | None = None, genome: Genome | None = None) -> Settings:
+    return combine(read_toml(config, VERSION) if config else {}, config or "settings", flags, genome)
+
+
+def combine(
+    from_file: dict[str, Any], source: object, flags: dict[str, Any] | None = None, genome: Genome | None = None
+) -> Settings:
     """Flags override the file, the file its preset, and the preset what the genome was evolved for."""
-    from_file = read_toml(config, VERSION) if config else {}
     from_genome = _settings_in(genome) if genome else {}
     preset = overlay(from_file, flags or {}).get("preset", "default")
     from_preset = PRESETS.get(str(preset), {})
     validate(Settings, from_genome, "the genome")
-    source = config or "settings"
     validate(Settings, overlay(from_genome, from_preset, from_file), source)
     settings = validate(Settings, overlay(from_genome, from_preset, from_file, flags or {}), "the command line")
     # A file of printed defaults sets every key, and would silently undo the preset.

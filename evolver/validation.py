@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -26,6 +26,7 @@ class Champion:
     tally: Tally
     tests: int = 0  # stopping tests taken in this run, by any champion
     solved: bool = False
+    best_test: float = 0.0  # the best result in the paper's longer test, which tells when an easier level was met
 
 
 # A stopping rule looks at a generation, and returns the champion after it.
@@ -54,7 +55,7 @@ def _race(stop: Stop, champion: Champion | None, state: SearchState, evaluate: E
             return champion
     if champion and not _outranks(tally, champion):
         return champion
-    return Champion(genes, tally, champion.tests if champion else 0)
+    return replace(champion, genes=genes, tally=tally) if champion else Champion(genes, tally)
 
 
 def confidence_rule(
@@ -75,13 +76,15 @@ def confidence_rule(
 
 def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
     """The paper's streak, and then a longer test so that repeated tries can't pass by luck."""
+    best_test = champion.best_test if champion else 0.0
     if state.fitness[state.leader] >= 1:
         genes = state.population.member(state.leader)
         if not measure(evaluate, genes, PAPER_STREAK, rng).failures:
             test = measure(evaluate, genes, PAPER_TRIALS, rng)
+            best_test = max(best_test, test.success)
             if test.success >= stop.success:
-                return Champion(genes, test, solved=True)
-    return _race(stop, champion, state, evaluate, rng)
+                return Champion(genes, test, solved=True, best_test=best_test)
+    return replace(_race(stop, champion, state, evaluate, rng), best_test=best_test)
 
 
 def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:

@@ -15,6 +15,7 @@ from protocol.layout import TOP, Layout
 from protocol.motion import MOTORS
 from protocol.networks.catalogue import KINDS
 from protocol.networks.kind import Genes, Network, NetworkKind, Plan
+from protocol.networks.prune import prune
 from protocol.networks.wiring import MAX_OUTPUTS
 from protocol.scene import Robot, Scene, check_starts
 from protocol.settings import Section, check_version, validate
@@ -105,7 +106,7 @@ class Genome(Species):
 
     def network(self, *, pruned: bool = True) -> Network:
         network = self.kind.decode(self.array, self.plan)
-        return self.kind.prune(network, self.plan) if pruned else network
+        return prune(network, self.plan) if pruned else network
 
     def fields(self) -> dict[str, Any]:
         """The map that its file holds."""

@@ -1,7 +1,7 @@
 """Arithmetic that gives the same bits interpreted and compiled.
 
 Interpreted, a `Real` is one `np.float32`. Compiled (see `sim.lanes`), it is a vector with one trial in
-each lane, which no `if` can test: choose with `where`. Only + - × ÷ are used, since IEEE 754 fixes
+each lane, which no `if` can test: choose with `where`. Only + - × ÷ and √ are used, since IEEE 754 fixes
 their results and leaves a library's tanh free.
 """
 
@@ -40,6 +40,10 @@ def lookup(table: tuple[float, ...], position: Real) -> Real:
     return np.float32(table[int(position)])
 
 
+def sqrt(value: Real) -> Real:
+    return np.sqrt(np.float32(value))
+
+
 @portable
 def clip(value: Real, low: Real, high: Real) -> Real:
     raised = where(value > low, value, low)
@@ -54,3 +58,22 @@ def tanh(value: Real) -> Real:
     top = ((0.027749171 * square + 15.935606) * square + 857.5162) * square + 6963.0854
     bottom = ((square + 147.10335) * square + 3178.4597) * square + 6963.1123
     return x * top / bottom
+
+
+@portable
+def log(value: Real) -> Real:
+    """For 1e-6 to 1, within 2e-5. Four roots bring the value near enough to 1 for the series of artanh."""
+    root = sqrt(sqrt(sqrt(sqrt(value))))
+    z = (root - 1.0) / (root + 1.0)
+    s = z * z
+    return z * ((((((s * (1 / 13) + 1 / 11) * s + 1 / 9) * s + 1 / 7) * s + 1 / 5) * s + 1 / 3) * s + 1.0) * 32.0
+
+
+@portable
+def exp(value: Real) -> Real:
+    """For 0 and below, within 3e-6. It stops falling at -30, well short of the floats that are slow."""
+    x = where(value > -30.0, value, -30.0) * (1 / 32)
+    power = (((((x * (1 / 720) + 1 / 120) * x + 1 / 24) * x + 1 / 6) * x + 0.5) * x + 1.0) * x + 1.0
+    for _ in range(5):
+        power = power * power
+    return power

@@ -79,6 +79,7 @@ class Tick(Message):
     seconds: Value  # since the trial began
     triangle: Side
     pixels: PerNode
+    noise: PerNode  # empty unless the network is of a noisy kind
     outputs: PerNode
     gases: PerNode
     wheels: tuple[Value, Value]

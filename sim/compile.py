@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 
 import sim.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import PORTABLE, Function
-from protocol.sources import source_hash
+from protocol.sources import KERNEL_SOURCES, RESULT_SOURCES, source_hash
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -26,8 +26,8 @@ def kernel(function: Function, variant: str = "") -> Function:
     """
     while PORTABLE:
         register_jitable(forceinline=True, **_OPTIONS)(PORTABLE.pop())
-    own_package = function.__module__.rpartition(".")[0] or "sim"
-    function.__qualname__ = f"{function.__name__}_{variant}_{source_hash('protocol', 'sim', own_package)}"
+    sources = KERNEL_SOURCES if function.__module__.startswith("sim.") else RESULT_SOURCES
+    function.__qualname__ = f"{function.__name__}_{variant}_{source_hash(*sources)}"
     compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)
     return compiled
 

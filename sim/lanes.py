@@ -103,7 +103,6 @@ def _compiled_only(name: str, doc: str) -> Callable[..., Any]:
     return function
 
 
-sqrt = _compiled_only("sqrt", "The square root.")
 nearest_whole = _compiled_only("nearest_whole", "Round to the nearest whole number.")
 to_floats = _compiled_only("to_floats", "The value of bits below 2**31.")
 any_lane = _compiled_only("any_lane", "Whether a mask holds in any lane.")
@@ -124,7 +123,7 @@ define(operator.invert, ((MASK,), MASK, _Build.not_))
 for _operator, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}.items():
     define(_operator, (_TWO_FLOATS, MASK, _comparison(_symbol)))
 define(abs, ((FLOATS,), FLOATS, _call("fabs")))
-define(sqrt, ((FLOATS,), FLOATS, _call("sqrt")))
+define(maths.sqrt, ((FLOATS,), FLOATS, _call("sqrt")))
 define(nearest_whole, ((FLOATS,), FLOATS, _call("rint")))
 define(to_floats, ((BITS,), FLOATS, lambda builder, bits: builder.sitofp(bits, VECTORS[FLOATS])))
 define(maths.where, ((MASK, FLOATS, FLOATS), FLOATS, _Build.select))

@@ -10,10 +10,8 @@ from protocol.networks.kind import Network, NetworkKind, State
 from protocol.trace import Trace
 from sim.compile import kernel
 from sim.lanes import WIDTH
+from sim.rollout import NETWORK_ROWS, fresh_state
 from sim.rows import stack_rows, store
-from sim.world import BLOCK_ROWS, block
-
-_ROWS = 5 * BLOCK_ROWS
 
 
 @cache
@@ -21,23 +19,21 @@ def _player(kind: NetworkKind) -> Callable[..., None]:
     step = kind.step
 
     def play(network: Network, sensed: Any, steps: Any, outputs: Any, levels: Any) -> None:
-        rows, lanes = stack_rows(_ROWS), np.empty(WIDTH, np.float32)
-        inputs, last, new = block(rows, 0), State(block(rows, 1), block(rows, 2)), State(block(rows, 3), block(rows, 4))
-        for node in range(outputs.shape[1]):
-            last.output[node] = last.level[node] = new.output[node] = new.level[node] = 0.0
+        rows, lanes = stack_rows(NETWORK_ROWS), np.empty(WIDTH, np.float32)
+        inputs, last, new = fresh_state(rows, network)
         for row in range(len(steps)):
             follows_on = steps[row] == (steps[row - 1] + 1 if row else 0)
-            for node in range(outputs.shape[1]):
-                inputs[node] = sensed[row, node]
-                if not follows_on:
-                    new.output[node], new.level[node] = outputs[row, node], levels[row, node]
             if follows_on:
+                for place in range(sensed.shape[1]):
+                    inputs[place] = sensed[row, place]
                 step(network, inputs, last, new)
-            for node in range(outputs.shape[1]):
-                store(lanes, new.output[node])
-                outputs[row, node] = lanes[0]
-                store(lanes, new.level[node])
-                levels[row, node] = lanes[0]
+            for node in network.nodes:
+                if not follows_on:
+                    new.output[node.id], new.level[node.id] = outputs[row, node.id], levels[row, node.id]
+                store(lanes, new.output[node.id])
+                outputs[row, node.id] = lanes[0]
+                store(lanes, new.level[node.id])
+                levels[row, node.id] = lanes[0]
             last, new = new, last
 
     return kernel(play, kind.name)

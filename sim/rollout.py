@@ -7,17 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol.layout import MAX_NODES
 from protocol.maths import Real, Reals, portable
-from protocol.networks.kind import Network, NetworkKind, Plan, State
+from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, State, input_places
+from protocol.networks.prune import prune
 from protocol.trace import Trace
 from sim.compile import inner_loop, kernel
 from sim.lanes import WIDTH, any_lane
-from sim.random import Bits, Trials, trial_key
+from sim.random import Bits, Trials, trial_key, uniform
 from sim.rows import claim, load, stack_rows, store
 from sim.world import BLOCK_ROWS, BLOCKS, World, block
 
 JOB_TRIALS = 256  # a genome's trials are shared out between threads in lots of this size
-_NETWORK_ROWS, _WORLD_ROWS = 5 * BLOCK_ROWS, BLOCKS * BLOCK_ROWS
+NETWORK_ROWS, _WORLD_ROWS = 6 * BLOCK_ROWS, BLOCKS * BLOCK_ROWS
+NODE_NOISE_DRAWS = 2**31  # a world's own draws are numbered below this
+
+Step = Callable[[Network, Reals, State, State], Any]
 
 
 class Tape(NamedTuple):
@@ -28,6 +33,16 @@ class Tape(NamedTuple):
     levels: NDArray[np.float32]
     body: NDArray[np.float32]
     draws: NDArray[np.float32]
+    places: NDArray[np.int64]  # the inputs in use
+
+
+@portable
+def fresh_state(rows: Reals, network: Network) -> tuple[Reals, State, State]:
+    """Lay NETWORK_ROWS rows out as the inputs and two states."""
+    inputs, last, new = block(rows, 4), State(block(rows, 0), block(rows, 1)), State(block(rows, 2), block(rows, 3))
+    for node in network.nodes:
+        last.output[node.id] = last.level[node.id] = new.output[node.id] = new.level[node.id] = 0.0
+    return inputs, last, new
 
 
 @portable
@@ -38,8 +53,8 @@ def _record_fields(columns: NDArray[np.float32], fields: tuple[Real, ...]) -> No
 
 @portable
 def _record(tape: Tape, tick: int, network: Network, inputs: Reals, state: State, body: Any) -> None:
-    for sensor in network.sensors:
-        store(tape.inputs[tick, sensor.node], inputs[sensor.node])
+    for place in tape.places:
+        store(tape.inputs[tick, place], inputs[place])
     for node in network.nodes:
         store(tape.outputs[tick, node.id], state.output[node.id])
         store(tape.levels[tick, node.id], state.level[node.id])
@@ -53,29 +68,27 @@ def _fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
         keys[lane] = trial_key(trials[min(lane, len(trials) - 1)])
 
 
+def _variant(step: Step, world: World) -> str:
+    """Kinds that share a step share its machine code."""
+    return f"{step.__module__.rpartition('.')[2]}_{world.name}"
+
+
 @cache
-def _vector_rollout(kind: NetworkKind, world: World) -> Callable[..., Real]:
-    step, draw, start, sense, act, score = (
-        kind.step,
-        world.draw,
-        world.start,
-        world.sense,
-        world.act,
-        world.score,
-    )
+def _vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]:
+    draw, start, sense, act, score = world.draw, world.start, world.sense, world.act, world.score
 
     def rollout(network: Network, rules: Any, keys: Bits, tape: Tape | None) -> Real:
-        rows, memory = stack_rows(_NETWORK_ROWS), stack_rows(_WORLD_ROWS)
-        inputs = block(rows, 0)
-        last, new = State(block(rows, 1), block(rows, 2)), State(block(rows, 3), block(rows, 4))
-        for node in network.nodes:
-            last.output[node.id] = last.level[node.id] = new.output[node.id] = new.level[node.id] = 0.0
+        rows, memory = stack_rows(NETWORK_ROWS), stack_rows(_WORLD_ROWS)
+        inputs, last, new = fresh_state(rows, network)
         draws = draw(rules, keys)
         body = start(rules, draws, network.sensors, memory)
         if tape is not None:
             _record_fields(tape.draws, draws)
         for tick in range(rules.ticks):
             sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
+            if noisy:
+                for node in network.nodes:
+                    inputs[NOISE + node.id] = uniform(keys, NODE_NOISE_DRAWS + tick * MAX_NODES + node.id, (-1.0, 1.0))
             step(network, inputs, last, new)
             body = act(rules, draws, body, tick, new.output, memory)
             if tape is not None:
@@ -85,7 +98,7 @@ def _vector_rollout(kind: NetworkKind, world: World) -> Callable[..., Real]:
             last, new = new, last
         return score(rules, draws, body)
 
-    return inner_loop(rollout, f"{kind.name}_{world.name}")
+    return inner_loop(rollout, _variant(step, world))
 
 
 @cache
@@ -94,7 +107,7 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
 
     The genomes are split evenly, in order, between the rows of `trials`.
     """
-    rollout, decode, prune = _vector_rollout(kind, world), kind.decode, kind.prune
+    rollout, decode = _vector_rollout(kind.step, kind.noisy, world), kind.decode
 
     def score_genomes(
         genes: Any, lengths: Any, options: Any, rules: Any, trials: Trials, scores: Any, next_job: Any
@@ -118,8 +131,8 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
 
 
 @cache
-def _tracer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = _vector_rollout(kind, world)
+def _tracer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.float32]]:
+    rollout = _vector_rollout(step, noisy, world)
 
     def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
         keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
@@ -127,17 +140,23 @@ def _tracer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32
         store(results, rollout(network, rules[0], load(keys), tape))
         return results
 
-    return kernel(trace_trials, f"{kind.name}_{world.name}")
+    return kernel(trace_trials, _variant(step, world))
 
 
 def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> list[Trace]:
     """Run the trials on a decoded network, and keep every tick."""
     ticks, size = rules[0].ticks, int(network.nodes["id"].max()) + 1
-    shapes = [(ticks, size)] * 3 + [(ticks, len(world.body_names)), (len(world.draw_names),)]
-    traces = []
+    shapes = [
+        (ticks, size + NOISE * kind.noisy),
+        (ticks, size),
+        (ticks, size),
+        (ticks, len(world.body_names)),
+        (len(world.draw_names),),
+    ]
+    traces, places = [], np.array(input_places(kind, network), np.int64)
     for first in range(0, len(trials), WIDTH):
-        tape = Tape(*(np.zeros((*shape, WIDTH), np.float32) for shape in shapes))
-        scores = _tracer(kind, world)(network, rules, trials[first : first + WIDTH], tape)
+        tape = Tape(*(np.zeros((*shape, WIDTH), np.float32) for shape in shapes), places)  # type: ignore[call-arg]
+        scores = _tracer(kind.step, kind.noisy, world)(network, rules, trials[first : first + WIDTH], tape)
         traces += [_one_lane(tape, world, lane, scores[lane]) for lane in range(min(WIDTH, len(trials) - first))]
     return traces
 

@@ -108,7 +108,7 @@ class PretendRobot:
                 self._arena.pose(Place(200 - self.step % 99, 200 + self.step % 99, 30)),
             )
             tick = Tick(
-                self.step, 0, pixels, state, tuple(map(float, wheels(state.output))), pose, False, 0.02, 1e-3, 3e-4
+                self.step, 0, pixels, [], state, tuple(map(float, wheels(state.output))), pose, False, 0.02, 1e-3, 3e-4
             )
             self.telemetry.ticked(tick)
             self.step += 1

@@ -40,12 +40,12 @@ def built_genome(*nodes, **network):
     """Each node is a dict of the variables that differ from an idle node's."""
     kind = species(**network)
     nodes = [*nodes, *[{}] * (5 - len(nodes))]
-    assert all(node.keys() <= set(kind.layout.variables) for node in nodes)
+    assert all(node.keys() <= {*IDLE, *kind.layout.variables} for node in nodes)
     return kind.with_genes(np.array([[(IDLE | node).get(name, 0) for name in kind.layout.variables] for node in nodes]))
 
 
 def scores(genomes, trials, seed=0, workers=2, **settings):
-    network = {"wiring": genomes[0].wiring, "gas": genomes[0].gas}
+    network = genomes[0].model_dump(include={"model", "wiring", "gas"})
     problem = build_problem(Settings(network=network, **settings), workers)
     population = Population.of([genome.array for genome in genomes])
     return problem.evaluate(population, fresh_trials(stream(seed), trials)[None])

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from evolver.cli import main
-from evolver.run_folder import RunFolder
+from evolver.folders import locked
 from protocol.genome import load_genome
 from tests.support import FINDER_PATHS, command
 
@@ -120,7 +120,7 @@ def test_no_run_overwrites_another(evolver):
     assert "already holds a run" in evolver("run", "--out", first)[2]
     assert "not empty" in evolver("run", "--out", ".")[2]
     assert {path: path.read_bytes() for path in first.iterdir()} == before
-    with RunFolder(first).locked():
+    with locked(first):
         assert "another command is running" in evolver("run", "--resume", first)[2]
 
 

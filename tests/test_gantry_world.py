@@ -221,3 +221,20 @@ def test_shrinking_every_length_and_the_speed_changes_nothing():
 
 def test_a_wide_lens_spoils_a_good_genome():
     assert np.mean(scores(FINDERS, 2000, robot={"fov_deg": 70}) >= 1, axis=1).max() < 0.6
+
+
+def test_with_glare_the_floor_and_ceiling_may_read_white_but_the_walls_never():
+    down, up = SEER | {"vis_r": 100, "vis_theta": 75}, SEER | {"vis_r": 100, "vis_theta": 25}
+    genome = built_genome({}, {}, {}, {}, down, up, SEER)
+    for glare, share in ((False, 0), (True, 1 / 15)):
+        first = [one for one in traces(genome, 3000, trial={"ticks": 1, "glare": glare}) if one.draws["y"] > 400]
+        # Facing a side wall, which is over 600 mm away for these.
+        pixels = np.array(
+            [
+                one.inputs[0, 4:]
+                for one in first
+                if abs(math.sin(one.draws["heading"])) < 0.4 and 700 < one.draws["x"] < 800
+            ]
+        )
+        assert np.mean(pixels[:, :2] > DARK) == pytest.approx(2 * share, abs=share * 1.2)
+        assert pixels[:, 2].max() <= DARK

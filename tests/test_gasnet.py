@@ -122,7 +122,12 @@ def test_decoding_never_changes(wiring, digest):
     values = np.frombuffer(hashlib.shake_128(wiring.encode()).digest(64 * kind.layout.width), np.uint8) % 101
     network = kind.with_genes(values.reshape(64, -1)).network(pruned=False)
     meaning = [
-        network.nodes[["threshold", "bias", "gain", "rate", "trigger", "links_end", "gas_2_start", "gas_end"]],
+        np.rec.fromarrays(
+            [
+                *(network.nodes[name] for name in ("threshold", "bias", "gain", "rate", "trigger", "links_end")),
+                *network.nodes["spans"].T[1:3],
+            ]
+        ),
         network.links,
         network.clouds,
         network.sensors[["node", "row", "column"]],

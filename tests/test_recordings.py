@@ -8,8 +8,6 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from controller.telemetry import Telemetry
-from controller.trials import Trials
 from evolver.cli import main
 from evolver.gap import estimate_gap
 from evolver.recordings import load_flights
@@ -19,22 +17,12 @@ from protocol.recording import read_recording
 from tests.brokers import robot
 from tests.live_rig import LiveRig, wait_for
 from tests.support import FINDER_PATHS, FINDERS
-from tests.virtual_time import Bench, run
-
-
-def record(path, bench, count, changes=None, **options):
-    session = bench.session(FINDERS[1], **(changes or {}))
-    telemetry = Telemetry("rig", FINDERS[1], session.arena, pytest.fail)
-    telemetry.record(path)
-    telemetry.begin()
-    run(session.run(Trials(FINDERS[1], count, 1, watchers=[telemetry], **options).run))
-    telemetry.close("finished")
-    return path
+from tests.virtual_time import Bench
 
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("recording") / "good.recording", Bench(), 4)
+    return Bench().record(tmp_path_factory.mktemp("recording") / "good.recording", FINDERS[1], 4)
 
 
 @pytest.fixture
@@ -134,7 +122,7 @@ def test_a_good_rig_is_inside_every_range(evolver, recording):
 def test_gap_finds_a_long_delay_a_slow_mirror_and_wrong_levels(evolver, tmp_path):
     bench = Bench(camera_delay_s=0.6, settings={112: 252.0})
     camera = {"delay_s": 0.6, "levels": [0, 175]}
-    path = record(tmp_path / "bad.recording", bench, 4, {"camera": camera}, allow_slow=True)
+    path = bench.record(tmp_path / "bad.recording", FINDERS[1], 4, {"camera": camera}, allow_slow=True)
     found = estimate_gap(load_flights(path))
     # The mirror manages 252 units/min of 10° each, less the feed's margin. A frame waits half a period on average.
     assert found.turn_rad_s == pytest.approx(0.733 / 1.05, rel=0.05)

@@ -57,7 +57,9 @@ def test_the_papers_rule_needs_a_perfect_fitness_a_streak_and_the_longer_test():
     assert np.mean([judge(paper_rule, stop, [970], seed).solved for seed in range(300)]) == pytest.approx(
         0.97**30, abs=0.08
     )
-    assert not judge(paper_rule, stop, [840] * 2000).solved
+    nearly = judge(paper_rule, stop, [840] * 2000)
+    assert not nearly.solved
+    assert 0.8 < nearly.best_test < 0.9
 
 
 def test_reported_trials_played_no_part_in_the_run():

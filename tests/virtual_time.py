@@ -8,6 +8,8 @@ from controller.arena import Arena
 from controller.camera import following
 from controller.rig_file import Rig as RigFile
 from controller.session import Devices, Session
+from controller.telemetry import Telemetry
+from controller.trials import Trials
 from protocol.settings import overlay
 from sim.rig.machine import MACHINES
 from sim.rig.rig import Rig
@@ -53,6 +55,15 @@ class Bench:
     def session(self, genome, **changes):
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
         return Session(arena, self, Devices(lambda settings: self, lambda settings: self))
+
+    def record(self, path, genome, count, changes=None, **options):
+        session = self.session(genome, **(changes or {}))
+        telemetry = Telemetry("rig", genome, session.arena, self.say)
+        telemetry.record(path)
+        telemetry.begin()
+        run(session.run(Trials(genome, count, 1, watchers=[telemetry], **options).run))
+        telemetry.close("finished")
+        return path
 
     def listen(self, on_data, on_fault):
         loop = asyncio.get_running_loop()

@@ -23,7 +23,7 @@ def evaluate(path: Path, config: Path | None, trials: int, seed: int, workers: i
     with compile_notice():
         tally = measure(problem.evaluate, genome.array, trials if problem.noisy else 1, stream(seed, "evaluate"))
     if not as_json:
-        switched = "" if settings.network.gas == genome.gas else f", gas switched {'off' if genome.gas else 'on'}"
+        switched = "" if settings.species.gas == genome.gas else f", gas switched {'off' if genome.gas else 'on'}"
         print(f"Genome {genome.id}, {len(genome.genes)} nodes, on the {problem.summary}{switched}:")
         print(f"{problem.describe(tally)}.")
         return
@@ -31,7 +31,7 @@ def evaluate(path: Path, config: Path | None, trials: int, seed: int, workers: i
         "version": JSON_VERSION,
         "genome": genome.id,
         "task": settings.task,
-        "gas": settings.network.gas,
+        "gas": settings.species.gas,
         "seed": seed,
         "trials": tally.trials,
         "successes": tally.successes,

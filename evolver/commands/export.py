@@ -5,25 +5,23 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from evolver.folders import check_empty
 from evolver.recordings import fits, warn
+from evolver.tables import as_text
 from protocol.errors import UserError
 from protocol.recording import read_recording
 from protocol.telemetry import AnyMessage, Setup, Tick
 
 
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-
 def _flatten(message: AnyMessage, setup: Setup | None) -> dict[str, Any]:
     row: dict[str, Any] = {}
-    for key, value in message.model_dump(exclude={"type", "pixels", "outputs", "gases", "wheels"}).items():
-        row |= {f"{key}_{part}": value[part] for part in value} if isinstance(value, dict) else {key: _as_text(value)}
+    for key, value in message.model_dump(exclude={"type", "pixels", "noise", "outputs", "gases", "wheels"}).items():
+        row |= {f"{key}_{part}": value[part] for part in value} if isinstance(value, dict) else {key: as_text(value)}
     if isinstance(message, Tick) and setup:
         row["left_wheel"], row["right_wheel"] = message.wheels
         for prefix, nodes, values in (
             ("pixel", setup.sensors, message.pixels),
+            ("noise", setup.nodes[: len(message.noise)], message.noise),
             ("output", setup.nodes, message.outputs),
             ("gas", setup.nodes, message.gases),
         ):
@@ -33,8 +31,7 @@ def _flatten(message: AnyMessage, setup: Setup | None) -> dict[str, Any]:
 
 def export(path: Path, out: Path | None) -> None:
     out = out or path.with_name(f"{path.stem}-csv")
-    if out.exists() and any(out.iterdir()):
-        raise UserError(f"{out}: not empty; pick another --out")
+    check_empty(out)
     setups: dict[tuple[str, str], tuple[int, Setup]] = {}
     tables: dict[str, csv.DictWriter[str]] = {}
     with ExitStack() as files:

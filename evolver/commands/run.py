@@ -4,6 +4,7 @@ import secrets
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evolver.folders import locked
 from evolver.run_folder import RUNS, RunFolder
 from evolver.settings import Settings, gather
 from protocol.broker import Broker
@@ -27,8 +28,7 @@ def start(
         settings = settings.model_copy(update={"seed": secrets.randbelow(10**9)})
     folder = RunFolder(out) if out else RunFolder.new(settings.task)
     folder.check_unused()
-    folder.path.mkdir(parents=True, exist_ok=True)
-    with folder.locked():
+    with locked(folder.path):
         folder.begin(settings, ancestor)
         return _evolve(folder, settings, means, refresh_best=out is None)
 
@@ -37,7 +37,7 @@ def resume(path: Path, flags: dict[str, Any], means: Means) -> int:
     folder = RunFolder(path)
     if not folder.settings.is_file():
         raise UserError(f"{path}: no run to resume (it has no {folder.settings.name}); start one with --out")
-    with folder.locked():
+    with locked(folder.path):
         settings = gather(folder.settings, flags, folder.load_ancestor())
         if settings.seed is None:
             raise UserError(f"{folder.settings}: seed is missing")

@@ -83,10 +83,10 @@ const Draw = (() => {
     });
   }
 
-  function cloud(s, node, level) {
+  function cloud(s, node, level, isFlat) {
     const [x, y] = s.at(node.cloud), colour = GASES[node.gas - 1];
     const fade = s.pen.createRadialGradient(x, y, 0, x, y, node.cloud[2] * s.scale);
-    for (const share of [0, 0.25, 0.5, 0.75, 1]) fade.addColorStop(share, `rgba(${colour},${0.85 * level * Math.exp(-2 * share)})`);
+    for (const share of [0, 0.25, 0.5, 0.75, 1]) fade.addColorStop(share, `rgba(${colour},${0.85 * level * (isFlat ? 0.5 : Math.exp(-2 * share))})`);
     s.circle(node.cloud, { fill: fade, stroke: `rgba(${colour},0.8)`, dash: node.gas % 2 ? [] : [2, 3] });
   }
 
@@ -95,7 +95,7 @@ const Draw = (() => {
     s.box(0, 0, 1, 1, { stroke: LINE });
     s.pen.save();
     s.pen.clip();
-    geometry.nodes.forEach((node, index) => node.gas && cloud(s, node, gases?.[index] ?? 0));
+    geometry.nodes.forEach((node, index) => node.gas && cloud(s, node, gases?.[index] ?? 0, geometry.flat_clouds));
     s.pen.restore();
     for (const { weight, curve, head } of geometry.links) {
       s.curve(curve, { stroke: FAINT, width: Math.min(Math.abs(weight), 2), dash: weight < 0 ? [4, 3] : [] });

@@ -44,6 +44,16 @@ def _link(start: complex, end: complex) -> dict[str, Any]:
     }
 
 
+def wires(genome: Genome, network: Network) -> list[tuple[int, int, float]]:
+    """Each link's source, target and weight. Without gas, a network's clouds are vetoes: links that inhibit."""
+    found = []
+    for node in network.nodes:
+        vetoes = [] if genome.kind.has_gas else network.clouds[node.spans[0] : node.spans[node.gases]]
+        for sign, edges in ((1, network.links[node.links_start : node.links_end]), (-1, vetoes)):
+            found += [(int(edge.source), int(node.id), sign * float(edge.weight)) for edge in edges]
+    return found
+
+
 def network_geometry(genome: Genome, network: Network) -> dict[str, Any]:
     """On the unit plane, with y up. Nodes and pixels are in the network's order."""
     plan, pixels = genome.plan, sensor_pixels(network)
@@ -58,15 +68,15 @@ def network_geometry(genome: Genome, network: Network) -> dict[str, Any]:
                 "at": _pairs(places[node.id])[0],
                 "role": MOTOR_NAMES[node.id] if plan.camera and node.id < plan.outputs else "",
                 "sees": bool(node.sees),
-                "gas": int(node.gas) + 1 if node.trigger else 0,
-                "cloud": [round(float(value), 3) for value in (node.x, node.y, node.radius)],
+                "gas": int(node.gas) + 1 if node.trigger and genome.kind.has_gas else 0,
+                "cloud": [round(float(value), 3) for value in (node.cloud_x, node.cloud_y, node.radius)],
             }
             for node in network.nodes
         ],
+        "flat_clouds": genome.model == "plexus",
         "links": [
-            {"weight": float(link.weight), **_link(places[link.source], places[node.id])}
-            for node in network.nodes
-            for link in network.links[node.links_start : node.links_end]
+            {"weight": weight, **_link(places[source], places[target])}
+            for source, target, weight in wires(genome, network)
         ],
         "pixels": [{"node": node, "row": row, "column": column} for node, (row, column) in pixels.items()],
     }

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.layout import Layout
+from protocol.layout import MAX_NODES, Layout
 from protocol.maths import Real, Reals, Records, portable, record_type
 
 Genes: TypeAlias = NDArray[np.int8]  # one row per node
+
+NOISE = MAX_NODES  # where noise starts among the inputs
 
 EDGE = record_type(source=np.uint32, weight=np.float32)
 SENSOR = record_type(node=np.uint32, row=np.int32, column=np.int32, channel=np.uint32)
@@ -45,13 +47,17 @@ class State(NamedTuple):
 
 
 class NetworkKind(NamedTuple):
-    """`step(network, inputs, last, new)` reads `inputs[id]` for each sensor, and fills `new`."""
+    """`step(network, inputs, last, new)` reads `inputs[id]` for each sensor, and fills `new`.
+
+    If the kind is `noisy`, `inputs[NOISE + id]` is fresh for every node at every step, and uniform in ±1.
+    """
 
     name: str
     layout: Callable[[Plan], Layout]
     decode: Callable[[Genes, Plan], Network]
-    prune: Callable[[Network, Plan], Network]
     step: Callable[[Network, Reals, State, State], Any]
+    has_gas: bool = True
+    noisy: bool = False
 
 
 @portable
@@ -67,3 +73,9 @@ def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
 def sensor_pixels(network: Network) -> dict[int, tuple[int, int]]:
     """The (row, column) that each seeing node looks at, in the order of the sensors."""
     return {int(sensor.node): (int(sensor.row), int(sensor.column)) for sensor in network.sensors}
+
+
+def input_places(kind: NetworkKind, network: Network) -> list[int]:
+    """Where in the input vector a step reads: each sensor, and then any noise."""
+    noise = [NOISE + int(node.id) for node in network.nodes if kind.noisy]
+    return [int(sensor.node) for sensor in network.sensors] + noise

@@ -1,4 +1,4 @@
-"""Cut a GasNet down to what can reach an output, without changing a bit of what is left.
+"""Cut a network down to what can reach an output, without changing a bit of what is left.
 
 Sets of nodes are bit masks over their ids. An edge of weight 0 counts as absent, so a lesion is an edit
 of a decoded network.
@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from protocol.maths import Records, portable
-from protocol.networks.gasnet import GAS_TRIGGER, NEVER, NODE, ON_GAS_1, ON_GAS_2, ON_OUTPUT
+from protocol.networks.gas import GAS_TRIGGER, ROUNDING
 from protocol.networks.kind import EDGE, SENSOR, Network, Plan
+from protocol.networks.nodes import NEVER, NODE, ON_GAS, ON_OUTPUT
 
 ONE, NONE = np.uint64(1), np.uint64(0)
-ROUNDING = 1e-3  # bounds keep this far clear, whatever order float32 sums are taken in
-OUTPUT_TRIGGER_DRIVE = 0.549  # just under artanh 0.5
 
 
 @portable
@@ -46,15 +45,15 @@ def _most_gas(clouds: Records, start: int, end: int, emitters: Any) -> float:
 @portable
 def _trigger_span(node: Any) -> tuple[int, int]:
     """The clouds that can set the node off."""
-    if node.trigger == ON_GAS_1:
-        return node.gas_1_start, node.gas_2_start
-    return node.gas_2_start, node.gas_end if node.trigger == ON_GAS_2 else node.gas_2_start
+    if node.trigger < ON_GAS:
+        return node.spans[0], node.spans[0]
+    return node.spans[node.trigger - ON_GAS], node.spans[node.trigger - ON_GAS + 1]
 
 
 @portable
 def _can_emit(network: Network, node: Any, emitters: Any) -> bool:
     if node.trigger == ON_OUTPUT:
-        return bool(node.sees or node.links_end > node.links_start or node.bias > OUTPUT_TRIGGER_DRIVE)
+        return bool(node.sees or node.links_end > node.links_start or not node.quiet)
     start, end = _trigger_span(node)
     return _most_gas(network.clouds, start, end, emitters) > GAS_TRIGGER - ROUNDING
 
@@ -73,14 +72,10 @@ def _possible_emitters(network: Network) -> Any:
 
 @portable
 def _modulators(network: Network, node: Any, emitters: Any) -> Any:
-    """The emitters that can change the node's gain."""
-    most_1 = _most_gas(network.clouds, node.gas_1_start, node.gas_2_start, emitters)
-    most_2 = _most_gas(network.clouds, node.gas_2_start, node.gas_end, emitters)
-    can_rise = node.headroom > 1 and most_1 * node.headroom > 1 - ROUNDING
-    can_fall = node.index > 0 and most_2 > 0
-    driven = node.sees or node.links_end > node.links_start
-    if driven and (can_rise or can_fall):
-        return emitters & _sources(network.clouds, node.gas_1_start, node.gas_end)
+    """The emitters that can change the node's output."""
+    for gas in range(node.gases):
+        if _most_gas(network.clouds, node.spans[gas], node.spans[gas + 1], emitters) > node.least_gas[gas]:
+            return emitters & _sources(network.clouds, node.spans[0], node.spans[node.gases])
     return NONE
 
 
@@ -151,11 +146,10 @@ def prune(network: Network, plan: Plan) -> Network:
             link_count = _copy_edges(network.links, old.links_start, old.links_end, firing, links, link_count)
         node.links_end = link_count
         gases = _clouds_that_matter(network, old, emitters, firing, emitting)
-        node.gas_1_start = cloud_count
-        cloud_count = _copy_edges(network.clouds, old.gas_1_start, old.gas_2_start, gases, clouds, cloud_count)
-        node.gas_2_start = cloud_count
-        cloud_count = _copy_edges(network.clouds, old.gas_2_start, old.gas_end, gases, clouds, cloud_count)
-        node.gas_end = cloud_count
+        node.spans[0] = cloud_count
+        for gas in range(old.gases):
+            cloud_count = _copy_edges(network.clouds, old.spans[gas], old.spans[gas + 1], gases, clouds, cloud_count)
+            node.spans[gas + 1] = cloud_count
     for sensor in network.sensors:
         sensors[sensor_count] = sensor
         sensor_count += _has(seeing, sensor.node)

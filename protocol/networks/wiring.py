@@ -52,39 +52,53 @@ def positions(genes: Genes, plan: Plan) -> tuple[NDArray[np.int64], NDArray[np.i
 
 
 @portable
-def _grow_segment(segment: Genes, sign: int, source: int, x: Any, y: Any, weight_to: Any) -> None:
+def _grow_segment(segment: Genes, strength: float, source: int, x: Any, y: Any, weight_to: Any) -> None:
     diameter, extent, axis = int(segment[0]), segment[1], segment[2]
     for target in range(len(x)):
         dx, dy = x[target] - x[source], y[target] - y[source]
         squared = dx * dx + dy * dy
         along = dx * _COSINE[axis] + dy * _SINE[axis]
         within_angle = along >= math.sqrt(squared) * _HALF_COSINE[extent] - TIE
-        weight_to[target] += sign * ((4 * squared < diameter * diameter) & within_angle)
+        weight_to[target] += strength * ((4 * squared < diameter * diameter) & within_angle)
 
 
 @portable
-def _grow_point(point: Genes, sign: int, source: int, x: Any, y: Any, weight_to: Any) -> None:
+def _grow_point(point: Genes, strength: float, source: int, x: Any, y: Any, weight_to: Any) -> None:
     nearest, least = -1, POINT_REACH**2
     for target in range(len(x)):
         dx, dy = x[target] - point[X], y[target] - point[Y]
         if dx * dx + dy * dy < least and target != source:
             nearest, least = target, dx * dx + dy * dy
     if nearest >= 0:
-        weight_to[nearest] += sign
+        weight_to[nearest] += strength
 
 
 @portable
-def link_weights(genes: Genes, plan: Plan, x: Any, y: Any) -> NDArray[np.int64]:
-    """`weights[source, target]` between different nodes."""
-    weights = np.zeros((len(genes), len(genes)), np.int64)
+def links_per_node(plan: Plan) -> int:
+    return 4 if plan.points else 2
+
+
+@portable
+def signs(size: int, plan: Plan, excitatory: float, inhibitory: float) -> NDArray[np.float64]:
+    """Strengths for `link_weights` where the first half of a node's points or segments excite."""
+    strengths = np.empty((size, links_per_node(plan)))
+    for source in range(size):
+        for link in range(strengths.shape[1]):
+            strengths[source, link] = excitatory if 2 * link < strengths.shape[1] else inhibitory
+    return strengths
+
+
+@portable
+def link_weights(genes: Genes, plan: Plan, x: Any, y: Any, strengths: Any) -> NDArray[np.float64]:
+    """`weights[source, target]` between different nodes, from the strength of each source's points or segments."""
+    weights = np.zeros((len(genes), len(genes)))
     for source in range(len(genes)):
         gene, weight_to = genes[source], weights[source]
-        if plan.points:
-            for point in range(4):
-                _grow_point(gene[LINKS + 2 * point :], 1 if point < 2 else -1, source, x, y, weight_to)
-        else:
-            for segment in range(2):
-                _grow_segment(gene[LINKS + 3 * segment :], 1 - 2 * segment, source, x, y, weight_to)
+        for link in range(strengths.shape[1]):
+            if plan.points:
+                _grow_point(gene[LINKS + 2 * link :], strengths[source, link], source, x, y, weight_to)
+            else:
+                _grow_segment(gene[LINKS + 3 * link :], strengths[source, link], source, x, y, weight_to)
         weight_to[source] = 0
     return weights
 

@@ -35,6 +35,10 @@ class Trial(Section):
     background: Span[Share] = Field(
         (0.0, 13 / 15), description="What any other pixel reads. Most trials use only a part of this range."
     )
+    glare: bool = Field(
+        False, description="Whether the floor and the ceiling read anything from 0 to 1, white included."
+    )
+    wall_height_mm: Number = Field(300.0, ge=1, le=100_000, description="Where the ceiling starts, for `glare`.")
     flicker: tuple[Share, ...] = Field(
         (0.0, 0.05, 0.3),
         min_length=1,
@@ -79,6 +83,8 @@ def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
         last_tap=math.ceil(robot.delay_ticks[1]),
         white=trial.white,
         background=trial.background,
+        glare=int(trial.glare),
+        wall_height=trial.wall_height_mm,
         flickers=len(trial.flicker),
         flicker=trial.flicker + (0.0,) * (MAX_FLICKERS - len(trial.flicker)),
     )

@@ -4,17 +4,17 @@ import math
 from typing import Any, NamedTuple
 
 from protocol.layout import MAX_NODES
-from protocol.maths import Mask, Real, Reals, Records, portable, where
+from protocol.maths import Mask, Real, Reals, Records, portable, sqrt, where
 from protocol.motion import demand, wheels
 from protocol.networks.wiring import CENTRE
 from sim.gantry.draws import DRAWS_PER_TRIAL, Draws, draw
-from sim.lanes import nearest_whole, sqrt
+from sim.lanes import nearest_whole
 from sim.random import Bits, fraction, noise
 from sim.world import World, block
 
-# Blocks of memory. The first four have a row per sensor, the next one per tap of the delay, and the
+# Blocks of memory. The first five have a row per sensor, the next one per tap of the delay, and the
 # last two are rings of past demands.
-RAY_RIGHT, RAY_UP, BACKGROUND, WHITE, TAP_WEIGHT, PAST_SPEED, PAST_TURN = range(7)
+RAY_RIGHT, RAY_UP, BACKGROUND, WHITE, GLARE, TAP_WEIGHT, PAST_SPEED, PAST_TURN = range(8)
 RING = 63  # a mask: the rings hold 64 ticks, more than the longest delay allowed
 
 
@@ -46,7 +46,7 @@ def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
     for place in range(len(sensors)):
         block(memory, RAY_RIGHT)[place] = (sensors[place].column - CENTRE) * rules.pixel + draws.yaw
         block(memory, RAY_UP)[place] = (CENTRE - sensors[place].row) * rules.pixel + draws.pitch
-        block(memory, BACKGROUND)[place] = block(memory, WHITE)[place] = 0.0
+        block(memory, BACKGROUND)[place] = block(memory, WHITE)[place] = block(memory, GLARE)[place] = 0.0
     for tap in range(rules.last_tap + 1):
         nearness = 1.0 - abs(draws.delay - tap)
         block(memory, TAP_WEIGHT)[tap] = where(nearness > 0.0, nearness, 0.0)
@@ -57,13 +57,28 @@ def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
 
 
 @portable
+def _ray(body: Body, right: Real) -> tuple[Real, Real]:
+    return body.cosine + body.sine * right, body.sine - body.cosine * right
+
+
+@portable
 def meets_target(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
-    dx, dy = body.cosine + body.sine * right, body.sine - body.cosine * right
+    dx, dy = _ray(body, right)
     length = (rules.depth - body.y) / dy
     hit, z = body.x + length * dx, draws.eye + length * up
     on_rectangle = abs(hit - draws.rectangle) < draws.half_base
     on_triangle = abs(hit - draws.triangle) < draws.half_base - z * (draws.half_base / draws.height)
     return (dy > 0.0) & (z > 0.0) & (z < draws.height) & (on_rectangle | on_triangle)
+
+
+@portable
+def _meets_wall(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
+    """Rather than the floor, or the ceiling above the walls."""
+    dx, dy = _ray(body, right)
+    across = where(dx > 0.0, rules.width - body.x, body.x) / abs(dx)
+    along = where(dy > 0.0, rules.depth - body.y, body.y) / abs(dy)
+    z = draws.eye + where(across < along, across, along) * up
+    return (z > 0.0) & (z < rules.wall_height)
 
 
 @portable
@@ -89,6 +104,10 @@ def sense(
         backgrounds[place] = background = where(changes, background, backgrounds[place])
         whites[place] = white = where(changes, white, whites[place])
         right, up = block(memory, RAY_RIGHT)[place], block(memory, RAY_UP)[place]
+        if rules.glare:
+            glares = block(memory, GLARE)
+            glares[place] = glare = where(changes, fraction(bits * 0x5F356495), glares[place])
+            background = where(_meets_wall(rules, draws, body, right, up), background, glare)
         inputs[node] = where(meets_target(rules, draws, body, right, up), white, background)
 
 

@@ -1,0 +1,1 @@
+"""Many runs under several conditions, and the statistics that compare them."""

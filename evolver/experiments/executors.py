@@ -1,0 +1,67 @@
+"""Where an experiment's runs happen: in local processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from protocol.errors import UserError
+from protocol.sources import fingerprint
+
+CONNECT_S = 10
+
+
+def _prepare_worker() -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+@contextmanager
+def local_processes(workers: int) -> Iterator[Executor]:
+    others = set(multiprocessing.active_children())
+    executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
+    try:
+        yield executor
+    except BaseException:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        raise
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def dask_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UserError(
+            '--scheduler needs the cluster extra: pip install ".[cluster]" in the project\'s folder'
+        ) from None
+    try:
+        client = Client(address, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot reach a Dask scheduler at {address}: {str(error).splitlines()[0]}") from error
+    with client:
+        # Workers that join later are checked by each job.
+        try:
+            found = client.run(fingerprint)
+        except Exception as error:
+            raise UserError(f"a worker cannot run this version of the project: {error!r}") from error
+        for worker, code in found.items():
+            if code != fingerprint():
+                raise UserError(
+                    f"worker {worker} has another version of the project (code {code}, not {fingerprint()})"
+                )
+        tell(f"{len(found)} workers at {address}." if found else f"Waiting for workers to join {address}.")
+        yield client.get_executor(pure=False)

@@ -1,0 +1,99 @@
+"""An experiment's folder: what was asked, and a pair of files for each finished run."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from evolver.experiments.job import Outcome
+from evolver.experiments.plan import Plan
+from evolver.settings import Settings
+from protocol.errors import UserError
+from protocol.files import read_limited, write_atomically
+from protocol.genome import Genome, load_genome
+from protocol.settings import Model, check_version, validate
+from protocol.sources import fingerprint
+
+VERSION = 1
+MAX_BYTES = 16 * 1024**2
+
+
+class Manifest(BaseModel):
+    format: Literal["gasnet-experiment"] = "gasnet-experiment"
+    code: str
+    plan: Plan
+    settings: dict[str, Settings]  # in full, of every condition that has ever run here
+
+
+def _read(path: Path, model: type[Model]) -> Model:
+    try:
+        fields = json.loads(read_limited(path, MAX_BYTES, "experiment's file"))
+        version = fields["version"]
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise UserError(f"{path}: damaged") from error
+    check_version(version, VERSION, path)
+    return validate(model, fields, path)
+
+
+def _write(path: Path, model: BaseModel) -> None:
+    write_atomically(path, json.dumps({"version": VERSION, **model.model_dump()}).encode() + b"\n")
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path, self.manifest_path = path, path / "experiment.json"
+
+    def manifest(self) -> Manifest:
+        return _read(self.manifest_path, Manifest)
+
+    def _stem(self, condition: str, repeat: int) -> Path:
+        readable = "-".join(re.findall("[a-z0-9]+", condition.lower()))
+        return self.path / "runs" / f"{readable}-{hashlib.sha256(condition.encode()).hexdigest()[:6]}-{repeat}"
+
+    def genome_path(self, condition: str, repeat: int) -> Path:
+        return self._stem(condition, repeat).with_suffix(".msgpack")
+
+    def genome(self, outcome: Outcome) -> Genome:
+        return load_genome(self.genome_path(outcome.condition, outcome.repeat))
+
+    def has(self, condition: str, repeat: int) -> bool:
+        return self._stem(condition, repeat).with_suffix(".json").exists()
+
+    def pending(self, plan: Plan) -> list[tuple[str, int]]:
+        """Repeat by repeat, so that an unfinished experiment is still balanced."""
+        runs = [(name, repeat) for repeat in range(1, plan.repeats + 1) for name in plan.conditions]
+        return [run for run in runs if not self.has(*run)]
+
+    def adopt(self, plan: Plan, settings: dict[str, Settings]) -> Plan:
+        """Take on this plan, unless it would mix runs that don't belong together. Repeats never shrink."""
+        old = self.manifest() if self.manifest_path.exists() and any(self.path.glob("runs/*.json")) else None
+        if old:
+            plan = plan.model_copy(update={"repeats": max(plan.repeats, old.plan.repeats)})
+            changed = [name for name in settings if old.settings.get(name, settings[name]) != settings[name]]
+            if changed or plan.seed != old.plan.seed:
+                what = f"settings for {changed[0]!r}" if changed else "seed"
+                raise UserError(f"{self.path}: its runs had other {what}; use another --out")
+            if old.code != fingerprint() and self.pending(plan):
+                raise UserError(f"{self.path}: its runs came from other code ({old.code}); use another --out")
+        (self.path / "runs").mkdir(exist_ok=True)
+        known = {**old.settings, **settings} if old else settings
+        _write(self.manifest_path, Manifest(code=old.code if old else fingerprint(), plan=plan, settings=known))
+        return plan
+
+    def save(self, fields: dict[str, Any], genome: bytes) -> Outcome:
+        outcome = Outcome.model_validate(fields)
+        write_atomically(self.genome_path(outcome.condition, outcome.repeat), genome)
+        _write(
+            self._stem(outcome.condition, outcome.repeat).with_suffix(".json"), outcome
+        )  # last: it marks the run done
+        return outcome
+
+    def outcomes(self, plan: Plan) -> Iterator[Outcome]:
+        for name in plan.conditions:
+            for repeat in range(1, plan.repeats + 1):
+                if self.has(name, repeat):
+                    yield _read(self._stem(name, repeat).with_suffix(".json"), Outcome)

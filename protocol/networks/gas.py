@@ -1,0 +1,97 @@
+"""What the networks with gas share: the end of their gene, clouds, emission and modulation."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from protocol.layout import TOP
+from protocol.maths import Mask, Real, Reals, Records, clip, portable, where
+from protocol.networks import wiring
+from protocol.networks.kind import EDGE, Genes, Network, Plan, weighted_sum
+from protocol.networks.nodes import NEVER, ON_GAS, SIGHT, gather_links, grow_nodes
+
+OUTPUT_TRIGGER, GAS_TRIGGER = 0.5, 0.1
+SELF_WEIGHTS = (0, 1, -1)
+FLAT_CLOUD = 0.5
+ROUNDING = 1e-3  # bounds keep this far clear, whatever order float32 sums are taken in
+
+# The variables that end a gene, and their places counted back from its end.
+TAIL = (*SIGHT, "rec", "TE", "CE", "s", "R_e", "index0", "bias")
+REC, TE, CE, SLOPE, RADIUS, INDEX, BIAS = range(len(SIGHT) - len(TAIL), 0)
+BEFORE_TAIL = -len(TAIL) - 1  # the last of any variables that a kind adds
+NOMINAL = {"rec", "TE", "CE"}
+
+
+@portable
+def _emitters(gas: int, nodes: Records) -> Any:
+    found, count = np.empty(len(nodes), np.int64), 0
+    for node in nodes:
+        found[count] = node.id
+        count += int((node.trigger != NEVER) & (node.gas == gas))
+    return found[:count]
+
+
+@portable
+def _gather_clouds(genes: Genes, nodes: Records, x: Any, y: Any, centre_x: Any, centre_y: Any, flat: bool) -> Records:
+    clouds, count = np.empty(len(nodes) ** 2, EDGE), 0
+    emitters = _emitters(0, nodes), _emitters(1, nodes), _emitters(2, nodes), _emitters(3, nodes)
+    for target in range(len(nodes)):
+        nodes[target].spans[0] = count
+        for gas in range(nodes[target].gases):
+            for source in emitters[gas]:
+                diameter = 20 + int(genes[source, RADIUS])
+                squared = (x[target] - centre_x[source]) ** 2 + (y[target] - centre_y[source]) ** 2
+                if 4 * squared < diameter * diameter and source != target:
+                    clouds[count].source = source
+                    clouds[count].weight = FLAT_CLOUD if flat else math.exp(-4.0 * math.sqrt(squared) / diameter)
+                    count += 1
+            nodes[target].spans[gas + 1] = count
+    return clouds[:count]
+
+
+@portable
+def decode_with_gas(genes: Genes, plan: Plan, gases: int, dispersed: bool) -> Network:
+    """All but each node's transfer function. A dispersed cloud is flat, and centred by the genes before the tail."""
+    x, y = wiring.positions(genes, plan)
+    centre_x = genes[:, BEFORE_TAIL - 1].astype(np.int64) if dispersed else x
+    centre_y = genes[:, BEFORE_TAIL].astype(np.int64) if dispersed else y
+    nodes, sensors = grow_nodes(genes, plan, -len(TAIL), x, y)
+    weights = wiring.link_weights(genes, plan, x, y, wiring.signs(len(genes), plan, 1.0, -1.0))
+    for place in range(len(genes)):
+        node, gene = nodes[place], genes[place]
+        weights[place, place] = SELF_WEIGHTS[gene[REC] % 3]
+        node.bias = gene[BIAS] / 50.0 - 1.0
+        node.rate = 1.0 / (1.0 + gene[SLOPE] / 10.0)
+        node.trigger = gene[TE] % (ON_GAS + gases) if plan.gas else NEVER
+        node.gases, node.gas, node.radius = gases, gene[CE] % gases, 0.1 + gene[RADIUS] / 200.0
+        node.cloud_x, node.cloud_y = centre_x[place] / TOP, centre_y[place] / TOP
+    clouds = _gather_clouds(genes, nodes, x, y, centre_x, centre_y, dispersed)
+    return Network(nodes, gather_links(nodes, weights), clouds, sensors)
+
+
+@portable
+def set_index(node: Any, pair: int, value: int, size: int, sensitivity: float) -> int:
+    """Decode one parameter's place in a table of this size. Gas 2 × pair raises it, and the next gas lowers it."""
+    index = value * size // (TOP + 1)
+    headroom = (size - index) * sensitivity
+    node.index[pair], node.headroom[pair] = index, headroom
+    node.least_gas[2 * pair] = (1 - ROUNDING) / headroom if index < size - 1 and headroom > 0 else math.inf
+    node.least_gas[2 * pair + 1] = 0.0 if index > 0 else math.inf
+    return index
+
+
+@portable
+def concentration(network: Network, node: Any, gas: int, levels: Reals) -> Real:
+    return weighted_sum(network.clouds, node.spans[gas], node.spans[gas + 1], levels)
+
+
+@portable
+def modulated(node: Any, pair: int, raising: Real, lowering: Real, size: int) -> Real:
+    """Equations 6 and 7, before the floor."""
+    return clip(raising * node.headroom[pair] - lowering * node.index[pair] + node.index[pair], 0.0, size - 1.0)
+
+
+@portable
+def next_level(node: Any, level: Real, emits: Mask) -> Real:
+    return clip(level + where(emits, node.rate, -node.rate), 0.0, 1.0)

@@ -1,0 +1,93 @@
+"""The node that every kind of network is built from, and the decoding of its place, sight and links."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from protocol.layout import MIN_NODES, TOP, Layout
+from protocol.maths import Real, Reals, Records, portable, record_type, where
+from protocol.networks import wiring
+from protocol.networks.kind import EDGE, SENSOR, Genes, Network, Plan, weighted_sum
+
+MAX_GASES = 4
+NEVER, ON_OUTPUT, ON_GAS = range(3)  # triggers; ON_GAS + n is gas n, counted from 0
+SIGHT = ("vis_in", "vis_r", "vis_theta", "vis_thr")
+VIS_IN, VIS_R, VIS_THETA, VIS_THR = range(len(SIGHT))
+
+# A kind leaves at 0 whatever it has no use for.
+NODE = record_type(
+    id=np.uint32,
+    links_start=np.uint32,
+    links_end=np.uint32,
+    spans=(np.uint32, MAX_GASES + 1),  # gas n's clouds run from spans[n] to spans[n + 1]
+    threshold=np.float32,  # for its pixel
+    bias=np.float32,
+    gain=np.float32,  # where there is no gas. At 0, pruning takes the node to ignore its inputs
+    index=(np.float32, 2),  # into a table, for each parameter that a pair of gases changes
+    headroom=(np.float32, 2),  # how far the first gas of the pair, at a concentration of 1, raises it
+    least_gas=(np.float32, MAX_GASES),  # up to this concentration, a gas can't change the output
+    rate=np.float32,
+    x=np.float32,
+    y=np.float32,
+    cloud_x=np.float32,
+    cloud_y=np.float32,
+    radius=np.float32,
+    gases=np.uint8,  # that the network has
+    gas=np.uint8,  # that it emits
+    trigger=np.uint8,
+    sees=np.bool_,
+    fires=np.bool_,  # false once pruning finds that only the node's gas matters
+    quiet=np.bool_,  # with no input, its output can't trigger it
+)
+
+
+def gene_layout(plan: Plan, own: tuple[str, ...], nominal: set[str]) -> Layout:
+    """Every gene starts with a place and its links; the rest is the kind's `own`."""
+    links = wiring.POINT_VARIABLES if plan.points else wiring.SEGMENT_VARIABLES
+    least = max(MIN_NODES, plan.outputs + 1)
+    return Layout(("x", "y", *links, *own), frozenset({"vis_in", *nominal}), fixed=plan.outputs, least=least)
+
+
+@portable
+def grow_nodes(genes: Genes, plan: Plan, sight: int, x: Any, y: Any) -> tuple[Records, Records]:
+    """The nodes and the sensors. `sight` is where SIGHT starts in a gene."""
+    nodes, sensors, count = np.zeros(len(genes), NODE), np.empty(len(genes), SENSOR), 0
+    for place in range(len(genes)):
+        node, eye = nodes[place], genes[place, sight:]
+        node.id, node.x, node.y, node.gain, node.fires = place, x[place] / TOP, y[place] / TOP, 1.0, True
+        node.threshold = eye[VIS_THR] / 100.0 if plan.camera else -math.inf
+        node.sees = place >= plan.outputs and eye[VIS_IN] % 2 == 1 and (plan.camera or plan.channels > 0)
+        if node.sees:
+            wiring.place_sensor(sensors[count], place, int(eye[VIS_R]), int(eye[VIS_THETA]), plan)
+            count += 1
+    return nodes, sensors[:count]
+
+
+@portable
+def gather_edges(target: int, weights: Any, edges: Records, count: int) -> int:
+    for source in range(len(weights)):
+        # Writing every edge and keeping some is faster than a branch that can't be predicted.
+        edges[count].source, edges[count].weight = source, weights[source, target]
+        count += int(weights[source, target] != 0)
+    return count
+
+
+@portable
+def gather_links(nodes: Records, weights: Any) -> Records:
+    """From `weights[source, target]`."""
+    links, count = np.empty(weights.size, EDGE), 0
+    for node in nodes:
+        node.links_start = count
+        node.links_end = count = gather_edges(node.id, weights, links, count)
+    return links[:count]
+
+
+@portable
+def drive(network: Network, node: Any, inputs: Reals, outputs: Reals) -> Real:
+    """The sum of a node's links and its pixel."""
+    total = weighted_sum(network.links, node.links_start, node.links_end, outputs)
+    if node.sees:
+        sensed = inputs[node.id]
+        total = total + where(sensed >= node.threshold, sensed, 0.0)
+    return total
