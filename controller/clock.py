@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import selectors
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,3 +68,9 @@ class Timing:
     def summary(self) -> dict[str, Any]:
         counts = {"ticks": self.ticks, "missed": self.missed, "held": self.held}
         return {**counts, "work_ms": self.work.summary(), "lateness_ms": self.lateness.summary()}
+
+
+def run_precisely(job: Coroutine[Any, Any, None]) -> None:
+    """Like `asyncio.run`, but on select, which waits in microseconds where epoll rounds up to milliseconds."""
+    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
+        runner.run(job)

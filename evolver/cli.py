@@ -96,6 +96,35 @@ def defaults(preset: str | None, task: str | None) -> None:
 
 
 @evolver.command()
+@click.argument("path", type=PATH)
+@click.option("--out", type=PATH, metavar="FILE", help="Default: an HTML file beside PATH, or in it.")
+@click.option("--figures", type=PATH, metavar="DIR", help="Also write each figure here as SVG, PNG and PDF.")
+@click.option("--gif", type=PATH, metavar="FILE", help="Also save the replay as an animation.")
+@config_option
+@workers_option
+def report(
+    path: Path, out: Path | None, figures: Path | None, gif: Path | None, config: Path | None, workers: int
+) -> None:
+    """Write one HTML page about a genome, a run, an experiment or a recording."""
+    from evolver.commands import report as command
+
+    command.report(path, out, figures, gif, config, workers)
+
+
+@evolver.command()
+@click.argument("genome", type=PATH)
+@click.option("--out", type=PATH, metavar="FILE", help="Default: NAME-simple.msgpack.")
+@click.option("--seed", type=SEED, default=0, metavar="N", help="Default: 0.")
+@config_option
+@workers_option
+def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:
+    """Find a smaller genome that is as reliable."""
+    from evolver.commands import simplify as command
+
+    command.simplify(genome, out, seed, config, workers)
+
+
+@evolver.command()
 @click.argument("plan")
 @click.option("--out", type=PATH, metavar="DIR", help="Default: experiments/NAME.")
 @click.option("--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Runs in each condition.")

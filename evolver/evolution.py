@@ -54,7 +54,9 @@ class Evolution:
         self.settings, self._seed = settings, settings.seed
         self.problem = build_problem(settings, workers)
         method = PaperSearch if settings.search.method == "paper" else IslandSearch
-        self.search: Search[Any] = method(settings.search, self.problem.layout, ancestor.array if ancestor else None)
+        most = max(settings.search.most_nodes, self.problem.layout.least, len(ancestor.genes) if ancestor else 0)
+        layout = self.problem.layout._replace(most=most)
+        self.search: Search[Any] = method(settings.search, layout, ancestor.array if ancestor else None)
 
     def advance(self, last: Snapshot | None) -> Snapshot:
         """The next generation, or generation 0. It uses up `last`."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ from evolver.recordings import Flight
 from protocol.errors import UserError
 from protocol.motion import demand
 from protocol.networks.kind import sensor_pixels
-from protocol.networks.wiring import CENTRE, pixel_pitch
 from protocol.trace import Trace
-from sim.gantry.world import meets_target
+from sim.gantry.view import View
 
 LONGEST_LAG_S, LAG_STEP_S = 2.5, 0.02
 WINDOW_S = 0.3  # motion is compared over this long, since the board reports only ten times a second
@@ -108,20 +106,13 @@ class _Sight:
             np.concatenate([np.interp(part["seconds"] - lag, part["seconds"], part[name]) for part in self._stretches])
             for name in ("x", "y", "heading")
         )
-        (left_target, right_target), pitch = self._targets, pixel_pitch(self._robot.fov_deg)
-        draws: Any = SimpleNamespace(
-            triangle=np.where(self._on_right, right_target.x, left_target.x),
-            rectangle=np.where(self._on_right, left_target.x, right_target.x),
-            half_base=self._scene.target_mm[0] / 2,
-            height=self._scene.target_mm[1],
-            eye=self._robot.eye_height_mm,
+        left_target, right_target = self._targets
+        triangle, rectangle = (
+            np.where(self._on_right, *pair)
+            for pair in ((right_target.x, left_target.x), (left_target.x, right_target.x))
         )
-        body: Any = SimpleNamespace(
-            x=x[:, None], y=y[:, None], cosine=np.cos(heading)[:, None], sine=np.sin(heading)[:, None]
-        )
-        rays = (self._columns - CENTRE + right) * pitch, (CENTRE - self._rows + up) * pitch
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return meets_target(SimpleNamespace(depth=left_target.y), draws, body, *rays)
+        view = View(self._robot, self._scene, triangle, rectangle, left_target.y)
+        return view.sees_white(x[:, None], y[:, None], heading[:, None], self._rows - up, self._columns + right)
 
     def lag(self) -> float | None:
         """By correlation, which needs no levels: they may be what is wrong."""

@@ -19,6 +19,10 @@ class Tally:
     successes: int = 0
     total_score: float = 0.0
 
+    @classmethod
+    def of(cls, scores: NDArray[np.float32]) -> "Tally":
+        return cls(scores.size, int(np.count_nonzero(scores >= 1)), float(scores.sum(dtype=np.float64)))
+
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.trials + other.trials, self.successes + other.successes, self.total_score + other.total_score)
 
@@ -34,6 +38,9 @@ class Tally:
     def mean_score(self) -> float:
         return self.total_score / max(self.trials, 1)
 
+    def __str__(self) -> str:
+        return "{:.1%} ({:.1%} to {:.1%})".format(self.success, *self.interval)
+
     def at_least(self, risk: float) -> float:
         """The one-sided Clopper-Pearson bound: the true success is lower with probability `risk` at most."""
         return float(betaincinv(self.successes, self.failures + 1, risk)) if self.successes else 0.0
@@ -48,5 +55,5 @@ def measure(evaluate: Evaluate, genes: NDArray[np.int8], trials: int, rng: Strea
     tally, population = Tally(), Population.of([genes])
     for done in range(0, trials, LOT):
         scores = evaluate(population, fresh_trials(rng, min(LOT, trials - done))[None])
-        tally += Tally(scores.size, int(np.count_nonzero(scores >= 1)), float(scores.sum(dtype=np.float64)))
+        tally += Tally.of(scores)
     return tally

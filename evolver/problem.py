@@ -1,6 +1,7 @@
 """The seam between tasks and searches: what to evolve, how to score it, and when it is solved."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from evolver.measure import Tally
 from evolver.search.seam import Evaluate
@@ -13,6 +14,7 @@ from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY
 from sim.pattern.settings import pattern_rules
 from sim.pattern.world import PATTERN
+from sim.world import World
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,15 @@ class Problem:
         )
 
 
+def world_of(settings: Settings) -> tuple[World, Any]:
+    """The task's world, and its rules."""
+    if settings.task == GANTRY_TASK:
+        return GANTRY, gantry_rules(settings.robot, settings.scene, settings.trial)
+    return PATTERN, pattern_rules(settings.pattern)
+
+
 def _gantry(settings: Settings, workers: int) -> Problem:
-    rules, stop = gantry_rules(settings.robot, settings.scene, settings.trial), settings.stop
+    stop = settings.stop
     rule, goal = {
         "confidence": (
             confidence_rule,
@@ -45,12 +54,12 @@ def _gantry(settings: Settings, workers: int) -> Problem:
     }[stop.rule]
     summary = "gantry task, {:g} to {:g} ticks of delay".format(*settings.robot.delay_ticks)
     species = settings.species
-    return Problem(species.layout, Simulator(species, GANTRY, rules, workers), rule, summary, goal, noisy=True)
+    return Problem(species.layout, Simulator(species, *world_of(settings), workers), rule, summary, goal, noisy=True)
 
 
 def _pattern(settings: Settings, workers: int) -> Problem:
     pattern, species = settings.pattern, settings.species
-    simulator = Simulator(species, PATTERN, pattern_rules(pattern), workers)
+    simulator = Simulator(species, *world_of(settings), workers)
     summary = f"pattern task, {pattern.on} steps on and {pattern.off} off"
     return Problem(species.layout, simulator, exact_rule, summary, "the pattern is exact", noisy=False)
 

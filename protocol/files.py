@@ -31,3 +31,11 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def check_replaceable(path: Path, mark: bytes, what: str) -> None:
+    """A command overwrites only its own earlier output, which starts with `mark`."""
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(mark)) != mark:
+                raise UserError(f"{path} exists, and is not {what}; name another file")

@@ -55,6 +55,11 @@ class Recorder:
             self._tell(f"{self.path} lacks {self.dropped:,} messages that the disk did not take.")
 
 
+def is_recording(path: Path) -> bool:
+    with path.open("rb") as file:
+        return FORMAT.encode() in file.read(64)
+
+
 def read_recording(path: Path, warn: Callable[[str], None]) -> Iterator[AnyMessage]:
     """Every whole message. A file that was cut off, or is still being written, just ends early."""
     with path.open("rb") as file:

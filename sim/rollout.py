@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from protocol.layout import MAX_NODES
 from protocol.maths import Real, Reals, portable
-from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, State, input_places
+from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, State
 from protocol.networks.prune import prune
-from protocol.trace import Trace
 from sim.compile import inner_loop, kernel
 from sim.lanes import WIDTH, any_lane
 from sim.random import Bits, Trials, trial_key, uniform
@@ -62,19 +61,19 @@ def _record(tape: Tape, tick: int, network: Network, inputs: Reals, state: State
 
 
 @portable
-def _fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
+def fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
     """Spare lanes repeat the last trial, so that they end when it does."""
     for lane in range(WIDTH):
         keys[lane] = trial_key(trials[min(lane, len(trials) - 1)])
 
 
-def _variant(step: Step, world: World) -> str:
+def variant(step: Step, world: World) -> str:
     """Kinds that share a step share its machine code."""
     return f"{step.__module__.rpartition('.')[2]}_{world.name}"
 
 
 @cache
-def _vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]:
+def vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]:
     draw, start, sense, act, score = world.draw, world.start, world.sense, world.act, world.score
 
     def rollout(network: Network, rules: Any, keys: Bits, tape: Tape | None) -> Real:
@@ -98,7 +97,7 @@ def _vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real
             last, new = new, last
         return score(rules, draws, body)
 
-    return inner_loop(rollout, _variant(step, world))
+    return inner_loop(rollout, variant(step, world))
 
 
 @cache
@@ -107,7 +106,7 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
 
     The genomes are split evenly, in order, between the rows of `trials`.
     """
-    rollout, decode = _vector_rollout(kind.step, kind.noisy, world), kind.decode
+    rollout, decode = vector_rollout(kind.step, kind.noisy, world), kind.decode
 
     def score_genomes(
         genes: Any, lengths: Any, options: Any, rules: Any, trials: Trials, scores: Any, next_job: Any
@@ -122,53 +121,9 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
                 return
             network = prune(decode(genes[genome, : lengths[genome]], plan), plan)
             for first in range(lot * JOB_TRIALS, min(count, (lot + 1) * JOB_TRIALS), WIDTH):
-                _fill_keys(keys, trials[genome * len(trials) // len(lengths), first:])
+                fill_keys(keys, trials[genome * len(trials) // len(lengths), first:])
                 store(results, rollout(network, rules[0], load(keys), None))
                 for lane in range(min(WIDTH, count - first)):
                     scores[genome, first + lane] = results[lane]
 
     return kernel(score_genomes, f"{kind.name}_{world.name}")
-
-
-@cache
-def _tracer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = _vector_rollout(step, noisy, world)
-
-    def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
-        keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
-        _fill_keys(keys, trials)
-        store(results, rollout(network, rules[0], load(keys), tape))
-        return results
-
-    return kernel(trace_trials, _variant(step, world))
-
-
-def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> list[Trace]:
-    """Run the trials on a decoded network, and keep every tick."""
-    ticks, size = rules[0].ticks, int(network.nodes["id"].max()) + 1
-    shapes = [
-        (ticks, size + NOISE * kind.noisy),
-        (ticks, size),
-        (ticks, size),
-        (ticks, len(world.body_names)),
-        (len(world.draw_names),),
-    ]
-    traces, places = [], np.array(input_places(kind, network), np.int64)
-    for first in range(0, len(trials), WIDTH):
-        tape = Tape(*(np.zeros((*shape, WIDTH), np.float32) for shape in shapes), places)  # type: ignore[call-arg]
-        scores = _tracer(kind.step, kind.noisy, world)(network, rules, trials[first : first + WIDTH], tape)
-        traces += [_one_lane(tape, world, lane, scores[lane]) for lane in range(min(WIDTH, len(trials) - first))]
-    return traces
-
-
-def _one_lane(tape: Tape, world: World, lane: int, score: float) -> Trace:
-    end = np.count_nonzero(tape.body[:, world.body_names.index("running"), lane]) + 1
-    inputs, outputs, levels, body = (buffer[:end, :, lane].copy() for buffer in tape[:4])
-    return Trace(
-        inputs,
-        outputs,
-        levels,
-        body=dict(zip(world.body_names, body.T, strict=True)),
-        draws=dict(zip(world.draw_names, tape.draws[:, lane].tolist(), strict=True)),
-        score=float(score),
-    )

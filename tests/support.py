@@ -14,8 +14,8 @@ from evolver.settings import Settings
 from protocol.genome import load_genome
 from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY
+from sim.probing import trace
 from sim.random import fresh_trials, stream
-from sim.rollout import trace
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

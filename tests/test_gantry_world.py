@@ -12,8 +12,8 @@ from sim.gantry.draws import Draws
 from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY, act
 from sim.lanes import to_floats
+from sim.probing import trace
 from sim.random import fresh_trials, stream
-from sim.rollout import trace
 from sim.rules import as_rules
 from tests.support import FINDERS, built_genome, random_genome, scores, traces
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from controller.arena import Arena
+from controller.clock import run_precisely
 from controller.commands.common import gantry_genome
 from controller.console import Console
 from controller.display import Display
@@ -97,7 +98,7 @@ def drive(options: Options) -> None:
         series = Trials(genome, options.trials, seed, options.side, options.ticks, options.allow_slow, [display])
         error = None
         try:
-            asyncio.run(_run(Session(arena, console), series, options))
+            run_precisely(_run(Session(arena, console), series, options))
         except UserError as caught:
             error = caught
         report = series.report(judged=rig.targets is not None) | {"scale": arena.scale, "error": error and str(error)}

@@ -8,7 +8,7 @@ from controller.readiness import target_findings
 from controller.rig_file import load_rig, update_rig
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.files import write_atomically
+from protocol.files import check_replaceable, write_atomically
 
 MARK = '<!doctype html>\n<meta name="generator" content="gasnet-targets 1">\n'
 PAGE_MM = 200.0, 235.0  # what fits on both A4 and Letter, under the caption
@@ -48,8 +48,7 @@ def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
     base, height = (size * arena.scale for size in scene.target_mm)
     if max(base, height) > 2000:
         raise UserError(f"targets of {base:.0f} × {height:.0f} mm are too large to print; the limit is 2000 mm")
-    if out.exists() and not out.read_bytes().startswith(MARK.encode()):
-        raise UserError(f"{out} exists, and is not a sheet of targets; name another file with --out")
+    check_replaceable(out, MARK.encode(), "a sheet of targets")
     write_atomically(out, sheet(base, height).encode())
     (left, right), y = arena.ideal_targets
     clearance = y - arena.rig.axes.travel_mm[1]

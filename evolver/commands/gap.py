@@ -11,7 +11,7 @@ from evolver.recordings import Flight, load_flights
 from evolver.settings import VERSION, Settings, gather
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.files import write_atomically
+from protocol.files import check_replaceable, write_atomically
 from protocol.scene import MAX_DELAY_TICKS
 
 MARK = "# Written by `evolver gap`.\n"
@@ -79,8 +79,7 @@ def _show(span: Span | None, decimals: int) -> str:
 
 
 def gap(path: Path, name: str | None, out: Path) -> None:
-    if out.exists() and not out.read_bytes().startswith(MARK.encode()):
-        raise UserError(f"{out} exists, and was not written by this command; name another file with --out")
+    check_replaceable(out, MARK.encode(), "one that this command wrote")
     flights = _latest_alike(load_flights(path, name), path)
     genome, found = flights[-1].genome, estimate_gap(flights)
     settings = gather(genome=genome)

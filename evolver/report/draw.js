@@ -50,8 +50,8 @@ const Draw = (() => {
     };
   }
 
-  function arena(canvas, geometry, side, paths, pose) {
-    const [width, depth] = geometry.size, margin = width / 100, layout = geometry.layouts[side];
+  function arena(canvas, geometry, layout, paths, pose) {
+    const [width, depth] = geometry.size, margin = width / 100;
     const s = stage(canvas, [-margin, -margin, width + margin, depth + geometry.headroom + margin]);
     s.box(0, 0, width, depth, { fill: "#f7f8fa", stroke: FAINT });
     if (layout) for (const shape of [layout.triangle, layout.rectangle]) s.line(shape, { fill: "white", stroke: INK, width: 1.5 }, true);
@@ -70,16 +70,19 @@ const Draw = (() => {
     s.line([ray(0, 0), ray(0, geometry.radius)], { stroke: INK, width: 2 });
   }
 
-  function pixels(canvas, geometry, values) {
-    const size = geometry.image, s = stage(canvas, [-2, -2, size + 2, size + 2]);
-    s.circle([size / 2, size / 2, size / 2], { fill: "#e9edf2", stroke: FAINT });
-    s.line([[0, size / 2], [size, size / 2]], { stroke: LINE });
-    s.line([[size / 2, 0], [size / 2, size]], { stroke: LINE });
-    geometry.pixels.forEach(({ node, row, column }, index) => {
+  function pixels(canvas, geometry, values, shapes = []) {
+    const size = geometry.image, s = stage(canvas, [-3, -3, size + 3, size + 3]);
+    s.circle([size / 2, size / 2, size / 2], { fill: "#d3d9e0", stroke: FAINT });
+    s.pen.save();
+    s.pen.clip();
+    for (const shape of shapes) s.line(shape, { fill: "white" }, true);
+    s.pen.restore();
+    s.line([[0, size / 2], [size, size / 2]], { stroke: "#b4bcc7" });
+    s.line([[size / 2, 0], [size / 2, size]], { stroke: "#b4bcc7" });
+    geometry.pixels.forEach(({ node, row, column, label }, index) => {
       const value = values?.[index] ?? 0, grey = Math.round(255 * value), y = size - row - 0.5, isWhite = value > 0.9;
       s.box(column - 0.4, y - 0.9, 1.8, 1.8, { fill: `rgb(${grey},${grey},${grey})`, stroke: isWhite ? VERMILION : INK, width: isWhite ? 2.5 : 1 });
-      const onRight = column > size * 0.85;
-      s.text(node, [column + (onRight ? -1 : 2), y], INK, onRight ? "right" : "left");
+      s.text(node, label);
     });
   }
 

@@ -20,6 +20,7 @@ class SearchSettings(Section):
     first_nodes: Span[Annotated[Whole, Field(ge=MIN_NODES, le=MAX_NODES)]] = Field(
         (10, 13), description="Nodes in each genome of the first, random population."
     )
+    most_nodes: Whole = Field(MAX_NODES, ge=MIN_NODES, le=MAX_NODES, description="No genome grows past this.")
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:

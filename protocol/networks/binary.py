@@ -33,4 +33,5 @@ def decode(genes: Genes, plan: Plan) -> Network:
 @portable
 def step(network: Network, inputs: Reals, last: State, new: State) -> None:
     for node in network.nodes:
-        new.output[node.id] = where(drive(network, node, inputs, last.output) + node.bias >= 0.0, 1.0, 0.0)
+        if node.fires:
+            new.output[node.id] = where(drive(network, node, inputs, last.output) + node.bias >= 0.0, 1.0, 0.0)

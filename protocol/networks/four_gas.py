@@ -1,5 +1,7 @@
 """The earlier GasNet of section 5.5: four gases change the two exponents of equation 12."""
 
+from typing import Any
+
 from protocol.layout import Layout
 from protocol.maths import Real, Reals, clip, exp, log, lookup, portable, where
 from protocol.networks import gas
@@ -42,16 +44,23 @@ def _transfer(total: Real, a: Real, b: Real) -> Real:
 
 
 @portable
+def _place(network: Network, node: Any, pair: int, levels: Reals) -> Real:
+    raising, lowering = (
+        concentration(network, node, 2 * pair, levels),
+        concentration(network, node, 2 * pair + 1, levels),
+    )
+    return modulated(node, pair, raising, lowering, len(EXPONENTS))
+
+
+def mean_exponent_at(network: Network, node: Any, levels: Reals) -> Real:
+    return sum(lookup(EXPONENTS, _place(network, node, pair, levels)) for pair in range(2)) / 2
+
+
+@portable
 def step(network: Network, inputs: Reals, last: State, new: State) -> None:
     for node in network.nodes:
         if node.fires:
-            levels, size = last.level, len(EXPONENTS)
-            a = modulated(
-                node, 0, concentration(network, node, 0, levels), concentration(network, node, 1, levels), size
-            )
-            b = modulated(
-                node, 1, concentration(network, node, 2, levels), concentration(network, node, 3, levels), size
-            )
+            a, b = _place(network, node, 0, last.level), _place(network, node, 1, last.level)
             new.output[node.id] = _transfer(node.gain * drive(network, node, inputs, last.output) + node.bias, a, b)
         if node.trigger != NEVER:
             if node.trigger == ON_OUTPUT:

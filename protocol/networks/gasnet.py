@@ -74,3 +74,7 @@ def step(network: Network, inputs: Reals, last: State, new: State) -> None:
             else:
                 emits = (gas_1 if node.trigger == ON_GAS else gas_2) > GAS_TRIGGER
             new.level[node.id] = next_level(node, last.level[node.id], emits)
+
+
+def gain_at(network: Network, node: Any, levels: Reals) -> Real:
+    return modulated_gain(node, concentration(network, node, 0, levels), concentration(network, node, 1, levels))

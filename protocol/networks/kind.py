@@ -58,6 +58,8 @@ class NetworkKind(NamedTuple):
     step: Callable[[Network, Reals, State, State], Any]
     has_gas: bool = True
     noisy: bool = False
+    # For pictures: the name of what gas changes, and its value for (network, node, last levels).
+    modulation: tuple[str, Callable[[Network, Any, Reals], Real]] | None = None
 
 
 @portable

@@ -37,7 +37,7 @@ NODE = record_type(
     gas=np.uint8,  # that it emits
     trigger=np.uint8,
     sees=np.bool_,
-    fires=np.bool_,  # false once pruning finds that only the node's gas matters
+    fires=np.bool_,  # false for a lesion, or once pruning finds that only the node's gas matters
     quiet=np.bool_,  # with no input, its output can't trigger it
 )
 

@@ -136,7 +136,7 @@ def prune(network: Network, plan: Plan) -> Network:
         nodes[node_count] = old
         node = nodes[node_count]
         node_count += 1
-        node.fires = _has(firing, old.id)
+        node.fires = old.fires and _has(firing, old.id)
         listens = node.fires and _listens(network, old, emitters)
         node.sees = old.sees and listens
         seeing |= _bit(old.id) if node.sees else NONE

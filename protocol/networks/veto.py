@@ -37,6 +37,8 @@ def decode(genes: Genes, plan: Plan) -> Network:
 @portable
 def step(network: Network, inputs: Reals, last: State, new: State) -> None:
     for node in network.nodes:
+        if not node.fires:
+            continue
         excitation = drive(network, node, inputs, last.output)
         output = clip((excitation + inputs[NOISE + node.id] * NOISE_SIZE) * 0.5, 0.0, 1.0)
         new.output[node.id] = where(concentration(network, node, 0, last.level) > 0.0, 0.0, output)

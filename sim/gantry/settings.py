@@ -83,6 +83,7 @@ def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
         last_tap=math.ceil(robot.delay_ticks[1]),
         white=trial.white,
         background=trial.background,
+        hide_within=0.0,  # for analysis: the targets vanish once only this share of the way is left
         glare=int(trial.glare),
         wall_height=trial.wall_height_mm,
         flickers=len(trial.flicker),

@@ -82,6 +82,18 @@ def _meets_wall(rules: Any, draws: Draws, body: Body, right: Real, up: Real) -> 
 
 
 @portable
+def _squared_distance(rules: Any, draws: Draws, x: Real, y: Real) -> Real:
+    dx, dy = x - draws.triangle, rules.depth - y
+    return dx * dx + dy * dy
+
+
+@portable
+def _share_left(rules: Any, draws: Draws, body: Body) -> Real:
+    """Of the first distance to the triangle."""
+    return sqrt(_squared_distance(rules, draws, body.x, body.y) / _squared_distance(rules, draws, draws.x, draws.y))
+
+
+@portable
 def sense(
     rules: Any,
     draws: Draws,
@@ -108,7 +120,10 @@ def sense(
             glares = block(memory, GLARE)
             glares[place] = glare = where(changes, fraction(bits * 0x5F356495), glares[place])
             background = where(_meets_wall(rules, draws, body, right, up), background, glare)
-        inputs[node] = where(meets_target(rules, draws, body, right, up), white, background)
+        is_white = meets_target(rules, draws, body, right, up)
+        if rules.hide_within:
+            is_white = is_white & (_share_left(rules, draws, body) > rules.hide_within)
+        inputs[node] = where(is_white, white, background)
 
 
 @portable
@@ -120,12 +135,6 @@ def _delayed(rules: Any, tick: int, speed: Real, turn: Real, memory: Reals) -> t
         late_speed = late_speed + weights[tap] * speeds[(tick - tap) & RING]
         late_turn = late_turn + weights[tap] * turns[(tick - tap) & RING]
     return late_speed, late_turn
-
-
-@portable
-def _squared_distance(rules: Any, draws: Draws, x: Real, y: Real) -> Real:
-    dx, dy = x - draws.triangle, rules.depth - y
-    return dx * dx + dy * dy
 
 
 @portable
@@ -149,7 +158,7 @@ def act(rules: Any, draws: Draws, body: Body, tick: int, outputs: Reals, memory:
 @portable
 def score(rules: Any, draws: Draws, body: Body) -> Real:
     final = _squared_distance(rules, draws, body.x, body.y)
-    gained = 1.0 - sqrt(final / _squared_distance(rules, draws, draws.x, draws.y))
+    gained = 1.0 - _share_left(rules, draws, body)
     return where(final < rules.reach * rules.reach, 1.0, where(gained > 0.0, gained, 0.0))
 
 

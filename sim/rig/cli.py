@@ -83,13 +83,13 @@ def virtual_rig(
 
     import tomlkit
 
-    from protocol.files import write_atomically
+    from protocol.files import check_replaceable, write_atomically
     from sim.rig.rig import Rig
     from sim.rig.server import serve
 
     mark = "# Written by virtual-rig, which replaces it at each start.\n"
-    if write_rig and write_rig.exists() and not write_rig.read_bytes().startswith(mark.encode()):
-        raise click.UsageError(f"{write_rig} exists, and is not a virtual rig's file")
+    if write_rig:
+        check_replaceable(write_rig, mark.encode(), "a virtual rig's file")
     rig = Rig(_build(machine, settings, changes), faults, seed)
 
     def announce(port: str, url: str) -> None:

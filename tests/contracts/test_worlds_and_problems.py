@@ -10,8 +10,8 @@ from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY
 from sim.pattern.settings import pattern_rules
 from sim.pattern.world import PATTERN
+from sim.probing import trace
 from sim.random import fresh_trials, stream
-from sim.rollout import trace
 
 DEFAULTS = Settings()
 WORLDS = {

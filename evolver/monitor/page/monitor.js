@@ -68,7 +68,7 @@ function fillRobot(card, part, robot) {
   const top = 2 * Math.ceil(Math.max(1, ...timing.flat()) / 2);
   Draw.chart(part(".chart"), series, { right: 99, top, across: "the last 100 ticks", up: "ms" });
   if (!geometry) return;
-  Draw.arena(part(".arena"), geometry.arena, tick?.triangle ?? "left", robot.paths, tick?.pose);
+  Draw.arena(part(".arena"), geometry.arena, geometry.arena.layouts[tick?.triangle ?? "left"], robot.paths, tick?.pose);
   Draw.pixels(part(".pixels"), geometry.network, tick?.pixels);
   Draw.network(part(".network"), geometry.network, tick?.outputs, tick?.gases);
 }

@@ -1,0 +1,33 @@
+"""`evolver simplify`."""
+
+from pathlib import Path
+
+from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
+from evolver.problem import build_problem
+from evolver.progress import compile_notice
+from evolver.settings import gather
+from protocol.command import to_type
+from protocol.errors import UserError
+from protocol.files import write_atomically
+from protocol.genome import Genome, load_genome
+
+
+def _describe(genome: Genome) -> str:
+    return "{} nodes, {} pixels, {} emitters, {} links".format(*size(genome))
+
+
+def simplify(path: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:
+    genome, out = load_genome(path), out or path.with_stem(f"{path.stem}-simple")
+    settings = gather(config, genome=genome)
+    if out.exists() or not out.parent.is_dir():
+        raise UserError(f"{out} {'exists' if out.exists() else 'is in no folder'}; name another file with --out")
+    describe = build_problem(settings, workers).describe
+    with compile_notice():
+        simplifier = Simplifier(genome, settings, seed, workers)
+        print(f"Before: {_describe(genome)}; {describe(simplifier.tally(genome, CHECK_TRIALS))}.", flush=True)
+        simple = simplifier.run(lambda smaller: print(f"  {_describe(smaller)}", flush=True))
+        tally = simplifier.tally(simple, CHECK_TRIALS)
+    print(f"After:  {_describe(simple)}; {describe(tally)}.")
+    origin = {"simplified_from": genome.id, "seed": seed, "success": tally.success, "trials": tally.trials}
+    write_atomically(out, simple.with_genes(simple.array, origin).pack())
+    print(f"Saved {out}\nNext: {to_type('evolver', 'report', out)}")

@@ -1,0 +1,155 @@
+"""Charts of measurements: analyses, learning curves and experiments."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from evolver.analysis.failures import Failures, Sweep
+from evolver.analysis.lesions import Lesions
+from evolver.analysis.steering import Blindfold
+from evolver.experiments.statistics import Sample
+from evolver.measure import Tally
+from evolver.report.canvas import BLUE, DASHES, FAINT, INK, LINE, SERIES, VERMILION, WIDTH, Picture, new_figure
+
+MOST_LESIONS, MOST_POINTS = 24, 500
+
+
+def _with_intervals(
+    axes: Any, places: Sequence[Any], tallies: Sequence[Tally], style: str, failures: bool = False
+) -> None:
+    middle, low, high = 100 * np.array([(tally.success, *tally.interval) for tally in tallies]).T
+    values, errors = (
+        (100 - middle, [high - middle, middle - low]) if failures else (middle, [middle - low, high - middle])
+    )
+    axes.errorbar(places, values, errors, fmt=style, color=BLUE, markersize=3, linewidth=1)
+
+
+def _plain_numbers(axis: Any, ticks: int = 5) -> None:
+    axis.set_major_locator(MaxNLocator(ticks, integer=True))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def lesions_picture(lesions: Lesions, unit: str) -> Picture:
+    figure, grid = new_figure(WIDTH, 0.17 * min(MOST_LESIONS, len(lesions.each)) + 0.9, 1, 3, sharex=True)
+    groups = {"nodes": ("node",), "links": ("link",), "pixels and gas": ("pixel", "emitter", "gas")}
+    for axes, (title, parts) in zip(grid, groups.items(), strict=True):
+        everything = [lesion for lesion in lesions.each if lesion.part in parts]
+        shown = everything[:MOST_LESIONS]
+        axes.axvline(0, color=LINE)
+        for row, lesion in enumerate(shown):
+            style = {"color": VERMILION} if lesion.matters else {"color": FAINT, "markerfacecolor": "white"}
+            axes.errorbar(
+                100 * lesion.cost, row, xerr=100 * (lesion.interval[1] - lesion.cost), fmt="o", markersize=4, **style
+            )
+        axes.set_yticks(range(len(shown)), [lesion.name for lesion in shown], size=8)
+        more = f" (top {len(shown)} of {len(everything)})" if len(shown) < len(everything) else ""
+        axes.set(ylim=(max(len(shown), 1) - 0.4, -0.6), title=title + more, xlabel=f"{unit} lost (points)")
+    return Picture(
+        "lesions",
+        "What switching off each part costs, with 95% intervals. Filled points surely cost over one point.",
+        figure,
+    )
+
+
+def blindfold_picture(test: Blindfold) -> Picture:
+    figure, axes = new_figure(4.0, 2.6)
+    _with_intervals(axes, [100 * share for share in test.tallies], list(test.tallies.values()), "o-")
+    axes.set(xlabel="way left when the targets vanish (%)", ylabel="success (%)", ylim=(-2, 102))
+    return Picture("blindfold", "A ballistic controller stays high to the right.", figure)
+
+
+def failures_picture(found: Failures) -> Picture:
+    figure, grid = new_figure(WIDTH, 3.9, 2, 4, sharey=True)
+    for axes, (label, tallies) in zip(grid.flat, found.by.items(), strict=True):
+        _with_intervals(axes, list(tallies), list(tallies.values()), "o", failures=True)
+        axes.set(xlabel=label, xlim=(-0.5, len(tallies) - 0.5))
+        axes.tick_params("x", labelsize=7, labelrotation=60 if len(tallies) > 3 else 0)
+    for axes in grid[:, 0]:
+        axes.set(ylabel="failures (%)", ylim=(0, None))
+    return Picture("failures", "How often it fails under each condition, with 95% intervals.", figure)
+
+
+def sweeps_picture(sweeps: Sequence[Sweep]) -> Picture:
+    figure, grid = new_figure(WIDTH, 3.7, 2, 4, sharey=True)
+    for axes, sweep in zip(grid.flat, sweeps, strict=True):
+        axes.axvspan(*sweep.evolved, color=LINE, linewidth=2)
+        _with_intervals(axes, list(sweep.tallies), list(sweep.tallies.values()), "o-")
+        axes.set(
+            xlabel=sweep.label,
+            ylim=(-3, 103),
+            xlim=np.array([min(sweep.tallies), max(sweep.tallies)])
+            + np.ptp(list(sweep.tallies)) * np.array([-0.05, 0.05]),
+        )
+    for axes in grid[:, 0]:
+        axes.set_ylabel("success (%)")
+    return Picture(
+        "robustness", "Success with one thing held at a value, with 95% intervals. Grey is the evolved range.", figure
+    )
+
+
+def learning_picture(log: Any) -> Picture:
+    """`log` has the columns of a run's CSV."""
+    figure, (top, bottom) = new_figure(WIDTH, 4.2, 2, sharex=True, height_ratios=[3, 1.2])
+    groups = np.array_split(np.arange(len(log)), min(len(log), MOST_POINTS))
+
+    def smoothed(column: str) -> Any:
+        return [log[column][group].mean() for group in groups]
+
+    generations, dot = smoothed("generation"), "o" if len(log) < 10 else ""
+    top.plot(generations, smoothed("best_fitness"), color=FAINT, linewidth=0.7, marker=dot, label="best fitness")
+    top.plot(
+        generations, smoothed("mean_fitness"), color=BLUE, linestyle="--", linewidth=1, marker=dot, label="mean fitness"
+    )
+    top.plot(
+        generations,
+        smoothed("validated_success"),
+        color=VERMILION,
+        linewidth=2,
+        marker=dot,
+        label="best validated success",
+    )
+    top.set(ylabel="fitness or success (share)", ylim=(0, None))
+    figure.legend(loc="outside upper center", ncols=3)
+    bottom.plot(generations, smoothed("mean_nodes"), color=INK, linewidth=1, marker=dot)
+    bottom.set(xlabel="generation", ylabel="mean nodes")
+    _plain_numbers(bottom.xaxis, 8)
+    averaged = f" Each point is the mean of about {len(groups[0])} generations." if len(groups[0]) > 1 else ""
+    return Picture("learning", f"The run's progress.{averaged}", figure)
+
+
+def distributions_picture(samples: dict[str, Sample], published: dict[str, Sample], label: str) -> Picture:
+    figure, axes = new_figure(WIDTH, 0.55 * len(samples) + 1.2)
+    marks: dict[str, Any] = {}
+    for row, (name, sample) in enumerate(samples.items()):
+        heights = row + np.linspace(-0.22, 0.22, len(sample.values) + 2)[1:-1]
+        for kind, chosen, style in (("a run", ~sample.censored, "o"), ("a run that was cut off", sample.censored, ">")):
+            if chosen.any():
+                colour = BLUE if style == "o" else VERMILION
+                [marks[kind]] = axes.plot(sample.values[chosen], heights[chosen], style, color=colour, markersize=3.5)
+        if np.isfinite(median := sample.median()[0]):
+            [marks["median"]] = axes.plot(median, row, "|", color=INK, markersize=22, markeredgewidth=1.5)
+        if name in published:
+            values = published[name].values
+            [marks["published"]] = axes.plot(values, np.full(len(values), row + 0.36), "x", color=FAINT, markersize=4)
+    axes.set_yticks(range(len(samples)), [textwrap.fill(name, 24) for name in samples])
+    axes.set(xlabel=label, ylim=(len(samples) - 0.4, -0.6))
+    if axes.get_xlim()[1] > 100:
+        _plain_numbers(axes.xaxis)
+    figure.legend(marks.values(), marks, loc="outside upper center", ncols=4, markerscale=0.8)
+    return Picture("distributions", "Every run of every condition.", figure)
+
+
+def solved_picture(samples: dict[str, Sample], label: str) -> Picture:
+    figure, axes = new_figure(WIDTH, 3.2 + 0.2 * (len(samples) // 3))
+    lines = []
+    for index, sample in enumerate(samples.values()):
+        values, shares = sample.solved_by()
+        style: Any = {"color": SERIES[index % len(SERIES)], "linestyle": DASHES[index % len(DASHES)]}
+        lines += axes.step([0, *values], [0, *100 * shares], where="post", **style)
+    axes.set(xlabel=label, ylabel="runs solved (%)", ylim=(-2, 102))
+    _plain_numbers(axes.xaxis)
+    figure.legend(lines, [textwrap.shorten(name, 32) for name in samples], loc="outside upper center", ncols=3)
+    return Picture("solved", "Kaplan-Meier curves: the share of runs solved by each point.", figure)
