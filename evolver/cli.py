@@ -24,9 +24,9 @@ def _given(**flags: Any) -> dict[str, Any]:
 
 
 config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
-preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the 1998 GA.")
+preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the published GA.")
 name_option = click.option("--name", metavar="NAME", help="Only this robot.")
-task_option = click.option("--task", type=click.Choice(["gantry", "pattern"]), help="Default: gantry.")
+task_option = click.option("--task", type=click.Choice(["gantry", "pattern", "crayfish"]), help="Default: gantry.")
 workers_option = click.option(
     "--workers",
     type=click.IntRange(1, MAX_WORKERS),
@@ -133,7 +133,7 @@ def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, wor
 def experiment(plan: str, out: Path | None, repeats: int | None, workers: int, scheduler: str | None) -> int:
     """Run conditions × repeats, and compare them.
 
-    PLAN is a TOML file, or one of paper, networks, searches and harsher. The same command resumes.
+    PLAN is a TOML file, or one of paper, networks, searches, harsher and thesis. The same command resumes.
     """
     from evolver.commands import experiment as command
 

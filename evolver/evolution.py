@@ -6,17 +6,24 @@ from typing import Any, NamedTuple
 
 from evolver.measure import Tally, measure
 from evolver.problem import build_problem
+from evolver.search.distribution import DistributionSearch
 from evolver.search.islands import IslandSearch
 from evolver.search.paper import PaperSearch
 from evolver.search.population import Population
 from evolver.search.seam import Scores, Search, SearchState
+from evolver.search.thesis import ThesisSearch
 from evolver.settings import Settings
 from evolver.validation import Champion
 from protocol.genome import Genome
 from sim.random import Trials, stream
 
 TRIALS_PER_EVALUATION = 16
-REPORT_TRIALS = 50_000
+SEARCHES: dict[str, Any] = {
+    "islands": IslandSearch,
+    "paper": PaperSearch,
+    "distribution": DistributionSearch,
+    "thesis": ThesisSearch,
+}
 
 
 class Ending(Enum):
@@ -42,8 +49,9 @@ class Row(NamedTuple):
     evaluations: int
     best_fitness: float
     mean_fitness: float
+    fitness_sd: float
     mean_nodes: float
-    validated_success: float
+    validated_success: float | None  # None if the task has no such thing
     validated_score: float
     validated_trials: int
 
@@ -53,9 +61,9 @@ class Evolution:
         assert settings.seed is not None, "a run's settings always hold its seed"
         self.settings, self._seed = settings, settings.seed
         self.problem = build_problem(settings, workers)
-        method = PaperSearch if settings.search.method == "paper" else IslandSearch
+        method = SEARCHES[settings.search.method]
         most = max(settings.search.most_nodes, self.problem.layout.least, len(ancestor.genes) if ancestor else 0)
-        layout = self.problem.layout._replace(most=most)
+        layout = self.problem.layout._replace(most=min(most, self.problem.layout.most))
         self.search: Search[Any] = method(settings.search, layout, ancestor.array if ancestor else None)
 
     def advance(self, last: Snapshot | None) -> Snapshot:
@@ -83,28 +91,29 @@ class Evolution:
 
     def result(self, now: Snapshot) -> tuple[Genome, Tally]:
         """The champion, and its success in trials that played no part in picking it."""
-        count = REPORT_TRIALS if self.problem.noisy else 1
+        count = self.problem.report_trials
         tally = measure(self.problem.evaluate, now.champion.genes, count, stream(self._seed, "report"))
         origin = {
             "seed": self._seed,
             "generations": now.generation,
             "evaluations": now.trials // TRIALS_PER_EVALUATION,
-            "success": tally.success,
+            **({"success": tally.success} if self.problem.goal else {}),
+            "mean_score": tally.mean_score,
             "trials": tally.trials,
-            "settings": self.settings.model_dump(exclude_none=True),
+            "settings": self.settings.model_dump(exclude_none=True, exclude=self.settings.unused_sections),
         }
         return self.settings.species.with_genes(now.champion.genes, origin), tally
 
-
-def summarise(now: Snapshot) -> Row:
-    fitness, tally = now.search.fitness, now.champion.tally
-    return Row(
-        now.generation,
-        now.trials // TRIALS_PER_EVALUATION,
-        round(float(fitness.max()), 5),
-        round(float(fitness.mean()), 5),
-        round(float(now.search.lengths.mean()), 2),
-        round(tally.success, 5),
-        round(tally.mean_score, 5),
-        tally.trials,
-    )
+    def summarise(self, now: Snapshot) -> Row:
+        fitness, tally = now.search.fitness, now.champion.tally
+        return Row(
+            now.generation,
+            now.trials // TRIALS_PER_EVALUATION,
+            round(float(fitness.max()), 5),
+            round(float(fitness.mean()), 5),
+            round(float(fitness.std()), 5),
+            round(float(now.search.lengths.mean()), 2),
+            round(tally.success, 5) if self.problem.goal else None,
+            round(tally.mean_score, 5),
+            tally.trials,
+        )

@@ -1,10 +1,11 @@
 """Success over many trials, with exact binomial intervals."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
+from scipy.special import betaincinv, stdtrit
 
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
@@ -18,13 +19,15 @@ class Tally:
     trials: int = 0
     successes: int = 0
     total_score: float = 0.0
+    total_square: float = 0.0
 
     @classmethod
     def of(cls, scores: NDArray[np.float32]) -> "Tally":
-        return cls(scores.size, int(np.count_nonzero(scores >= 1)), float(scores.sum(dtype=np.float64)))
+        wide = scores.astype(np.float64)
+        return cls(scores.size, int(np.count_nonzero(scores >= 1)), float(wide.sum()), float(np.square(wide).sum()))
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.trials + other.trials, self.successes + other.successes, self.total_score + other.total_score)
+        return Tally(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def failures(self) -> int:
@@ -37,6 +40,16 @@ class Tally:
     @property
     def mean_score(self) -> float:
         return self.total_score / max(self.trials, 1)
+
+    @property
+    def standard_error(self) -> float:
+        """Of the mean score."""
+        return math.sqrt(max(self.total_square / max(self.trials, 1) - self.mean_score**2, 0) / max(self.trials - 1, 1))
+
+    @property
+    def score_interval(self) -> tuple[float, float]:
+        margin = float(stdtrit(max(self.trials - 1, 1), 0.975)) * self.standard_error
+        return self.mean_score - margin, self.mean_score + margin
 
     def __str__(self) -> str:
         return "{:.1%} ({:.1%} to {:.1%})".format(self.success, *self.interval)

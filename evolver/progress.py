@@ -17,7 +17,11 @@ def compile_notice() -> AbstractContextManager[None]:
 
 
 def _text(row: Row, noisy: bool) -> str:
-    best = f"success {row.validated_success:.1%}" if noisy else f"score {row.validated_score:.3f}"
+    best = (
+        f"success {row.validated_success:.1%}"
+        if noisy and row.validated_success is not None
+        else f"score {row.validated_score:.3f}"
+    )
     return f"generation {row.generation:,}, {row.evaluations:,} evaluations, best {best}"
 
 

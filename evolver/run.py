@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
 from evolver.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from evolver.evolution import Evolution, Row, Snapshot, summarise
+from evolver.evolution import Evolution, Row, Snapshot
 from evolver.run_folder import RunFolder
 
 CHECKPOINT_EVERY_S = 2.0
 
 
 def _line(*values: object) -> bytes:
-    return ",".join(map(str, values)).encode() + b"\n"
+    return ",".join("" if value is None else str(value) for value in values).encode() + b"\n"
 
 
 def _rewind(log: BinaryIO, size: int) -> None:
@@ -44,7 +44,7 @@ def carry_on(
         _rewind(log, saved.log_bytes if saved else 0)
         while True:
             now = evolution.advance(now)
-            row, seconds = summarise(now), time.monotonic() - began
+            row, seconds = evolution.summarise(now), time.monotonic() - began
             log.write(_line(*row, f"{seconds:.3f}"))
             for watch in watchers:
                 watch(row, seconds)

@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
 from evolver.search.settings import SearchSettings
 from protocol.errors import UserError
-from protocol.genome import GANTRY, Genome, Io, Species, Wiring
+from protocol.genome import CRAYFISH, GANTRY, Genome, Io, Species, Wiring, load_genome
 from protocol.networks.catalogue import KINDS
+from protocol.networks.inhibition import MODEL, coefficients_of
 from protocol.scene import Robot, Scene, check_starts
 from protocol.settings import Number, Section, Whole, overlay, read_toml, to_toml, validate
+from sim.crayfish.settings import BEHAVIOURS, Crayfish
 from sim.gantry.settings import Trial
 from sim.pattern.settings import Pattern
 
@@ -27,6 +30,20 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+# The crayfish has no level of success to stop at, so its searches run for a set time.
+CRAYFISH_PRESETS: dict[str, dict[str, Any]] = {
+    "default": {"search": {"method": "distribution", "side": 14, "trials": 48}, "stop": {"generations": 80}},
+    "paper": {
+        "search": {"method": "thesis", "side": 10, "trials": 100},
+        "stop": {"rule": "paper", "generations": 80, "evaluations": MAX_COUNT},
+    },
+}
+SECTIONS_OF_TASKS = {
+    GANTRY: {"network", "robot", "scene", "trial"},
+    "pattern": {"network", "pattern"},
+    CRAYFISH: {"crayfish"},
+}
+
 
 class NetworkSettings(Section):
     model: Literal["gasnet", "plexus", "receptor", "four_gas", "binary", "veto"] = Field(
@@ -40,7 +57,8 @@ class Stop(Section):
     rule: Literal["confidence", "paper"] = Field(
         "confidence",
         description='"confidence": fresh trials show `success` with `confidence`.\n'
-        '"paper": 30 fresh trials in a row succeed, and then `success` of 512 more.',
+        '"paper": 30 fresh trials in a row succeed, and then `success` of 512 more.\n'
+        'The crayfish never stops early. It exports its best by validation, or with "paper" its last leader.',
     )
     success: Number = Field(0.99, ge=0.01, le=0.999, description="The share of trials that must succeed.")
     confidence: Number = Field(0.95, ge=0.5, le=0.9999, description="How sure of that the run must be.")
@@ -53,7 +71,7 @@ class Stop(Section):
 
 
 class Settings(Section):
-    task: Literal["gantry", "pattern"] = Field("gantry", description='"gantry" or "pattern".')
+    task: Literal["gantry", "pattern", "crayfish"] = Field("gantry", description='"gantry", "pattern" or "crayfish".')
     preset: Literal["default", "paper"] = Field(
         "default", description='"default" or "paper". It supplies the settings that this file leaves out.'
     )
@@ -69,9 +87,14 @@ class Settings(Section):
     scene: Scene = Field(default_factory=Scene)
     trial: Trial = Field(default_factory=Trial)
     pattern: Pattern = Field(default_factory=Pattern)
+    crayfish: Crayfish = Field(default_factory=Crayfish)
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
+        if (self.task == CRAYFISH) != (
+            self.search.method in ("distribution", "thesis")
+        ) and "search" in self.model_fields_set:
+            raise ValueError(f"search.method = {self.search.method!r} is not for the {self.task} task")
         check_starts(self.robot, self.scene)
         if self.trial.eye_error_mm >= self.robot.eye_height_mm:
             raise ValueError("trial.eye_error_mm should be less than robot.eye_height_mm")
@@ -79,31 +102,60 @@ class Settings(Section):
 
     @property
     def species(self) -> Species:
+        if self.task == CRAYFISH:
+            world, structures = self.crayfish.model_dump(exclude_none=True), len(self.crayfish.open_contexts) or 1
+            return Species(
+                model=MODEL, behaviours=BEHAVIOURS, structures=structures, task=CRAYFISH, task_settings=world
+            )
         network = self.network.model_dump() | {"gas": self.network.gas and KINDS[self.network.model].has_gas}
         if self.task == GANTRY:
             return Species(**network, robot=self.robot, scene=self.scene)
         return Species(**network, task=self.task, io=Io(inputs=0, outputs=1), task_settings=self.pattern.model_dump())
 
+    @property
+    def unused_sections(self) -> set[str]:
+        return set().union(*SECTIONS_OF_TASKS.values()) - SECTIONS_OF_TASKS[self.task]
+
     def as_toml(self) -> str:
-        return to_toml(self, VERSION)
+        return to_toml(self, VERSION, self.unused_sections)
 
 
 def _settings_in(genome: Genome) -> dict[str, Any]:
     carried = genome.model_dump(include={"task", "robot", "scene"}, exclude_none=True)
     if genome.task_settings:
         carried[genome.task] = genome.task_settings
-    return {**carried, "network": genome.model_dump(include={"model", "wiring", "gas"})}
+    return (
+        carried if genome.behaviours else {**carried, "network": genome.model_dump(include={"model", "wiring", "gas"})}
+    )
 
 
 def _check_fits(genome: Genome, settings: Settings) -> None:
-    for key in ("task", "model", "wiring", "io"):
+    for key in ("task", "model", "wiring", "io", "behaviours", "structures"):
         has, wanted = getattr(genome, key), getattr(settings.species, key)
         if has != wanted:
             raise UserError(f"the genome's {key} is {has!r}, but the settings ask for {wanted!r}")
 
 
+def with_structures(values: dict[str, Any], source: Path) -> dict[str, Any]:
+    """Read in the structures that contexts name, so that stored settings never depend on another file."""
+    world = values.get("crayfish")
+    contexts = world.get("contexts") if isinstance(world, dict) else None
+    for context in contexts if isinstance(contexts, list) else ():
+        if isinstance(context, dict) and isinstance(name := context.get("structure"), str):
+            path = source.parent / name
+            if path.suffix.lower() in SUFFIXES:
+                context["structure"] = read_coefficients(path).tolist()
+            elif (genome := load_genome(path)).behaviours == BEHAVIOURS and genome.structures == 1:
+                context["structure"] = coefficients_of(genome.array)[0].astype(float).round(6).tolist()
+            else:
+                raise UserError(f"{path}: not a crayfish genome of one structure")
+    return values
+
+
 def gather(config: Path | None = None, flags: dict[str, Any] | None = None, genome: Genome | None = None) -> Settings:
-    return combine(read_toml(config, VERSION) if config else {}, config or "settings", flags, genome)
+    return combine(
+        with_structures(read_toml(config, VERSION), config) if config else {}, config or "settings", flags, genome
+    )
 
 
 def combine(
@@ -112,12 +164,13 @@ def combine(
     """Flags override the file, the file its preset, and the preset what the genome was evolved for."""
     from_genome = _settings_in(genome) if genome else {}
     preset = overlay(from_file, flags or {}).get("preset", "default")
-    from_preset = PRESETS.get(str(preset), {})
+    task = overlay(from_genome, from_file, flags or {}).get("task")
+    from_preset = (CRAYFISH_PRESETS if task == CRAYFISH else PRESETS).get(str(preset), {})
     validate(Settings, from_genome, "the genome")
-    validate(Settings, overlay(from_genome, from_preset, from_file), source)
+    validate(Settings, overlay(from_genome, from_preset, from_file, {"task": task or GANTRY}), source)
     settings = validate(Settings, overlay(from_genome, from_preset, from_file, flags or {}), "the command line")
     # A file of printed defaults sets every key, and would silently undo the preset.
-    if settings.search.method != from_preset.get("search", {}).get("method", settings.search.method):
+    if preset == "paper" and settings.search.method != from_preset["search"]["method"]:
         raise UserError(
             f"{source}: search.method = {settings.search.method!r} undoes the preset {preset!r}; "
             f"start from `evolver defaults --preset {preset}`"

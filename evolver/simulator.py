@@ -1,5 +1,6 @@
 """Score populations in a compiled world, on several threads."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -21,6 +22,16 @@ def _helpers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "simulator")
 
 
+def share_out(kernel: Callable[..., None], arguments: tuple[Any, ...], trials: int, workers: int) -> None:
+    """Run a kernel whose last argument is a counter from which threads claim jobs. `trials` sizes the work."""
+    job = (*arguments, np.zeros(1, np.int64))
+    helping = [_helpers(workers - 1).submit(kernel, *job) for _ in range(min(workers, trials // TRIALS_PER_THREAD) - 1)]
+    kernel(*job)
+    for helper in helping:
+        if not helper.cancel():
+            helper.result()
+
+
 class Simulator:
     def __init__(self, species: Species, world: World, rules: Any, workers: int) -> None:
         self._kernel = scorer(species.kind, world)
@@ -28,11 +39,5 @@ class Simulator:
 
     def __call__(self, population: Population, trials: Trials) -> Scores:
         scores = np.empty((population.size, trials.shape[1]), np.float32)
-        job = (*population, self._plan, self._rules, trials, scores, np.zeros(1, np.int64))
-        threads = min(self._workers, scores.size // TRIALS_PER_THREAD)
-        helping = [_helpers(self._workers - 1).submit(self._kernel, *job) for _ in range(threads - 1)]
-        self._kernel(*job)
-        for helper in helping:
-            if not helper.cancel():
-                helper.result()
+        share_out(self._kernel, (*population, self._plan, self._rules, trials, scores), scores.size, self._workers)
         return scores

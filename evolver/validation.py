@@ -15,6 +15,7 @@ from sim.random import Stream
 
 FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
+SCORE_HEATS = (128, 384, 1536)
 PAPER_STREAK, PAPER_TRIALS = 30, 512
 
 
@@ -94,3 +95,24 @@ def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evalua
     if champion and not _outranks(tally, champion):
         return champion
     return Champion(genes, tally, solved=not tally.failures)
+
+
+def score_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+    """For a task with no success, only a mean score. The leader is dropped once it looks worse than the champion."""
+    genes, tally = state.population.member(state.leader), Tally()
+    if champion and np.array_equal(genes, champion.genes):
+        return champion
+    for count in SCORE_HEATS:
+        tally += measure(evaluate, genes, count, rng)
+        benefit = tally.standard_error * (count != SCORE_HEATS[-1])
+        if champion and tally.mean_score + benefit < champion.tally.mean_score:
+            return champion
+    return Champion(genes, tally)
+
+
+def last_leader_rule(
+    stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
+) -> Champion:
+    """The thesis's result is simply the best member of the last generation."""
+    genes = state.population.member(state.leader)
+    return Champion(genes, measure(evaluate, genes, SCORE_HEATS[0], rng))

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_
 
 from protocol.errors import UserError
 from protocol.files import read_limited
-from protocol.layout import TOP, Layout
+from protocol.layout import MAX_NODES, TOP, Layout
 from protocol.motion import MOTORS
+from protocol.networks import inhibition
 from protocol.networks.catalogue import KINDS
 from protocol.networks.kind import Genes, Network, NetworkKind, Plan
 from protocol.networks.prune import prune
@@ -22,7 +23,7 @@ from protocol.settings import Section, check_version, validate
 
 FORMAT, VERSION = "gasnet-genome", 1
 MAX_GENOME_BYTES = 1024 * 1024
-GANTRY = "gantry"
+GANTRY, CRAYFISH = "gantry", "crayfish"
 
 Wiring = Literal["segments", "points"]
 
@@ -38,8 +39,10 @@ class Species(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     model: str
-    wiring: Wiring
-    gas: StrictBool
+    wiring: Wiring | None = None
+    gas: StrictBool | None = None
+    behaviours: Annotated[tuple[str, ...], Field(min_length=2, max_length=32)] | None = None  # of a behaviour network
+    structures: Annotated[StrictInt, Field(ge=1, le=MAX_NODES)] | None = None
     robot: Robot | None = None
     scene: Scene | None = None
     task: str = GANTRY
@@ -48,11 +51,17 @@ class Species(BaseModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.model not in KINDS:
-            raise ValueError(f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(KINDS)}")
-        for key in ("robot", "scene") if self.task == GANTRY else ("io",):
-            part = getattr(self, key)
-            if part is None:
+        if self.model not in (known := [*KINDS, inhibition.MODEL]):
+            raise ValueError(f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}")
+        needed = ["wiring", "gas", *(("robot", "scene") if self.task == GANTRY else ("io",))]
+        if self.model == inhibition.MODEL:
+            needed = ["behaviours", "structures"]
+            if self.task == GANTRY:
+                raise ValueError("task is missing")
+        elif self.behaviours or self.structures:
+            raise ValueError(f"behaviours and structures are not for a {self.model}")
+        for key in needed:
+            if getattr(self, key) is None:
                 raise ValueError(f"{key} is missing")
         if self.task == GANTRY and self.io:
             raise ValueError("task is missing, though io is given")
@@ -67,10 +76,12 @@ class Species(BaseModel):
     @property
     def plan(self) -> Plan:
         channels, outputs = (self.io.inputs, self.io.outputs) if self.io else (0, MOTORS)
-        return Plan(self.wiring == "points", self.gas, self.io is None, channels, outputs)
+        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs)
 
     @property
     def layout(self) -> Layout:
+        if self.behaviours and self.structures:
+            return inhibition.layout(self.behaviours, self.structures)
         return self.kind.layout(self.plan)
 
     def with_genes(self, genes: Genes, origin: Any = None) -> "Genome":
@@ -90,6 +101,8 @@ class Genome(Species):
         for place, gene in enumerate(self.genes):
             if len(gene) != layout.width:
                 raise ValueError(f"gene {place}: expected {layout.width} values, found {len(gene)}")
+            if max(gene) > layout.top:
+                raise ValueError(f"gene {place}: expected values up to {layout.top}, found {max(gene)}")
         return self
 
     @property
@@ -103,6 +116,10 @@ class Genome(Species):
     @property
     def id(self) -> str:
         return f"{self.crc32:08x}"
+
+    def __str__(self) -> str:
+        part = "structure" if self.structures else "node"
+        return f"{self.id}, {len(self.genes)} {part}{'s' * (len(self.genes) > 1)}"
 
     def network(self, *, pruned: bool = True) -> Network:
         network = self.kind.decode(self.array, self.plan)

@@ -3,7 +3,7 @@
 import difflib
 import reprlib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -130,12 +130,14 @@ def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def to_toml(settings: BaseModel, version: int) -> str:
+def to_toml(settings: BaseModel, version: int, leave_out: Collection[str] = ()) -> str:
     """Every setting under its description. One with no value is a comment that shows an example."""
     import tomlkit
 
     def fill(table: Any, section: BaseModel) -> Any:
         for name, field in type(section).model_fields.items():
+            if name in leave_out:
+                continue
             value = getattr(section, name)
             if isinstance(value, BaseModel):
                 table.add(name, fill(tomlkit.table(), value))
@@ -145,7 +147,7 @@ def to_toml(settings: BaseModel, version: int) -> str:
                 if value is None and field.examples:
                     table.add(tomlkit.comment(f"{name} = {tomlkit.item(field.examples[0]).as_string()}"))
                 else:
-                    table.add(name, section.model_dump(mode="json")[name])
+                    table.add(name, section.model_dump(exclude_none=True)[name])
         return table
 
     document = tomlkit.document().add(tomlkit.comment("The version of this file's format."))

@@ -9,13 +9,21 @@ _ROOT = Path(__file__).parent.parent
 # What compiled code may call, and then all else that decides a run's result. Names are files or folders.
 KERNEL_SOURCES = (
     *(f"protocol/{name}" for name in ("layout.py", "maths.py", "motion.py", "networks")),
-    *("sim/*.py", "sim/gantry", "sim/pattern"),
+    *("sim/*.py", "sim/gantry", "sim/pattern", "sim/crayfish"),
 )
 RESULT_SOURCES = (
     *KERNEL_SOURCES,
     *(
         f"evolver/{name}"
-        for name in ("search", "evolution.py", "measure.py", "problem.py", "simulator.py", "validation.py")
+        for name in (
+            "search",
+            "crayfish/pond.py",
+            "evolution.py",
+            "measure.py",
+            "problem.py",
+            "simulator.py",
+            "validation.py",
+        )
     ),
 )
 

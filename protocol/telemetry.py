@@ -111,7 +111,7 @@ class Progress(Message):
     task: Text = ""
     generation: Count = 0
     evaluations: Count = 0
-    success: Value = 0.0
+    success: Value | None = 0.0  # None if the task has only a score
     score: Value = 0.0
     seconds: Value = 0.0
 

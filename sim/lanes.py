@@ -105,6 +105,8 @@ def _compiled_only(name: str, doc: str) -> Callable[..., Any]:
 
 nearest_whole = _compiled_only("nearest_whole", "Round to the nearest whole number.")
 to_floats = _compiled_only("to_floats", "The value of bits below 2**31.")
+to_bits = _compiled_only("to_bits", "The bits of whole numbers below 2**31.")
+where_fields = _compiled_only("where_fields", "`where`, for every field of two namedtuples of vectors.")
 any_lane = _compiled_only("any_lane", "Whether a mask holds in any lane.")
 
 _Build = ir.IRBuilder
@@ -126,6 +128,7 @@ define(abs, ((FLOATS,), FLOATS, _call("fabs")))
 define(maths.sqrt, ((FLOATS,), FLOATS, _call("sqrt")))
 define(nearest_whole, ((FLOATS,), FLOATS, _call("rint")))
 define(to_floats, ((BITS,), FLOATS, lambda builder, bits: builder.sitofp(bits, VECTORS[FLOATS])))
+define(to_bits, ((FLOATS,), BITS, lambda builder, floats: builder.fptosi(floats, VECTORS[BITS])))
 define(maths.where, ((MASK, FLOATS, FLOATS), FLOATS, _Build.select))
 
 
@@ -151,3 +154,12 @@ def _lookup(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         entry = builder.extract_element(table, builder.extract_element(places, lane))
         result = builder.insert_element(result, entry, lane)
     return result
+
+
+type_callable(where_fields)(lambda context: lambda mask, first, second: first if first == second else None)
+
+
+@lower_builtin(where_fields, Lanes, types.NamedUniTuple, types.NamedUniTuple)
+def _where_fields(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pairs = zip(*(cgutils.unpack_tuple(builder, fields) for fields in values[1:]), strict=True)
+    return context.make_tuple(builder, signature.return_type, [builder.select(values[0], *pair) for pair in pairs])

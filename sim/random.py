@@ -32,6 +32,13 @@ def fresh_trials(rng: Stream, count: int) -> Trials:
         return np.arange(count, dtype=np.uint64) + np.uint64(first_trial(rng))
 
 
+def units(rng: Stream, count: int) -> NDArray[np.float64]:
+    """The next `count` values of `unit`, all at once."""
+    states = rng[0] + _GOLDEN * np.arange(1, count + 1, dtype=np.uint64)
+    rng[:] = states[-1:] if count else rng
+    return np.asarray((_scramble(states) >> np.uint64(11)) * 2.0**-53)
+
+
 @portable
 def _scramble(value: Any) -> Any:
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -121,3 +121,14 @@ def test_bad_input_gets_one_line_and_loses_nothing(cli, arguments, cause):
     Path("notes.txt").write_text("mine")
     code, _, errors = cli(main, "report", *arguments)
     assert (code, errors.count("\n"), cause in errors, Path("notes.txt").read_text()) == (1, 1, True, "mine")
+
+
+def test_a_crayfishs_report(evolver, browser):
+    evolver("run", "--task", "crayfish", "--generations", 2, "--seed", 1, "--out", "run")
+    evolver("report", "run")
+    page, problems = opened(browser, "run/report.html", PHONE)
+    assert page.locator("img").count() == 4
+    page.get_by_label("time", exact=True).fill("5")
+    expect(page.locator("output")).to_contain_text("step 6, ")
+    assert all(colours(canvas) > 5 for canvas in page.locator("canvas").all())
+    assert not problems

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from protocol.errors import UserError
-from protocol.genome import Genome, load_genome
+from protocol.genome import GANTRY, Genome, load_genome
 from protocol.scene import Robot, Scene
 
 SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0
@@ -12,7 +12,7 @@ DEFAULT_GENOME = Path("best.msgpack")
 
 def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
     genome = load_genome(path)
-    if genome.io or not (genome.robot and genome.scene):
+    if genome.task != GANTRY or not (genome.robot and genome.scene):
         raise UserError(f"{path}: this genome was evolved for the {genome.task!r} task, and can't drive a gantry")
     if not SLOWEST_HZ <= genome.robot.tick_hz <= FASTEST_HZ:
         raise UserError(

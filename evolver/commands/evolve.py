@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evolver.announcer import Announcer
-from evolver.evolution import Ending, Evolution, summarise
+from evolver.evolution import Ending, Evolution
 from evolver.progress import compile_notice, show_progress
 from evolver.run import carry_on
 from evolver.run_folder import BEST, RunFolder, may_replace_best
@@ -51,10 +51,11 @@ def _export(genome: Genome, folder: RunFolder, refresh_best: bool) -> Path:
 
 def _reason(evolution: Evolution, ending: Ending | None) -> str:
     stop = evolution.settings.stop
+    short = "Stopped short of the goal" if evolution.problem.goal else "Finished"
     return {
         Ending.SOLVED: f"Solved: {evolution.problem.goal}",
-        Ending.BUDGET: f"Stopped short of the goal: the budget of {stop.evaluations:,} evaluations is spent",
-        Ending.GENERATIONS: "Stopped short of the goal: the limit on generations is reached",
+        Ending.BUDGET: f"{short}: the budget of {stop.evaluations:,} evaluations is spent",
+        Ending.GENERATIONS: f"{short}: the limit on generations is reached",
         None: "Interrupted",
     }[ending]
 
@@ -70,16 +71,16 @@ def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker |
         with show_progress(settings.stop, problem.noisy) as watch:
             last = carry_on(evolution, folder, [watch, announcer.watch] if announcer else [watch], interrupted.is_set)
         genome, tally = evolution.result(last.snapshot)
-        ending, row = evolution.ending(last.snapshot), summarise(last.snapshot)
+        ending, row = evolution.ending(last.snapshot), evolution.summarise(last.snapshot)
         effort = f"{row.generation:,} generations, {row.evaluations:,} evaluations, {last.seconds:.1f} s"
         print(f"{_reason(evolution, ending)} ({effort}).")
-        print(f"Genome {genome.id}, {len(genome.genes)} nodes: {problem.describe(tally)}.")
+        print(f"Genome {genome}: {problem.describe(tally)}.")
         path = _export(genome, folder, refresh_best)
     if announcer:
         announcer.finish(ending.value if ending else "interrupted", row, last.seconds)
     if ending is None:
         print(f"Next: {to_type('evolver', 'run', '--resume', folder.path)}")
         return INTERRUPTED
-    following = ("controller", "--genome") if settings.task == GANTRY else ("evolver", "evaluate")
+    following = ("controller", "--genome") if settings.task == GANTRY else ("evolver", "report")
     print(f"Next: {to_type(*following, path)}")
     return 0

@@ -32,11 +32,13 @@ def experiment(name: str, out: Path | None, repeats: int | None, workers: int, s
             tell("Interrupted. Finished runs are saved, and the same command goes on from them.")
             return INTERRUPTED
 
+        from evolver.crayfish.study import Study
         from evolver.experiments.results import Results
 
         results = Results.load(store)
         if results.outcomes:
-            tell(f"\n{results.save(store)}\n\nSaved in {store.path}: results.md, results.csv and runs/.")
+            text = results.save(store, Study(store, results, workers).tables())
+            tell(f"\n{text}\n\nSaved in {store.path}: results.md, results.csv and runs/.")
     for (condition, repeat), reason in failures.items():
         raise UserError(
             f"{len(failures)} of {total} runs failed, and the same command retries them; {condition} {repeat}: {reason}"

@@ -9,24 +9,26 @@ from evolver.experiments.results import Results
 from evolver.experiments.store import Store
 from evolver.progress import compile_notice
 from evolver.recordings import load_flights
+from evolver.report.animation import animate
 from evolver.report.canvas import house_style
 from evolver.report.charts import learning_picture
+from evolver.report.of_crayfish import crayfish_sections
 from evolver.report.of_experiment import experiment_sections
 from evolver.report.of_genome import genome_sections
 from evolver.report.of_recording import recording_sections
 from evolver.report.page import MARK, Report, Section
-from evolver.report.replay import animate
 from evolver.run_folder import RunFolder
-from evolver.settings import gather
+from evolver.subject import load_subject
 from protocol.errors import UserError
 from protocol.files import check_replaceable, write_atomically
-from protocol.genome import load_genome
 from protocol.recording import is_recording
 
 
 def _of_genome(path: Path, config: Path | None, workers: int) -> list[Section]:
-    genome = load_genome(path)
-    return genome_sections(Lab(genome, gather(config, genome=genome), workers))
+    genome, settings = load_subject(path, config)
+    if genome.behaviours:
+        return crayfish_sections(genome, settings, workers)
+    return genome_sections(Lab(genome, settings, workers))
 
 
 def _of_run(folder: RunFolder, config: Path | None, workers: int) -> list[Section]:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from evolver.folders import locked
 from evolver.run_folder import RUNS, RunFolder
 from evolver.settings import Settings, gather
+from evolver.subject import load_any_genome
 from protocol.broker import Broker
 from protocol.errors import UserError
-from protocol.genome import load_genome
 
 
 class Means(NamedTuple):
@@ -22,8 +22,10 @@ class Means(NamedTuple):
 def start(
     out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], means: Means
 ) -> int:
-    ancestor = load_genome(ancestor_path) if ancestor_path else None
+    ancestor = load_any_genome(ancestor_path) if ancestor_path else None
     settings = gather(config, flags, ancestor)
+    if settings.task == "crayfish" and not settings.crayfish.open_contexts:
+        raise UserError(f"{config}: every context has a structure, so there is nothing to evolve")
     if settings.seed is None:
         settings = settings.model_copy(update={"seed": secrets.randbelow(10**9)})
     folder = RunFolder(out) if out else RunFolder.new(settings.task)

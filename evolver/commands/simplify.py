@@ -19,6 +19,8 @@ def _describe(genome: Genome) -> str:
 def simplify(path: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:
     genome, out = load_genome(path), out or path.with_stem(f"{path.stem}-simple")
     settings = gather(config, genome=genome)
+    if genome.behaviours:
+        raise UserError(f"{path}: a structure has a fixed size, so there is nothing to simplify")
     if out.exists() or not out.parent.is_dir():
         raise UserError(f"{out} {'exists' if out.exists() else 'is in no folder'}; name another file with --out")
     describe = build_problem(settings, workers).describe

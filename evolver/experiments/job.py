@@ -9,6 +9,8 @@ from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.sources import fingerprint
 
+CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hundredth further on
+
 
 class Outcome(BaseModel):
     condition: str
@@ -18,12 +20,12 @@ class Outcome(BaseModel):
     generations: int
     trials: int  # simulated, validation included
     seconds: float
-    success: float
+    success: float | None
     score: float
     nodes: int
     genome: str
     tests: list[tuple[int, int, float]]  # generation, trials and result, whenever the paper's test set a record
-    curve: list[tuple[int, float, float]]  # generation, success and score, whenever the champion changed
+    curve: list[tuple[int, float, float, float]]  # generation, and its best fitness, mean and SD; ever more thinly
 
 
 def run_job(condition: str, repeat: int, settings: dict[str, Any], expected: str) -> tuple[dict[str, Any], bytes]:
@@ -35,15 +37,15 @@ def run_job(condition: str, repeat: int, settings: dict[str, Any], expected: str
 
     began, evolution = time.monotonic(), Evolution(Settings.model_validate(settings), None, workers=1)
     tests: list[tuple[int, int, float]] = []
-    curve: list[tuple[int, float, float]] = []
+    curve: list[tuple[int, float, float, float]] = []
     now = None
     while not (now and evolution.ending(now)):
         now = evolution.advance(now)
-        tally = now.champion.tally
         if now.champion.best_test > (tests[-1][2] if tests else 0):
             tests.append((now.generation, now.trials, now.champion.best_test))
-        if not curve or curve[-1][1:] != (tally.success, tally.mean_score):
-            curve.append((now.generation, tally.success, tally.mean_score))
+        if not curve or now.generation > CURVE_GROWTH * curve[-1][0]:
+            row = evolution.summarise(now)
+            curve.append((row.generation, row.best_fitness, row.mean_fitness, row.fitness_sd))
     genome, tally = evolution.result(now)
     outcome = Outcome(
         condition=condition,
@@ -53,7 +55,7 @@ def run_job(condition: str, repeat: int, settings: dict[str, Any], expected: str
         generations=now.generation,
         trials=now.trials,
         seconds=round(time.monotonic() - began, 2),
-        success=tally.success,
+        success=tally.success if evolution.problem.goal else None,
         score=tally.mean_score,
         nodes=len(genome.genes),
         genome=genome.id,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolver.settings import MAX_SEED, Settings, combine
+from evolver.settings import MAX_SEED, Settings, combine, with_structures
 from protocol.errors import UserError
 from protocol.settings import Number, Pair, Section, Whole, overlay, read_toml, validate
 
@@ -54,6 +54,8 @@ class Plan(Section):
                 raise UserError(
                     f"{source}: easier_success needs the paper's stopping rule, at a higher level, in {name!r}"
                 )
+        if self.measure != "score" and any(settings.task == "crayfish" for settings in resolved.values()):
+            raise UserError(f'{source}: the crayfish has no success to measure by; set measure = "score"')
         return resolved
 
     def seed_of(self, condition: str, repeat: int) -> int:
@@ -74,4 +76,7 @@ def find_plan(name: str) -> Path:
 
 
 def load_plan(path: Path, repeats: int | None = None) -> Plan:
-    return validate(Plan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats else {}), path)
+    plan = validate(Plan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats else {}), path)
+    for table in (plan.settings, *plan.conditions.values()):
+        with_structures(table, path)
+    return plan

@@ -84,7 +84,7 @@ class Results:
             return "?"
         if math.isinf(value):
             return f">{sample.values[sample.censored].min():,.0f}"
-        return f"{value:,.0f}" if self.is_effort else f"{value:.3f}"
+        return f"{value:,.0f}" if self.is_effort or value >= 1000 else f"{value:.3f}"
 
     def _runs_table(self, samples: dict[str, Sample]) -> Table:
         """Laid out like the paper's Table 1."""
@@ -171,7 +171,7 @@ class Results:
             ]
         return [table for table in tables if table.rows]
 
-    def save(self, store: Store) -> str:
+    def save(self, store: Store, more: list[Table]) -> str:
         """Write the CSV files and the tables, and return the tables' text."""
         runs = [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
         files = [store.genome_path(run.condition, run.repeat).relative_to(store.path).as_posix() for run in runs]
@@ -187,7 +187,7 @@ class Results:
                 store.path / "solved.csv", to_csv(["condition", self.plan.measure, "share_solved"], curves)
             )
         text = "\n\n".join(
-            [f"# {escape(self.plan.title or store.path.name)}", *(table.markdown() for table in self.tables())]
+            [f"# {escape(self.plan.title or store.path.name)}", *(table.markdown() for table in self.tables() + more)]
         )
         write_atomically(store.path / "results.md", f"{text}\n".encode())
         return text

@@ -119,7 +119,7 @@ class Noticeboard:
         _trim(self._evolutions)
         if progress == last:
             return []
-        curve.add((progress.evaluations, progress.success))
+        curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
         return [progress]
 
     def _robot_news(self, message: Status | Setup | Tick | TrialResult) -> list[AnyMessage]:

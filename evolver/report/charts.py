@@ -103,18 +103,20 @@ def learning_picture(log: Any) -> Picture:
     top.plot(
         generations, smoothed("mean_fitness"), color=BLUE, linestyle="--", linewidth=1, marker=dot, label="mean fitness"
     )
+    judged = "score" if np.isnan(log["validated_success"]).all() else "success"
     top.plot(
         generations,
-        smoothed("validated_success"),
+        smoothed(f"validated_{judged}"),
         color=VERMILION,
         linewidth=2,
         marker=dot,
-        label="best validated success",
+        label=f"validated {judged}",
     )
-    top.set(ylabel="fitness or success (share)", ylim=(0, None))
+    top.set(ylabel="fitness" if judged == "score" else "fitness or success (share)", ylim=(0, None))
     figure.legend(loc="outside upper center", ncols=3)
-    bottom.plot(generations, smoothed("mean_nodes"), color=INK, linewidth=1, marker=dot)
-    bottom.set(xlabel="generation", ylabel="mean nodes")
+    column, label = ("fitness_sd", "SD of fitness") if judged == "score" else ("mean_nodes", "mean nodes")
+    bottom.plot(generations, smoothed(column), color=INK, linewidth=1, marker=dot)
+    bottom.set(xlabel="generation", ylabel=label)
     _plain_numbers(bottom.xaxis, 8)
     averaged = f" Each point is the mean of about {len(groups[0])} generations." if len(groups[0]) > 1 else ""
     return Picture("learning", f"The run's progress.{averaged}", figure)

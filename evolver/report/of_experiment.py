@@ -8,11 +8,13 @@ import numpy as np
 from evolver.analysis import steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import lesion
+from evolver.crayfish.study import Study
 from evolver.experiments.job import Outcome
 from evolver.experiments.results import LABELS, Results
 from evolver.experiments.store import Store
 from evolver.measure import Tally
 from evolver.report import charts
+from evolver.report.of_crayfish import study_sections
 from evolver.report.page import Section
 from evolver.tables import Table
 from protocol.genome import GANTRY
@@ -32,7 +34,7 @@ class Winner(NamedTuple):
 def _examine(lab: Lab, outcome: Outcome) -> Winner:
     lesions, strategy, verdict = lesion(lab, ("node", "pixel", "gas"), TRIALS), "", ""
     if lab.genome.task == GANTRY:
-        strategy = steering.strategy(steering.telling_pairs(lab, lesions), outcome.success)
+        strategy = steering.strategy(steering.telling_pairs(lab, lesions), outcome.success or 0.0)
         verdict = steering.blindfold(lab, TRIALS).verdict
     counts = (len(lesions.that_matter(part)) for part in ("node", "pixel"))
     return Winner(outcome, strategy, verdict, next(counts), next(counts), lesions.needs_gas)
@@ -99,10 +101,13 @@ def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
 
 def experiment_sections(store: Store, results: Results, workers: int) -> list[Section]:
     samples, label = results.samples(), LABELS[results.plan.measure]
+    study = Study(store, results, workers)
+    if study.conditions and not results.plan.pairs:
+        return study_sections(study)
     pictures = [charts.distributions_picture(samples, results.published(), label)]
     if results.is_effort:
         pictures.append(charts.solved_picture(samples, results.plan.measure))
     sections = [Section("Results", pictures=pictures, tables=results.tables())]
     if tables := winners_tables(store, results, workers):
         sections.append(Section("The winners", tables=tables))
-    return sections
+    return sections + (study_sections(study) if study.conditions else [])

@@ -9,6 +9,14 @@ const PAINTERS = {
     Draw.network(canvas("network"), replay.network, trial.outputs[frame], trial.gases[frame]);
     return `${trial.seconds[frame].toFixed(1)} s`;
   },
+  crayfish(canvas, replay, life, frame) {
+    const recent = (places) => places.slice(Math.max(0, frame - replay.trail), frame + 1);
+    Draw.pond(canvas("pond"), replay, recent(life.crayfish), recent(life.predator), life.food[frame]);
+    Draw.bars(canvas("activations"), replay.behaviours, life.activations[frame], life.choices[frame], replay.scale);
+    const points = life.energy.slice(0, frame + 1).map((energy, index) => [life.steps[index], energy]), last = life.steps.at(-1);
+    Draw.chart(canvas("energy"), [{ label: "", points }], { right: last, top: Math.ceil(Math.max(...life.energy)), across: `steps 0 to ${last}`, up: "energy" });
+    return `step ${life.steps[frame]}, ${life.choices[frame]}${life.contexts ? `, in context ${life.contexts[frame]}` : ""}`;
+  },
 };
 
 for (const player of document.querySelectorAll(".player")) {

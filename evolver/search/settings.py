@@ -11,10 +11,12 @@ MAX_GENOMES = 32_768
 
 
 class SearchSettings(Section):
-    method: Literal["islands", "paper"] = Field(
-        "islands", description='"islands" races several grids by lexicase selection; "paper" is the 1998 GA.'
+    method: Literal["islands", "paper", "distribution", "thesis"] = Field(
+        "islands",
+        description='For networks, "islands" races several grids, and "paper" is the 1998 GA.\n'
+        'For the crayfish, "distribution" learns each link\'s likely level, and "thesis" is the 2006 GA.',
     )
-    side: Whole = Field(8, ge=3, le=64, description="Each grid is a torus of side × side genomes.")
+    side: Whole = Field(8, ge=3, le=64, description="A population, or each island, has side × side genomes.")
     islands: Whole = Field(16, ge=1, le=64, description='Grids at the start of a race ("islands" only).')
     trials: Whole = Field(16, ge=1, le=1024, description='Trials per genome; "islands" adds more as it improves.')
     first_nodes: Span[Annotated[Whole, Field(ge=MIN_NODES, le=MAX_NODES)]] = Field(

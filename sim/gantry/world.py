@@ -1,14 +1,13 @@
 """The triangle and rectangle task: what the robot sees, how it moves, and what it scores."""
 
-import math
 from typing import Any, NamedTuple
 
 from protocol.layout import MAX_NODES
 from protocol.maths import Mask, Real, Reals, Records, portable, sqrt, where
 from protocol.motion import demand, wheels
 from protocol.networks.wiring import CENTRE
+from sim.angles import cosine_and_sine
 from sim.gantry.draws import DRAWS_PER_TRIAL, Draws, draw
-from sim.lanes import nearest_whole
 from sim.random import Bits, fraction, noise
 from sim.world import World, block
 
@@ -30,18 +29,6 @@ class Body(NamedTuple):
 
 
 @portable
-def _cosine_and_sine(angle: Real) -> tuple[Real, Real]:
-    """Within 2e-6, from polynomials for half the angle."""
-    turns = angle * (0.5 / math.pi)
-    turns = turns - nearest_whole(turns)
-    square = turns * turns
-    sine = (((-0.55460407 * square + 2.5418853) * square - 5.1671411) * square + 3.1415820) * turns
-    cosine = (((0.21968810 * square - 1.3318759) * square + 4.0584113) * square - 4.9347928) * square + 1.0
-    twice = sine + sine
-    return 1.0 - twice * sine, twice * cosine
-
-
-@portable
 def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
     for place in range(len(sensors)):
         block(memory, RAY_RIGHT)[place] = (sensors[place].column - CENTRE) * rules.pixel + draws.yaw
@@ -51,7 +38,7 @@ def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
         nearness = 1.0 - abs(draws.delay - tap)
         block(memory, TAP_WEIGHT)[tap] = where(nearness > 0.0, nearness, 0.0)
         block(memory, PAST_SPEED)[-tap & RING] = block(memory, PAST_TURN)[-tap & RING] = 0.0
-    cosine, sine = _cosine_and_sine(draws.heading)
+    cosine, sine = cosine_and_sine(draws.heading)
     zero = draws.x * 0.0
     return Body(draws.x, draws.y, draws.heading, cosine, sine, zero, zero, zero + 1.0)
 
@@ -146,7 +133,7 @@ def act(rules: Any, draws: Draws, body: Body, tick: int, outputs: Reals, memory:
     speed = body.speed + (draws.speed * speed_share + draws.speed_drift - body.speed) * response
     turn = body.turn + (draws.turn * turn_share + draws.turn_drift - body.turn) * response
     heading = body.heading + turn
-    cosine, sine = _cosine_and_sine(heading)
+    cosine, sine = cosine_and_sine(heading)
     travel = speed * body.running
     x, y = body.x + travel * cosine, body.y + travel * sine
     clear = (x > rules.radius) & (x < rules.width - rules.radius)

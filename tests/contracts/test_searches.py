@@ -6,23 +6,22 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from evolver.search.islands import IslandSearch
-from evolver.search.paper import PaperSearch
+from evolver.evolution import SEARCHES
 from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import stream
 
-LAYOUT = Layout(("a", "b", "c", "d"), frozenset({"d"}), fixed=2, least=5, most=7, top=50)
+LAYOUT = Layout(("a", "b", "c", "d"), frozenset({"d"}), fixed=2, least=5, most=7, top=4)
 SETTINGS = SearchSettings(side=6, islands=2, first_nodes=(5, 6))
 
-pytestmark = pytest.mark.parametrize("method", [IslandSearch, PaperSearch])
+pytestmark = pytest.mark.parametrize("method", SEARCHES.values())
 
 
 def nearness(population, trials):
-    """How near the first five genes are to all 20s."""
+    """How near the first five genes are to all 1s."""
     assert population.size % len(trials) == 0
-    error = np.abs(population.genes[:, :5].astype(int) - 20).mean(axis=(1, 2)) / 30
-    return np.repeat(1 - error[:, None], trials.shape[1], axis=1).astype(np.float32)
+    error = np.abs(population.genes[:, :5].astype(int) - 1).mean(axis=(1, 2)) / 3
+    return np.repeat((1 - error[:, None]) ** 8, trials.shape[1], axis=1).astype(np.float32)
 
 
 def run(search, generations, state=None, first=0, seed=0):
@@ -38,9 +37,9 @@ def leader_score(state):
 
 def test_it_climbs_and_stays_inside_the_layout(method):
     search = method(SETTINGS, LAYOUT)
-    assert leader_score(run(search, 0)) < 0.8
+    assert leader_score(run(search, 0)) < 0.3
     state = run(search, 150)
-    assert leader_score(state) > 0.95
+    assert leader_score(state) > 0.7
     for place in range(state.population.size):
         genes = state.population.member(place)
         assert LAYOUT.least <= len(genes) <= LAYOUT.most
@@ -59,6 +58,6 @@ def test_the_state_and_the_seed_decide_everything(method):
 
 
 def test_it_starts_from_an_ancestor(method):
-    ancestor = np.full((7, 4), 20, np.int8)
+    ancestor = np.full((7, 4), 1, np.int8)
     state = run(method(SETTINGS, LAYOUT, ancestor), 0)
     assert np.array_equal(state.population.member(state.leader), ancestor)

@@ -20,7 +20,7 @@ WORLDS = {
 }
 TRIALS = fresh_trials(stream(1), 300)
 
-pytestmark = pytest.mark.parametrize("task", WORLDS)
+every_task = pytest.mark.parametrize("task", [*WORLDS, "crayfish"])
 
 
 @pytest.fixture
@@ -33,14 +33,16 @@ def population(problem):
     return first_population(60, problem.layout, (5, 30), None, stream(2))
 
 
-def test_scores_lie_between_0_and_1_and_tell_genomes_apart(problem, population):
+@every_task
+def test_scores_are_in_range_and_tell_genomes_apart(problem, population):
     scores = problem.evaluate(population, TRIALS[None])
     assert scores.shape == (60, 300)
-    assert 0 <= scores.min() < scores.max() <= 1
+    assert 0 <= scores.min() < scores.max() <= (1 if problem.goal else 4)
     assert len(np.unique(scores.mean(axis=1))) > 2
     assert np.any(scores != scores[:, :1]) == problem.noisy
 
 
+@every_task
 def test_a_score_depends_on_its_genome_and_trial_alone(task, problem, population):
     together = problem.evaluate(population, TRIALS[None])
     assert np.array_equal(build_problem(Settings(task=task), 1).evaluate(population, TRIALS[None]), together)
@@ -49,6 +51,7 @@ def test_a_score_depends_on_its_genome_and_trial_alone(task, problem, population
     assert np.array_equal(apart, together[members][:, trials])
 
 
+@every_task
 def test_members_are_split_evenly_between_rows_of_trials(problem, population):
     together = problem.evaluate(population, TRIALS[None])
     split = problem.evaluate(population, TRIALS.reshape(3, 100))
@@ -57,6 +60,7 @@ def test_members_are_split_evenly_between_rows_of_trials(problem, population):
         assert np.array_equal(split[members], together[members, 100 * row : 100 * row + 100])
 
 
+@pytest.mark.parametrize("task", WORLDS)
 def test_a_trace_tells_the_same_story_as_the_score(task, problem, population):
     world, rules = WORLDS[task]
     for place in range(5):

@@ -76,9 +76,11 @@ function fillRobot(card, part, robot) {
 function fillEvolution(card, part, run) {
   say(part(".badge"), { budget: "budget spent", generations: "generation limit" }[run.state] ?? run.state);
   part(".badge").classList.toggle("live", run.state === "running");
-  say(part(".facts"), `${run.task} · generation ${count(run.generation)} · best success ${(100 * run.success).toFixed(1)}% · ${run.seconds.toFixed(0)} s`);
-  const points = [...run.curve, [run.evaluations, run.success]].map(([evaluations, success]) => [evaluations, 100 * success]);
-  const axes = { right: Math.max(1, run.evaluations), top: 100, across: `0 to ${count(run.evaluations)} evaluations`, up: "success (%)" };
+  const [name, value, factor] = run.success === null ? ["score", run.score, 1] : ["success (%)", run.success, 100];
+  say(part(".facts"), `${run.task} · generation ${count(run.generation)} · best ${name} ${(factor * value).toPrecision(3)} · ${run.seconds.toFixed(0)} s`);
+  const points = [...run.curve, [run.evaluations, value]].map(([evaluations, best]) => [evaluations, factor * best]);
+  const top = run.success === null ? Math.ceil(Math.max(1, ...points.map((point) => point[1]))) : 100;
+  const axes = { right: Math.max(1, run.evaluations), top, across: `0 to ${count(run.evaluations)} evaluations`, up: name };
   Draw.chart(part(".chart"), [{ label: "best so far", points }], axes);
 }
 

@@ -1,0 +1,1 @@
+"""The crayfish as a problem, and the thesis's analyses of it."""
