@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from protocol.command import HELP, run_command
+from protocol.network_option import network_files
 
 PATH = click.Path(path_type=Path)
 
@@ -22,6 +23,7 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 @click.option("--side", type=click.Choice(["left", "right"]), help="The triangle is there and stays; nobody is asked.")
 @click.option("--ticks", type=click.IntRange(1, 10**6), default=300, metavar="N", help="A trial's limit. Default: 300.")
 @slow_option
+@network_files
 @click.option("--mqtt", metavar="URL", help="Publish telemetry, to mqtt://HOST:PORT or mqtts://.")
 @click.option("--name", metavar="NAME", help="The robot's name in telemetry. Default: the computer's.")
 @click.option("--record", type=PATH, metavar="FILE", help="Write the telemetry to a new file.")
@@ -54,6 +56,7 @@ def init(rig: Path, port: str | None, camera: str | None) -> None:
 @controller.command()
 @rig_option
 @genome_option
+@network_files
 def check(rig: Path, genome: Path | None) -> int:
     """Report what is wrong with the rig. Nothing moves."""
     from controller.commands import bench
@@ -74,6 +77,7 @@ def change(rig: Path, settings: tuple[str, ...]) -> None:
 @controller.command()
 @rig_option
 @genome_option
+@network_files
 @click.option("--out", type=PATH, default="targets.html", metavar="FILE", show_default=True)
 def targets(rig: Path, genome: Path | None, out: Path) -> None:
     """Write true-size targets to print, and say where to put them."""
@@ -85,6 +89,7 @@ def targets(rig: Path, genome: Path | None, out: Path) -> None:
 @controller.command()
 @rig_option
 @genome_option
+@network_files
 @slow_option
 def calibrate(rig: Path, genome: Path | None, allow_slow: bool) -> None:
     """Measure the camera against the targets. The gantry moves."""

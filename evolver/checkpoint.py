@@ -61,8 +61,9 @@ def load_checkpoint(path: Path, settings: Settings, state_type: type[SearchState
         fields = msgpack.unpackb(outer["content"], ext_hook=_unpack_array)
         saved, now = _limits_aside(validate(Settings, fields["settings"], path)), _limits_aside(settings)
         if changed := [key for key in now if now[key] != saved[key]]:
+            what = "your own task or network was" if changed[0] == "code" else f"the settings under {changed[0]!r} were"
             raise UserError(
-                f"{path.parent}: the settings under {changed[0]!r} were edited since the run began; "
+                f"{path.parent}: {what} edited since the run began; "
                 "only stop.evaluations and stop.generations may change"
             )
         snapshot, champion = fields["snapshot"], fields["snapshot"]["champion"]

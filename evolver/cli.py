@@ -1,12 +1,13 @@
 """The `evolver` command line."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
+from evolver.cores import available_cores
 from protocol.command import HELP, run_command
+from protocol.network_option import network_files
 
 MAX_TRIALS, MAX_WORKERS = 10**9, 1024
 
@@ -15,22 +16,60 @@ PORT = click.IntRange(0, 65535)
 SEED = click.IntRange(0, 2**63 - 1)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _given(**flags: Any) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, {})}
+
+
+def _note_uncompiled(context: click.Context, option: click.Parameter, value: bool) -> None:
+    context.meta["uncompiled"] = value
+
+
+def _task(context: click.Context, option: click.Parameter, task: str | None) -> str | None:
+    """These options are the only way, short of the Python API, that a task's file gets run."""
+    if not (task and task.endswith(".py")):
+        return task
+    from evolver.tasks.task_file import load_task
+    from protocol.user_code import Source
+
+    return load_task(Source.read(Path(task)), context.meta.get("uncompiled", False))
+
+
+def _task_files(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> None:
+    for path in paths:
+        if _task(context, option, str(path)) == str(path):
+            raise click.BadParameter(f"{path} is not a Python file; a built-in task needs no naming here")
 
 
 config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
 preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the published GA.")
 name_option = click.option("--name", metavar="NAME", help="Only this robot.")
-task_option = click.option("--task", type=click.Choice(["gantry", "pattern", "crayfish"]), help="Default: gantry.")
+task_option = click.option(
+    "--task",
+    callback=_task,
+    metavar="TASK",
+    help="gantry (the default), pattern, crayfish, gym:ID, or your own FILE.py.",
+)
+task_files = click.option(
+    "--task",
+    type=PATH,
+    multiple=True,
+    callback=_task_files,
+    expose_value=False,
+    metavar="FILE",
+    help="Run this file, which defines a task.",
+)
+uncompiled_option = click.option(
+    "--uncompiled",
+    is_flag=True,
+    is_eager=True,
+    callback=_note_uncompiled,
+    expose_value=False,
+    help="Run your task in plain Python, to debug it.",
+)
 workers_option = click.option(
     "--workers",
     type=click.IntRange(1, MAX_WORKERS),
-    default=_cores,
+    default=available_cores,
     metavar="N",
     help="Cores to use. Default: all.",
 )
@@ -53,6 +92,8 @@ def evolver() -> None:
 @click.option("--from", "ancestor", type=PATH, metavar="GENOME", help="Start from copies of this genome.")
 @click.option("--resume", type=PATH, metavar="DIR", help="Go on with the run in this folder.")
 @click.option("--mqtt", metavar="URL", help="Publish progress, to mqtt://HOST:PORT or mqtts://.")
+@network_files
+@uncompiled_option
 def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | None, **fresh: Any) -> int:
     """Evolve a genome, and save it as best.msgpack."""
     from evolver.commands import run as command
@@ -61,8 +102,10 @@ def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | 
     flags = _given(seed=fresh["seed"], preset=fresh["preset"], task=fresh["task"], stop=_given(generations=generations))
     means = command.Means(workers, parse_broker(mqtt) if mqtt else None)
     if resume is None:
+        if networks := click.get_current_context().meta.get("networks"):
+            flags["network"] = {"model": networks[-1]}
         return command.start(fresh["out"], fresh["config"], fresh["ancestor"], flags, means)
-    for name in _given(**fresh):
+    for name in _given(**fresh).keys() - {"task"}:  # which may name the run's own file
         flag = "from" if name == "ancestor" else name
         raise click.UsageError(f"--{flag} can't go with --resume: a run keeps the settings that it began with")
     return command.resume(resume, flags, means)
@@ -70,12 +113,17 @@ def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | 
 
 @evolver.command()
 @click.argument("genome", type=PATH)
-@click.option("--trials", type=click.IntRange(1, MAX_TRIALS), default=20_000, metavar="N", show_default=True)
+@click.option(
+    "--trials", type=click.IntRange(1, MAX_TRIALS), metavar="N", help="Default: 20,000, or 100 for Gymnasium."
+)
 @click.option("--seed", type=SEED, default=0, metavar="N", help="Chooses the trials. Default: 0.")
 @workers_option
 @config_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def evaluate(genome: Path, trials: int, seed: int, workers: int, config: Path | None, as_json: bool) -> None:
+@task_files
+@network_files
+@uncompiled_option
+def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: Path | None, as_json: bool) -> None:
     """Measure a genome's success in fresh trials.
 
     The robot and scene are those that it was evolved for, unless --config changes them.
@@ -102,6 +150,8 @@ def defaults(preset: str | None, task: str | None) -> None:
 @click.option("--gif", type=PATH, metavar="FILE", help="Also save the replay as an animation.")
 @config_option
 @workers_option
+@task_files
+@network_files
 def report(
     path: Path, out: Path | None, figures: Path | None, gif: Path | None, config: Path | None, workers: int
 ) -> None:
@@ -117,6 +167,8 @@ def report(
 @click.option("--seed", type=SEED, default=0, metavar="N", help="Default: 0.")
 @config_option
 @workers_option
+@task_files
+@network_files
 def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:
     """Find a smaller genome that is as reliable."""
     from evolver.commands import simplify as command
@@ -130,6 +182,8 @@ def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, wor
 @click.option("--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Runs in each condition.")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, and not here.")
+@task_files
+@network_files
 def experiment(plan: str, out: Path | None, repeats: int | None, workers: int, scheduler: str | None) -> int:
     """Run conditions × repeats, and compare them.
 
@@ -145,6 +199,7 @@ def experiment(plan: str, out: Path | None, repeats: int | None, workers: int, s
 @click.option("--out", type=PATH, metavar="FILE", help="The recording. Default: a new file under recordings/.")
 @click.option("--port", type=PORT, metavar="N", help="Of the page. Default: 8765, or any that is free.")
 @click.option("--broker-port", type=PORT, metavar="N", help="Of its own broker. Default: 1883, or any that is free.")
+@network_files
 def monitor(mqtt: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
     """Record telemetry, and show it on a live page, until Ctrl-C."""
     from evolver.commands import monitor as command
@@ -155,6 +210,7 @@ def monitor(mqtt: str | None, out: Path | None, port: int | None, broker_port: i
 @evolver.command()
 @click.argument("recording", type=PATH)
 @name_option
+@network_files
 def replay(recording: Path, name: str | None) -> int:
     """Check a recording, bit for bit, against the compiled network."""
     from evolver.commands import replay as command
@@ -166,6 +222,7 @@ def replay(recording: Path, name: str | None) -> int:
 @click.argument("recording", type=PATH)
 @name_option
 @click.option("--out", type=PATH, default="gap.toml", metavar="FILE", show_default=True)
+@network_files
 def gap(recording: Path, name: str | None, out: Path) -> None:
     """Measure a rig from a recording, and write settings to evolve for it."""
     from evolver.commands import gap as command

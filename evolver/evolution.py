@@ -1,8 +1,9 @@
 """One search on one problem, a generation at a time. It touches no file and no terminal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from evolver.measure import Tally, measure
 from evolver.problem import build_problem
@@ -11,13 +12,18 @@ from evolver.search.islands import IslandSearch
 from evolver.search.paper import PaperSearch
 from evolver.search.population import Population
 from evolver.search.seam import Scores, Search, SearchState
+from evolver.search.settings import SearchSettings
 from evolver.search.thesis import ThesisSearch
 from evolver.settings import Settings
 from evolver.validation import Champion
 from protocol.genome import Genome
+from protocol.layout import Layout
 from sim.random import Trials, stream
 
 TRIALS_PER_EVALUATION = 16
+SearchType: TypeAlias = Callable[
+    [SearchSettings, Layout, Any], Search[Any]
+]  # the last argument is an ancestor's genes, or None
 SEARCHES: dict[str, Any] = {
     "islands": IslandSearch,
     "paper": PaperSearch,
@@ -57,11 +63,13 @@ class Row(NamedTuple):
 
 
 class Evolution:
-    def __init__(self, settings: Settings, ancestor: Genome | None, workers: int) -> None:
+    def __init__(
+        self, settings: Settings, ancestor: Genome | None, workers: int, search: SearchType | None = None
+    ) -> None:
         assert settings.seed is not None, "a run's settings always hold its seed"
         self.settings, self._seed = settings, settings.seed
         self.problem = build_problem(settings, workers)
-        method = SEARCHES[settings.search.method]
+        method = search or SEARCHES[settings.search.method]
         most = max(settings.search.most_nodes, self.problem.layout.least, len(ancestor.genes) if ancestor else 0)
         layout = self.problem.layout._replace(most=min(most, self.problem.layout.most))
         self.search: Search[Any] = method(settings.search, layout, ancestor.array if ancestor else None)

@@ -1,6 +1,8 @@
 """The seam between tasks and searches: what to evolve, how to score it, and when it is solved."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from evolver.crayfish.pond import Pond
@@ -8,13 +10,28 @@ from evolver.measure import Tally
 from evolver.search.seam import Evaluate
 from evolver.settings import Settings
 from evolver.simulator import Simulator
-from evolver.validation import Rule, confidence_rule, exact_rule, last_leader_rule, paper_rule, score_rule
+from evolver.tasks import gym
+from evolver.tasks.guarded import Guarded, uncompiled
+from evolver.tasks.python_loop import PythonLoop
+from evolver.tasks.task_file import TASKS
+from evolver.validation import (
+    EPISODES,
+    Rule,
+    confidence_rule,
+    exact_rule,
+    last_leader_rule,
+    paper_rule,
+    return_rule,
+    score_rule,
+)
 from protocol.genome import GANTRY as GANTRY_TASK
 from protocol.layout import Layout
 from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY
 from sim.pattern.settings import pattern_rules
 from sim.pattern.world import PATTERN
+from sim.rules import as_rules
+from sim.scalar_task import scalar_world
 from sim.world import World
 
 
@@ -27,8 +44,13 @@ class Problem:
     goal: str | None  # what has been shown once the rule stops a run; None if a task has scores, but no success
     noisy: bool  # whether trials differ from one another
     report_trials: int = 50_000
+    evaluation_trials: int = 20_000
+    as_return: Callable[[float], float] | None = None  # for Gymnasium, whose users think in returns
 
     def describe(self, tally: Tally) -> str:
+        if self.as_return:
+            mean, low, high = map(self.as_return, (tally.mean_score, *tally.score_interval))
+            return f"mean return {mean:.4g} (95% interval {low:.4g} to {high:.4g}) in {tally.trials:,} fresh episodes"
         if not self.goal:
             low, high = tally.score_interval
             return (
@@ -44,14 +66,24 @@ class Problem:
 
 
 def world_of(settings: Settings) -> tuple[World, Any]:
-    """The task's world, and its rules."""
+    """The compiled world of the gantry, the pattern or a user's task, and its rules."""
     if settings.task == GANTRY_TASK:
         return GANTRY, gantry_rules(settings.robot, settings.scene, settings.trial)
+    if task := TASKS.get(settings.task):
+        return scalar_world(task.module, task.state_type), as_rules(ticks=task.module.STEPS)
     return PATTERN, pattern_rules(settings.pattern)
 
 
-def _gantry(settings: Settings, workers: int) -> Problem:
-    stop = settings.stop
+def _simulator(settings: Settings, workers: int) -> Evaluate:
+    species, task = settings.species, TASKS.get(settings.task)
+    if task and task.uncompiled:
+        return uncompiled(species, task)
+    simulator = Simulator(species, *world_of(settings), workers, [source for source in settings.sources if source])
+    return Guarded(simulator, species, task) if task else simulator
+
+
+def _by_success(settings: Settings, workers: int) -> Problem:
+    stop, summary = settings.stop, f"{settings.task} task"
     rule, goal = {
         "confidence": (
             confidence_rule,
@@ -59,16 +91,26 @@ def _gantry(settings: Settings, workers: int) -> Problem:
         ),
         "paper": (paper_rule, f"30 fresh trials in a row succeeded, and {100 * stop.success:g}% of 512 more"),
     }[stop.rule]
-    summary = "gantry task, {:g} to {:g} ticks of delay".format(*settings.robot.delay_ticks)
-    species = settings.species
-    return Problem(species.layout, Simulator(species, *world_of(settings), workers), rule, summary, goal, noisy=True)
+    if settings.task == GANTRY_TASK:
+        summary += ", {:g} to {:g} ticks of delay".format(*settings.robot.delay_ticks)
+    problem = Problem(settings.species.layout, _simulator(settings, workers), rule, summary, goal, noisy=True)
+    is_slow = settings.task in TASKS and TASKS[settings.task].uncompiled
+    return replace(problem, report_trials=EPISODES, evaluation_trials=EPISODES) if is_slow else problem
 
 
 def _pattern(settings: Settings, workers: int) -> Problem:
-    pattern, species = settings.pattern, settings.species
-    simulator = Simulator(species, *world_of(settings), workers)
-    summary = f"pattern task, {pattern.on} steps on and {pattern.off} off"
-    return Problem(species.layout, simulator, exact_rule, summary, "the pattern is exact", noisy=False, report_trials=1)
+    summary, goal = (
+        f"pattern task, {settings.pattern.on} steps on and {settings.pattern.off} off",
+        "the pattern is exact",
+    )
+    return Problem(settings.species.layout, _simulator(settings, workers), exact_rule, summary, goal, False, 1)
+
+
+def _gym(settings: Settings, workers: int) -> Problem:
+    task, species = gym.gym_task(settings.task), settings.species
+    goal = None if task.threshold is None else f"fresh episodes show a mean return of at least {task.threshold:g}"
+    rule, loop = partial(return_rule, has_threshold=bool(goal)), PythonLoop(species, task.episode, gym.THINKING)
+    return Problem(species.layout, loop, rule, f"{settings.task} task", goal, True, EPISODES, EPISODES, task.as_return)
 
 
 def _crayfish(settings: Settings, workers: int) -> Problem:
@@ -78,4 +120,9 @@ def _crayfish(settings: Settings, workers: int) -> Problem:
 
 
 def build_problem(settings: Settings, workers: int) -> Problem:
-    return {"gantry": _gantry, "pattern": _pattern, "crayfish": _crayfish}[settings.task](settings, workers)
+    builder = (
+        _gym
+        if settings.task.startswith(gym.PREFIX)
+        else {"pattern": _pattern, "crayfish": _crayfish}.get(settings.task, _by_success)
+    )
+    return builder(settings, workers)

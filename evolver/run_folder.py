@@ -4,6 +4,7 @@ import filecmp
 import itertools
 import json
 import platform
+import re
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +35,7 @@ class RunFolder:
     @classmethod
     def new(cls, task: str) -> "RunFolder":
         RUNS.mkdir(exist_ok=True)
-        name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{task}"
+        name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{re.sub(r'[^A-Za-z0-9_]+', '-', task)}"
         for attempt in itertools.count(1):
             path = RUNS / (name if attempt == 1 else f"{name}-{attempt}")
             try:

@@ -1,5 +1,9 @@
 """The settings of a run, and the order in which their sources override one another."""
 
+import copy
+import os
+import reprlib
+import secrets
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,12 +11,16 @@ from pydantic import Field, model_validator
 
 from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
 from evolver.search.settings import SearchSettings
+from evolver.tasks import gym
+from evolver.tasks.task_file import TASKS
 from protocol.errors import UserError
 from protocol.genome import CRAYFISH, GANTRY, Genome, Io, Species, Wiring, load_genome
+from protocol.networks import user_kind
 from protocol.networks.catalogue import KINDS
 from protocol.networks.inhibition import MODEL, coefficients_of
 from protocol.scene import Robot, Scene, check_starts
 from protocol.settings import Number, Section, Whole, overlay, read_toml, to_toml, validate
+from protocol.user_code import Source
 from sim.crayfish.settings import BEHAVIOURS, Crayfish
 from sim.gantry.settings import Trial
 from sim.pattern.settings import Pattern
@@ -38,6 +46,11 @@ CRAYFISH_PRESETS: dict[str, dict[str, Any]] = {
         "stop": {"rule": "paper", "generations": 80, "evaluations": MAX_COUNT},
     },
 }
+# Gymnasium's environments are a thousand times slower than compiled ones.
+GYM_PRESETS: dict[str, dict[str, Any]] = {
+    "default": {"search": {"islands": 2, "side": 8, "trials": 2, "first_nodes": 16}, "stop": {"evaluations": 10_000}},
+    "paper": {"search": PRESETS["paper"]["search"] | {"trials": 2}, "stop": {"evaluations": 10_000}},
+}
 SECTIONS_OF_TASKS = {
     GANTRY: {"network", "robot", "scene", "trial"},
     "pattern": {"network", "pattern"},
@@ -46,8 +59,8 @@ SECTIONS_OF_TASKS = {
 
 
 class NetworkSettings(Section):
-    model: Literal["gasnet", "plexus", "receptor", "four_gas", "binary", "veto"] = Field(
-        "gasnet", description='"gasnet", "plexus", "receptor", "four_gas", "binary" or "veto".'
+    model: str = Field(
+        "gasnet", description='"gasnet", "plexus", "receptor", "four_gas", "binary", "veto", or the name of your own.'
     )
     wiring: Wiring = Field("segments", description='How links grow: "segments" or "points".')
     gas: bool = Field(True, description="Whether gases are emitted, in the networks that have them.")
@@ -71,7 +84,7 @@ class Stop(Section):
 
 
 class Settings(Section):
-    task: Literal["gantry", "pattern", "crayfish"] = Field("gantry", description='"gantry", "pattern" or "crayfish".')
+    task: str = Field("gantry", description='"gantry", "pattern", "crayfish", "gym:ID", or the name of your own.')
     preset: Literal["default", "paper"] = Field(
         "default", description='"default" or "paper". It supplies the settings that this file leaves out.'
     )
@@ -80,6 +93,7 @@ class Settings(Section):
         examples=[1],
         description="The same seed gives the same genome. Left out, it is drawn at random.",
     )
+    code: tuple[str, ...] | None = Field(None, description="Hashes of your own task and network. Set by the program.")
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     stop: Stop = Field(default_factory=Stop)
@@ -91,6 +105,13 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
+        if self.task not in (*SECTIONS_OF_TASKS, *TASKS) and not self.task.startswith(gym.PREFIX):
+            raise ValueError(f"unknown task {reprlib.repr(self.task)}; one of your own needs --task FILE")
+        if self.network.model not in KINDS:
+            model = reprlib.repr(self.network.model)
+            raise ValueError(
+                f"unknown network.model {model} (known here: {', '.join(KINDS)}); one of your own needs --network FILE"
+            )
         if (self.task == CRAYFISH) != (
             self.search.method in ("distribution", "thesis")
         ) and "search" in self.model_fields_set:
@@ -110,11 +131,24 @@ class Settings(Section):
         network = self.network.model_dump() | {"gas": self.network.gas and KINDS[self.network.model].has_gas}
         if self.task == GANTRY:
             return Species(**network, robot=self.robot, scene=self.scene)
+        if self.task != "pattern":
+            return Species(**network, task=self.task, io=(TASKS.get(self.task) or gym.gym_task(self.task)).io)
         return Species(**network, task=self.task, io=Io(inputs=0, outputs=1), task_settings=self.pattern.model_dump())
 
     @property
     def unused_sections(self) -> set[str]:
-        return set().union(*SECTIONS_OF_TASKS.values()) - SECTIONS_OF_TASKS[self.task]
+        return set().union(*SECTIONS_OF_TASKS.values()) - SECTIONS_OF_TASKS.get(self.task, {"network"})
+
+    @property
+    def sources(self) -> tuple[Source | None, Source | None]:
+        """Of the task and of the network, where they are the user's own."""
+        return TASKS[self.task].source if self.task in TASKS else None, user_kind.SOURCES.get(self.network.model)
+
+    def seeded(self) -> "Settings":
+        """Ready to run."""
+        if self.task == CRAYFISH and not self.crayfish.open_contexts:
+            raise UserError("every context has a structure, so there is nothing to evolve")
+        return self if self.seed is not None else self.model_copy(update={"seed": secrets.randbelow(10**9)})
 
     def as_toml(self) -> str:
         return to_toml(self, VERSION, self.unused_sections)
@@ -152,10 +186,15 @@ def with_structures(values: dict[str, Any], source: Path) -> dict[str, Any]:
     return values
 
 
-def gather(config: Path | None = None, flags: dict[str, Any] | None = None, genome: Genome | None = None) -> Settings:
-    return combine(
-        with_structures(read_toml(config, VERSION), config) if config else {}, config or "settings", flags, genome
-    )
+def read_settings(config: dict[str, Any] | str | os.PathLike[str] | None) -> tuple[dict[str, Any], object]:
+    """The values, and what to call their source."""
+    if config is None or isinstance(config, dict):
+        return with_structures(copy.deepcopy(config or {}), Path("settings")), "settings"
+    return with_structures(read_toml(Path(config), VERSION), Path(config)), config
+
+
+def gather(config: Any = None, flags: dict[str, Any] | None = None, genome: Genome | None = None) -> Settings:
+    return combine(*read_settings(config), flags, genome)
 
 
 def combine(
@@ -165,8 +204,11 @@ def combine(
     from_genome = _settings_in(genome) if genome else {}
     preset = overlay(from_file, flags or {}).get("preset", "default")
     task = overlay(from_genome, from_file, flags or {}).get("task")
-    from_preset = (CRAYFISH_PRESETS if task == CRAYFISH else PRESETS).get(str(preset), {})
+    from_preset = (
+        CRAYFISH_PRESETS if task == CRAYFISH else GYM_PRESETS if str(task).startswith(gym.PREFIX) else PRESETS
+    ).get(str(preset), {})
     validate(Settings, from_genome, "the genome")
+    validate(Settings, {"task": task or GANTRY}, source if "task" in from_file else "the command line")
     validate(Settings, overlay(from_genome, from_preset, from_file, {"task": task or GANTRY}), source)
     settings = validate(Settings, overlay(from_genome, from_preset, from_file, flags or {}), "the command line")
     # A file of printed defaults sets every key, and would silently undo the preset.
@@ -177,4 +219,5 @@ def combine(
         )
     if genome:
         _check_fits(genome, settings)
-    return settings
+    # Stored with a run, these make an edit to the user's own code count as a change of settings.
+    return settings.model_copy(update={"code": tuple(own.digest for own in settings.sources if own) or None})

@@ -1,6 +1,8 @@
 """The genome that a command is given, which for the crayfish may be a table in a CSV file."""
 
+import os
 from pathlib import Path
+from typing import Any
 
 from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
 from evolver.settings import Settings, gather
@@ -16,9 +18,11 @@ def load_any_genome(path: Path) -> Genome:
     return Settings(task=CRAYFISH).species.with_genes(structure_of(read_coefficients(path))[None])
 
 
-def load_subject(path: Path, config: Path | None) -> tuple[Genome, Settings]:
+def load_subject(subject: Genome | str | os.PathLike[str], config: Any) -> tuple[Genome, Settings]:
     """To be measured as it is: a table's own coefficients are used, and not just the levels nearest to them."""
-    genome = load_any_genome(path)
+    if isinstance(subject, Genome):
+        return subject, gather(config, genome=subject)
+    genome = load_any_genome(path := Path(subject))
     settings = gather(config, genome=genome)
     if path.suffix.lower() in SUFFIXES:
         world, table = settings.crayfish, read_coefficients(path).tolist()

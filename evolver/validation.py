@@ -15,7 +15,7 @@ from sim.random import Stream
 
 FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
-SCORE_HEATS = (128, 384, 1536)
+SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
 PAPER_STREAK, PAPER_TRIALS = 30, 512
 
 
@@ -97,17 +97,35 @@ def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evalua
     return Champion(genes, tally, solved=not tally.failures)
 
 
-def score_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+def score_rule(
+    stop: Stop,
+    champion: Champion | None,
+    state: SearchState,
+    evaluate: Evaluate,
+    rng: Stream,
+    heats: tuple[int, ...] = SCORE_HEATS,
+) -> Champion:
     """For a task with no success, only a mean score. The leader is dropped once it looks worse than the champion."""
     genes, tally = state.population.member(state.leader), Tally()
     if champion and np.array_equal(genes, champion.genes):
         return champion
-    for count in SCORE_HEATS:
+    for count in heats:
         tally += measure(evaluate, genes, count, rng)
-        benefit = tally.standard_error * (count != SCORE_HEATS[-1])
+        benefit = tally.standard_error * (count != heats[-1])
         if champion and tally.mean_score + benefit < champion.tally.mean_score:
             return champion
     return Champion(genes, tally)
+
+
+def return_rule(
+    stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, has_threshold: bool
+) -> Champion:
+    """For slow episodes, whose threshold is a mean score of 1. A promising new champion takes one fresh test."""
+    best = score_rule(stop, champion, state, evaluate, rng, EPISODE_HEATS)
+    if best is champion or not has_threshold or best.tally.mean_score < 1:
+        return best
+    test = measure(evaluate, best.genes, EPISODES, rng)
+    return Champion(best.genes, best.tally + test, solved=test.score_interval[0] >= 1)
 
 
 def last_leader_rule(

@@ -52,7 +52,10 @@ class Species(BaseModel):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if self.model not in (known := [*KINDS, inhibition.MODEL]):
-            raise ValueError(f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}")
+            raise ValueError(
+                f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}; "
+                "a model of your own needs --network FILE"
+            )
         needed = ["wiring", "gas", *(("robot", "scene") if self.task == GANTRY else ("io",))]
         if self.model == inhibition.MODEL:
             needed = ["behaviours", "structures"]
@@ -76,7 +79,7 @@ class Species(BaseModel):
     @property
     def plan(self) -> Plan:
         channels, outputs = (self.io.inputs, self.io.outputs) if self.io else (0, MOTORS)
-        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs)
+        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs, self.kind.prunable)
 
     @property
     def layout(self) -> Layout:

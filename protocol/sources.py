@@ -9,7 +9,7 @@ _ROOT = Path(__file__).parent.parent
 # What compiled code may call, and then all else that decides a run's result. Names are files or folders.
 KERNEL_SOURCES = (
     *(f"protocol/{name}" for name in ("layout.py", "maths.py", "motion.py", "networks")),
-    *("sim/*.py", "sim/gantry", "sim/pattern", "sim/crayfish"),
+    *("sim/*.py", "sim/gantry", "sim/pattern", "sim/crayfish", "evolver/tasks/task_file.py"),
 )
 RESULT_SOURCES = (
     *KERNEL_SOURCES,
@@ -17,6 +17,7 @@ RESULT_SOURCES = (
         f"evolver/{name}"
         for name in (
             "search",
+            "tasks",
             "crayfish/pond.py",
             "evolution.py",
             "measure.py",

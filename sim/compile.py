@@ -12,9 +12,12 @@ from numba.extending import register_jitable
 import sim.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import PORTABLE, Function
 from protocol.sources import KERNEL_SOURCES, RESULT_SOURCES, source_hash
+from protocol.user_code import MODULE_PREFIX
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# A user's mistake should raise, as it would in Python, and not overwrite memory.
+_USERS_OPTIONS = _OPTIONS | {"error_model": "python", "boundscheck": True, "_nrt": True}
 
 
 def kernel(function: Function, variant: str = "") -> Function:
@@ -25,7 +28,9 @@ def kernel(function: Function, variant: str = "") -> Function:
     Closures of one function need a `variant` each, to keep their files apart.
     """
     while PORTABLE:
-        register_jitable(forceinline=True, **_OPTIONS)(PORTABLE.pop())
+        helper = PORTABLE.pop()
+        is_users = helper.__module__.startswith(MODULE_PREFIX)
+        register_jitable(forceinline=True, **(_USERS_OPTIONS if is_users else _OPTIONS))(helper)
     sources = KERNEL_SOURCES if function.__module__.startswith("sim.") else RESULT_SOURCES
     function.__qualname__ = f"{function.__name__}_{variant}_{source_hash(*sources)}"
     compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)

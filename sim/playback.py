@@ -10,7 +10,7 @@ from protocol.networks.kind import Network, NetworkKind, State
 from protocol.trace import Trace
 from sim.compile import kernel
 from sim.lanes import WIDTH
-from sim.rollout import NETWORK_ROWS, fresh_state
+from sim.rollout import NETWORK_ROWS, fresh_state, variant
 from sim.rows import stack_rows, store
 
 
@@ -36,7 +36,7 @@ def _player(kind: NetworkKind) -> Callable[..., None]:
                 levels[row, node.id] = lanes[0]
             last, new = new, last
 
-    return kernel(play, kind.name)
+    return kernel(play, variant(step))
 
 
 def play_back(kind: NetworkKind, network: Network, trace: Trace) -> State:

@@ -45,6 +45,12 @@ def fresh_state(rows: Reals, network: Network) -> tuple[Reals, State, State]:
 
 
 @portable
+def add_noise(inputs: Reals, network: Network, keys: Bits, tick: int) -> None:
+    for node in network.nodes:
+        inputs[NOISE + node.id] = uniform(keys, NODE_NOISE_DRAWS + tick * MAX_NODES + node.id, (-1.0, 1.0))
+
+
+@portable
 def _record_fields(columns: NDArray[np.float32], fields: tuple[Real, ...]) -> None:
     for column in range(len(fields)):
         store(columns[column], fields[column])
@@ -67,9 +73,9 @@ def fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
         keys[lane] = trial_key(trials[min(lane, len(trials) - 1)])
 
 
-def variant(step: Step, world: World) -> str:
-    """Kinds that share a step share its machine code."""
-    return f"{step.__module__.rpartition('.')[2]}_{world.name}"
+def variant(function: Callable[..., Any], world: World | None = None) -> str:
+    """What tells compiled closures apart. A user's module has a hash of its text in its name."""
+    return f"{function.__module__.rpartition('.')[2]}_{function.__name__}_{world.name if world else ''}"
 
 
 @cache
@@ -86,8 +92,7 @@ def vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]
         for tick in range(rules.ticks):
             sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
             if noisy:
-                for node in network.nodes:
-                    inputs[NOISE + node.id] = uniform(keys, NODE_NOISE_DRAWS + tick * MAX_NODES + node.id, (-1.0, 1.0))
+                add_noise(inputs, network, keys, tick)
             step(network, inputs, last, new)
             body = act(rules, draws, body, tick, new.output, memory)
             if tape is not None:
@@ -95,7 +100,7 @@ def vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]
             if not any_lane(body.running > 0.0):
                 break
             last, new = new, last
-        return score(rules, draws, body)
+        return score(rules, draws, body, memory)
 
     return inner_loop(rollout, variant(step, world))
 
@@ -126,4 +131,4 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
                 for lane in range(min(WIDTH, count - first)):
                     scores[genome, first + lane] = results[lane]
 
-    return kernel(score_genomes, f"{kind.name}_{world.name}")
+    return kernel(score_genomes, variant(decode) + variant(kind.step, world))

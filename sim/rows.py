@@ -70,6 +70,20 @@ def rows_from(typing: Any, rows: Any, start: Any) -> Any:
     return ROWS(ROWS, types.intp), lambda context, builder, signature, values: _row(builder, *values)
 
 
+@intrinsic
+def view(typing: Any, rows: Any, count: Any, dtype: Any) -> Any:
+    """The same memory as an array of `count` scalars or records, for scalar code."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+        size, data = cgutils.intp_t(context.get_abi_sizeof(item)), builder.bitcast(values[0], item.as_pointer())
+        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(ROWS, types.intp, dtype), emit
+
+
 def _first_lanes(context: Any, builder: Any, kind: Any, array: Any, lanes: Any) -> Any:
     return builder.bitcast(context.make_array(kind)(context, builder, array).data, VECTORS[lanes].as_pointer())
 

@@ -26,7 +26,7 @@ class World(NamedTuple):
     start: Callable[..., Any]  # (rules, draws, sensors, memory) -> body
     sense: Callable[..., Any]  # (rules, draws, body, keys, tick, sensors, memory, inputs) -> None
     act: Callable[..., Any]  # (rules, draws, body, tick, outputs, memory) -> body
-    score: Callable[..., Any]  # (rules, draws, body) -> 0..1, where only a success scores 1
+    score: Callable[..., Any]  # (rules, draws, body, memory) -> 0..1, where only a success scores 1
     draw_names: tuple[str, ...]
     body_names: tuple[str, ...]
 

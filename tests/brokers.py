@@ -73,7 +73,8 @@ class Monitor:
 
     def close(self):
         self.process.send_signal(signal.SIGINT)
-        self.said = self.process.communicate(timeout=30)[0]
+        self.process.wait(timeout=30)
+        self.said = self.process.stdout.read()
 
 
 class PretendRobot:

@@ -16,8 +16,8 @@ import psutil
 import pytest
 from scipy import stats
 
+from evolver import api
 from evolver.cli import main
-from evolver.commands import experiment as experiment_command
 from evolver.experiments import executors, runner, store
 from evolver.experiments.job import Outcome, run_job
 from evolver.experiments.plan import built_in_names, find_plan, load_plan
@@ -105,7 +105,7 @@ def experiment(cli):
 @pytest.fixture
 def in_threads(monkeypatch):
     """Quicker to start than processes, and they see a test's patches."""
-    monkeypatch.setattr(experiment_command, "local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr(api, "local_processes", ThreadPoolExecutor)
 
 
 def results(folder="experiments/plan"):
@@ -141,7 +141,7 @@ def test_a_run_that_fails_does_not_lose_the_others(experiment, in_threads, monke
     with monkeypatch.context() as patch:
         patch.setattr(runner, "run_job", lambda *job: 1 / 0 if job[:2] == ("no gas", 1) else run_job(*job))
         code, _, errors = experiment()
-    assert (code, "1 of 4 runs failed" in errors, len(results())) == (1, True, 3)
+    assert (code, "1 of its runs failed" in errors, len(results())) == (1, True, 3)
     assert "3 done already" in experiment()[1]
     assert len(results()) == 4
 

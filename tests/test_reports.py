@@ -1,6 +1,5 @@
 """Reports, in real Chromium."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +24,13 @@ def evolver(cli):
     return succeed
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def recording(cli):
+    """Made before the browser takes this thread's event loop."""
+    Bench().record(Path("trip.recording"), FINDERS[0], 2, ticks=12)
+
+
+@pytest.fixture
 def browser():
     with chromium() as started:
         yield started
@@ -98,9 +103,7 @@ def test_an_experiments_report_lists_its_winners_and_keeps_names_as_text(evolver
     assert page.locator("img").count() == 2
 
 
-def test_a_recordings_report_and_its_gif(evolver, browser):
-    with ThreadPoolExecutor() as pool:  # the browser has this thread's event loop
-        pool.submit(Bench().record, Path("trip.recording"), FINDERS[0], 2, ticks=12).result()
+def test_a_recordings_report_and_its_gif(recording, evolver, browser):
     evolver("report", "trip.recording", "--gif", "trip.gif")
     page, _ = opened(browser, "trip.html")
     expect(page.locator("option")).to_have_text(["trial 1: timeout", "trial 2: timeout"])
@@ -113,14 +116,14 @@ def test_a_recordings_report_and_its_gif(evolver, browser):
     [
         (["absent"], "No such file"),
         (["."], "neither"),
-        (["notes.txt"], "not a genome"),
-        ([FINDER_PATHS[0], "--out", "notes.txt"], "not a report"),
+        (["notes.md"], "not a genome"),
+        ([FINDER_PATHS[0], "--out", "notes.md"], "not a report"),
     ],
 )
 def test_bad_input_gets_one_line_and_loses_nothing(cli, arguments, cause):
-    Path("notes.txt").write_text("mine")
+    Path("notes.md").write_text("mine")
     code, _, errors = cli(main, "report", *arguments)
-    assert (code, errors.count("\n"), cause in errors, Path("notes.txt").read_text()) == (1, 1, True, "mine")
+    assert (code, errors.count("\n"), cause in errors, Path("notes.md").read_text()) == (1, 1, True, "mine")
 
 
 def test_a_crayfishs_report(evolver, browser):

@@ -49,6 +49,7 @@ def test_a_file_as_windows_saves_it_and_people_type_it(read):
         ("robot.delay_ticks = [0,5, 2]", "robot.delay_ticks .* two values"),
         ("stop.success = 99", "stop.success = 99: should be less than or equal to 0.999"),
         ('network.wiring = "dots"', "'segments' or 'points'"),
+        ('network.model = "neat"', "unknown network.model 'neat'"),
         ('preset = "fast"', "'default' or 'paper'"),
         ("scene.start_x_mm = [10, 500]", "scene.start_x_mm should lie strictly between 75 and 1425"),
         ("scene.target_x_mm = [[350, 800], [900, 1150]]", "target_x_mm"),

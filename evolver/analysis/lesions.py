@@ -54,13 +54,13 @@ def _edited(network: Network, table: str, rows: Any, **values: Any) -> Network:
     return network._replace(**{table: records})
 
 
-def _edits(network: Network, has_gas: bool) -> Iterator[tuple[str, str, int | None, Network]]:
+def _edits(network: Network, has_gas: bool, sense: str) -> Iterator[tuple[str, str, int | None, Network]]:
     """Nodes that pruning removed can't matter, and aren't tried."""
     for row, node in enumerate(network.nodes):
         place = int(node.id)
         yield "node", f"node {place}", place, _edited(network, "nodes", row, fires=False, trigger=NEVER)
         if node.sees:
-            yield "pixel", f"pixel of {place}", place, _edited(network, "nodes", row, sees=False)
+            yield "pixel", f"{sense} of {place}", place, _edited(network, "nodes", row, sees=False)
         if node.trigger and has_gas:
             yield "emitter", f"gas from {place}", place, _edited(network, "nodes", row, trigger=NEVER)
         for link in range(node.links_start, node.links_end):
@@ -91,7 +91,11 @@ def _paired_interval(differences: Any) -> tuple[float, float]:
 
 def lesion(lab: Lab, parts: tuple[str, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
     network = lab.network
-    edits = [edit for edit in _edits(network, lab.genome.kind.has_gas) if edit[0] in parts]
+    edits = [
+        edit
+        for edit in _edits(network, lab.genome.kind.has_gas, "pixel" if lab.genome.plan.camera else "input")
+        if edit[0] in parts
+    ]
     work = max(len(edits), 1) * (len(network.links) + len(network.clouds) + 4 * len(network.nodes))
     count = int(np.clip(2 ** math.ceil(math.log2(EDGE_TRIALS / work)), LEAST_TRIALS, most_trials))
     scores = lab.scores([(case, lab.rules) for case in (network, *(edit[3] for edit in edits))], count)

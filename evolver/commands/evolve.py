@@ -1,5 +1,6 @@
 """The body of `evolver run`: evolve with progress on show, export the genome, and say what to do next."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -78,9 +79,15 @@ def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker |
         path = _export(genome, folder, refresh_best)
     if announcer:
         announcer.finish(ending.value if ending else "interrupted", row, last.seconds)
+    own = [
+        word
+        for flag, source in zip(("--task", "--network"), settings.sources, strict=True)
+        if source
+        for word in (flag, os.path.relpath(source.path))
+    ]
     if ending is None:
-        print(f"Next: {to_type('evolver', 'run', '--resume', folder.path)}")
+        print(f"Next: {to_type('evolver', 'run', '--resume', folder.path, *own)}")
         return INTERRUPTED
     following = ("controller", "--genome") if settings.task == GANTRY else ("evolver", "report")
-    print(f"Next: {to_type(*following, path)}")
+    print(f"Next: {to_type(*following, path, *own)}")
     return 0

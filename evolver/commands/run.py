@@ -1,6 +1,5 @@
 """`evolver run`: set up or reopen a run folder. The heavy imports wait until the run is safe on disk."""
 
-import secrets
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +22,8 @@ def start(
     out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], means: Means
 ) -> int:
     ancestor = load_any_genome(ancestor_path) if ancestor_path else None
-    settings = gather(config, flags, ancestor)
-    if settings.task == "crayfish" and not settings.crayfish.open_contexts:
-        raise UserError(f"{config}: every context has a structure, so there is nothing to evolve")
-    if settings.seed is None:
-        settings = settings.model_copy(update={"seed": secrets.randbelow(10**9)})
+    settings = gather(config, flags, ancestor).seeded()
+    settings.species  # noqa: B018  (a task that can't be set up is refused before there is a folder)
     folder = RunFolder(out) if out else RunFolder.new(settings.task)
     folder.check_unused()
     with locked(folder.path):
@@ -43,7 +39,7 @@ def resume(path: Path, flags: dict[str, Any], means: Means) -> int:
         settings = gather(folder.settings, flags, folder.load_ancestor())
         if settings.seed is None:
             raise UserError(f"{folder.settings}: seed is missing")
-        if flags:
+        if "stop" in flags:
             folder.save_settings(settings)
         return _evolve(folder, settings, means, refresh_best=path.resolve().parent == RUNS.resolve())
 

@@ -6,6 +6,7 @@ from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
 from evolver.problem import build_problem
 from evolver.progress import compile_notice
 from evolver.settings import gather
+from evolver.tasks import gym
 from protocol.command import to_type
 from protocol.errors import UserError
 from protocol.files import write_atomically
@@ -21,6 +22,8 @@ def simplify(path: Path, out: Path | None, seed: int, config: Path | None, worke
     settings = gather(config, genome=genome)
     if genome.behaviours:
         raise UserError(f"{path}: a structure has a fixed size, so there is nothing to simplify")
+    if genome.task.startswith(gym.PREFIX):
+        raise UserError(f"{path}: simplifying takes millions of trials, too many for a Gymnasium environment")
     if out.exists() or not out.parent.is_dir():
         raise UserError(f"{out} {'exists' if out.exists() else 'is in no folder'}; name another file with --out")
     describe = build_problem(settings, workers).describe

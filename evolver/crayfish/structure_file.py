@@ -50,6 +50,7 @@ def read_numbers(path: Path) -> Any:
     columns = [_place_of(name, head, "column", path) for name in BEHAVIOURS]
     if any(cell.startswith("INHIBITING") and "INHIBITED" not in cell for cell in head):
         raise UserError(f"{path}: its rows are headed 'inhibiting'; rows should be the inhibited behaviours")
+    rows = [row for row in rows if row != head]
     labels = [next((cell for cell in row if cell in BEHAVIOURS), "") for row in rows]
     table = np.full((len(BEHAVIOURS),) * 2, np.nan)
     for target, name in enumerate(BEHAVIOURS):

@@ -6,8 +6,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from evolver.settings import Settings
+from evolver.tasks.task_file import load_task
 from protocol.errors import UserError
+from protocol.networks.user_kind import load_network
 from protocol.sources import fingerprint
+from protocol.user_code import Source
 
 CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hundredth further on
 
@@ -28,10 +31,16 @@ class Outcome(BaseModel):
     curve: list[tuple[int, float, float, float]]  # generation, and its best fitness, mean and SD; ever more thinly
 
 
-def run_job(condition: str, repeat: int, settings: dict[str, Any], expected: str) -> tuple[dict[str, Any], bytes]:
+def run_job(
+    condition: str, repeat: int, settings: dict[str, Any], expected: str, sources: Any = (None, None)
+) -> tuple[dict[str, Any], bytes]:
     """The outcome, and the genome's file."""
     if fingerprint() != expected:
         raise UserError(f"a worker has another version of the project (code {fingerprint()}, not {expected})")
+
+    for source, load in zip(sources, (load_task, load_network), strict=True):
+        if source:
+            load(Source(*source))
 
     from evolver.evolution import Evolution
 

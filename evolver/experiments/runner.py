@@ -33,7 +33,7 @@ def run_missing(
             futures = {}
             for name, repeat in todo:
                 own = settings[name].model_dump() | {"seed": plan.seed_of(name, repeat)}
-                futures[pool.submit(run_job, name, repeat, own, fingerprint())] = name, repeat
+                futures[pool.submit(run_job, name, repeat, own, fingerprint(), settings[name].sources)] = name, repeat
             todo = []
             for future in as_completed(futures):
                 name, repeat = run = futures[future]

@@ -1,10 +1,14 @@
 """The house style of figures, and their three formats. The colours are Okabe and Ito's, as in draw.js."""
 
 import io
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from protocol.files import write_atomically
 
 INK, FAINT, LINE = "#1c2430", "#5b6675", "#d5dae1"
 BLUE, VERMILION = "#0072b2", "#d55e00"
@@ -41,12 +45,18 @@ class Picture(NamedTuple):
     caption: str
     figure: Figure
 
-    def files(self) -> dict[str, bytes]:
-        self.figure.draw_without_rendering()
-        self.figure.set_layout_engine("none")  # laid out once, not once for each format
-        files = {}
-        for extension in FORMATS:
-            buffer = io.BytesIO()
+    def _as(self, extension: str) -> bytes:
+        buffer = io.BytesIO()
+        with house_style():
             self.figure.savefig(buffer, format=extension)
-            files[extension] = buffer.getvalue()
-        return files
+        self.figure.set_layout_engine("none")  # laid out once, not once for each format
+        return buffer.getvalue()
+
+    def files(self) -> dict[str, bytes]:
+        return {extension: self._as(extension) for extension in FORMATS}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self._as(Path(path).suffix.removeprefix(".")))
+
+    def _repr_png_(self) -> bytes:
+        return self._as("png")

@@ -34,7 +34,7 @@ def _plain_numbers(axis: Any, ticks: int = 5) -> None:
 
 def lesions_picture(lesions: Lesions, unit: str) -> Picture:
     figure, grid = new_figure(WIDTH, 0.17 * min(MOST_LESIONS, len(lesions.each)) + 0.9, 1, 3, sharex=True)
-    groups = {"nodes": ("node",), "links": ("link",), "pixels and gas": ("pixel", "emitter", "gas")}
+    groups = {"nodes": ("node",), "links": ("link",), "senses and gas": ("pixel", "emitter", "gas")}
     for axes, (title, parts) in zip(grid, groups.items(), strict=True):
         everything = [lesion for lesion in lesions.each if lesion.part in parts]
         shown = everything[:MOST_LESIONS]

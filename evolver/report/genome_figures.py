@@ -61,8 +61,12 @@ def activity_picture(genome: Genome, network: Network, trace: Trace, tick_s: flo
     """Maps rather than lines, which stay legible for any number of nodes."""
     kind, nodes, ticks = genome.kind, network.nodes, min(len(trace.outputs), MOST_COLUMNS)
     firing, emitting, seeing = nodes["id"][nodes["fires"]], nodes["id"][nodes["trigger"] > 0], network.sensors["node"]
+    sensed = trace.inputs[:ticks, seeing]
+    reach = float(np.ceil(np.abs(sensed).max(initial=1)))
     panels: list[tuple[str, Any, Any, Any, tuple[float, float]]] = [
-        ("pixel", seeing, trace.inputs[:ticks, seeing], "gray", (0, 1)),
+        ("pixel", seeing, sensed, "gray", (0, 1))
+        if genome.plan.camera
+        else ("input", seeing, sensed, SIGNED, (-reach, reach)),
         ("output", firing, trace.outputs[:ticks, firing], SIGNED, (-1, 1)),
     ]
     if kind.modulation:

@@ -17,6 +17,7 @@ from evolver.report import charts
 from evolver.report.of_crayfish import study_sections
 from evolver.report.page import Section
 from evolver.tables import Table
+from evolver.tasks import gym
 from protocol.genome import GANTRY
 
 TRIALS = 1024
@@ -61,6 +62,7 @@ def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
     winners = {
         name: [_examine(Lab(store.genome(run), results.settings[name], workers), run) for run in runs if run.solved]
         for name, runs in results.outcomes.items()
+        if not results.settings[name].task.startswith(gym.PREFIX)
     }
     head = [
         "condition",

@@ -86,7 +86,11 @@ def _what_matters(lab: Lab, lesions: Lesions) -> list[str]:
         gas = (
             f"It {'needs' if lost.matters else 'does not need'} gas: without any, it loses {_points(*lost[3:])} points."
         )
-    pixels = f" Pixels that matter, by node: {listed('pixel')}." if lab.genome.plan.camera else ""
+    pixels = (
+        f" Pixels that matter, by node: {listed('pixel')}."
+        if lab.genome.plan.camera
+        else f" Inputs that matter, by node: {listed('pixel')}." * bool(lab.network.sensors.size)
+    )
     return [
         f"Nodes that matter: {listed('node')}. Those that can't reach an output: {idle}.{pixels}",
         gas,
@@ -142,10 +146,8 @@ def genome_sections(lab: Lab) -> list[Section]:
         pictures = behaviour_sections(genome, _episodes(lab))
     else:
         [trace], more, analyses = lab.traces(lab.trials(1)), [], []
-        tally, activity = (
-            Tally.of(np.array([trace.score], np.float32)),
-            activity_picture(genome, lab.network, trace, None),
-        )
+        tally = Tally.of(lab.scores([(lab.network, lab.rules)], failures.TRIALS))
+        activity = activity_picture(genome, lab.network, trace, None)
         pictures = [Section("The network", pictures=[network_picture(network_geometry(genome, lab.network)), activity])]
     first = (
         f"Genome {genome.id}: {genome.model}, {len(genome.genes)} nodes, {genome.wiring} wiring. "

@@ -91,3 +91,16 @@ def first_population(
     else:
         population.genes[:, : len(ancestor)], population.lengths[:] = ancestor, len(ancestor)
     return population
+
+
+@kernel
+def _mutate_each(population: Population, members: Any, limits: Limits, rate: float, step: int, rng: Stream) -> None:
+    for member in members:
+        mutate(population, member, limits, rate, step, rng)
+
+
+def mutate_all(population: Population, layout: Layout, members: Any, *, rate: float, step: int, rng: Stream) -> None:
+    """`mutate` these members in place, for a search that is written in plain Python."""
+    if not 0 < rate < 1 or population.genes.shape[1:] != (layout.most, layout.width):
+        raise ValueError(f"expected a rate between 0 and 1, and room for {layout.most} genes of {layout.width}")
+    _mutate_each(population, np.arange(population.size)[members], Limits.of(layout), rate, step, rng)

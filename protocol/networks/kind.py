@@ -25,6 +25,7 @@ class Plan(NamedTuple):
     camera: bool  # sensors are pixels, rather than numbered channels
     channels: int
     outputs: int
+    prune: bool
 
 
 class Network(NamedTuple):
@@ -58,6 +59,7 @@ class NetworkKind(NamedTuple):
     step: Callable[[Network, Reals, State, State], Any]
     has_gas: bool = True
     noisy: bool = False
+    prunable: bool = True
     # For pictures: the name of what gas changes, and its value for (network, node, last levels).
     modulation: tuple[str, Callable[[Network, Any, Reals], Real]] | None = None
 

@@ -124,6 +124,8 @@ def _copy_edges(edges: Records, start: int, end: int, sources: Any, kept: Record
 
 @portable
 def prune(network: Network, plan: Plan) -> Network:
+    if not plan.prune:
+        return network
     emitters = _possible_emitters(network)
     firing, emitting = _needed(network, plan.outputs, emitters)
     nodes, sensors = np.empty(len(network.nodes), NODE), np.empty(len(network.sensors), SENSOR)

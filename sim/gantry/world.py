@@ -143,7 +143,7 @@ def act(rules: Any, draws: Draws, body: Body, tick: int, outputs: Reals, memory:
 
 
 @portable
-def score(rules: Any, draws: Draws, body: Body) -> Real:
+def score(rules: Any, draws: Draws, body: Body, memory: Reals) -> Real:
     final = _squared_distance(rules, draws, body.x, body.y)
     gained = 1.0 - _share_left(rules, draws, body)
     return where(final < rules.reach * rules.reach, 1.0, where(gained > 0.0, gained, 0.0))

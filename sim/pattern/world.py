@@ -51,7 +51,7 @@ def act(rules: Any, draws: Draws, body: Body, tick: int, outputs: Reals, memory:
 
 
 @portable
-def score(rules: Any, draws: Draws, body: Body) -> Real:
+def score(rules: Any, draws: Draws, body: Body, memory: Reals) -> Real:
     """On and off steps weigh half each, so any constant output scores 0.5."""
     return (body.right_on / (rules.on * rules.cycles) + body.right_off / (rules.off * rules.cycles)) * 0.5
 

@@ -1,0 +1,1 @@
+"""Tasks from outside the project: a user's file, or a Gymnasium environment."""

@@ -1,0 +1,53 @@
+"""Score genomes in a world that runs in Python, round the same compiled step."""
+
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evolver.search.population import Population
+from evolver.search.seam import Scores
+from protocol.genome import Species
+from protocol.networks.kind import Network
+from sim.lanes import WIDTH
+from sim.random import Trials
+from sim.stepper import Stepper, developer
+
+# It yields the inputs, is sent the outputs, and returns the score.
+Episode: TypeAlias = Generator[Any, Any, float]
+
+
+class PythonLoop:
+    def __init__(self, species: Species, episode: Callable[[int, int], Episode], thinking: int = 1) -> None:
+        """`episode(trial, lane)` begins one. No two that run at once share a lane.
+
+        The network takes `thinking` steps on each set of inputs.
+        """
+        self._thinking = thinking
+        self._species, self._plan, self._episode = species, species.plan, episode
+
+    def _side_by_side(self, network: Network, trials: Trials) -> Any:
+        stepper, scores = Stepper(self._species.kind, network, self._plan.channels, trials), np.empty(len(trials))
+        running, outputs = {lane: self._episode(int(trial), lane) for lane, trial in enumerate(trials)}, None
+        while running:
+            for lane, episode in list(running.items()):
+                try:
+                    stepper.channels[: self._plan.channels, lane] = episode.send(
+                        None if outputs is None else outputs[lane]
+                    )
+                except StopIteration as end:
+                    scores[lane] = end.value
+                    del running[lane]
+            for _ in range(self._thinking):
+                stepper.step()
+            outputs = stepper.outputs[: self._plan.outputs].T.astype(float)
+        return scores
+
+    def __call__(self, population: Population, trials: Trials) -> Scores:
+        scores = np.empty((population.size, trials.shape[1]), np.float32)
+        for member, row in enumerate(scores):
+            network = developer(self._species.kind)(population.member(member), self._plan)
+            own = trials[member * len(trials) // population.size]
+            for first in range(0, len(own), WIDTH):
+                row[first : first + WIDTH] = self._side_by_side(network, own[first : first + WIDTH])
+        return scores

@@ -1,0 +1,130 @@
+"""A task from a user's file: checking it, and running it in plain Python."""
+
+import inspect
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from protocol.genome import Io
+from protocol.layout import TOP
+from protocol.maths import portable, record_type
+from protocol.networks.wiring import MAX_OUTPUTS
+from protocol.user_code import Source, execute, explained
+
+MAX_FIELDS, MAX_STEPS = 120, 100_000
+LIMITS = {"INPUTS": (0, TOP + 1), "OUTPUTS": (1, MAX_OUTPUTS), "STEPS": (1, MAX_STEPS)}
+FUNCTIONS = {"start": ["state"], "sense": ["state", "inputs"], "step": ["state", "outputs"], "score": ["state"]}
+TRY_OUT_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    source: Source
+    module: Any
+    state_type: Any
+    uncompiled: bool
+
+    @property
+    def io(self) -> Io:
+        return Io(inputs=self.module.INPUTS, outputs=self.module.OUTPUTS)
+
+    def _checked(self, function: Any, is_right: bool, reason: str) -> None:
+        if not is_right:
+            raise self.source.blame(function.__code__.co_firstlineno, f"{function.__name__} {reason}")
+
+    def episode(self, key: int) -> Generator[Any, Any, float]:
+        """What `sim.scalar_task` does for one lane."""
+        task, state = self.module, _State(self.state_type.names)
+        state.dice, state.tick = key, 0
+        with explained(self.source):
+            task.start(state)
+            for _ in range(task.STEPS):
+                inputs = np.zeros(task.INPUTS)
+                task.sense(state, inputs)
+                self._checked(task.sense, bool(np.isfinite(inputs).all()), f"should give numbers, not {inputs}")
+                is_over = task.step(state, (yield inputs))
+                self._checked(
+                    task.step,
+                    isinstance(is_over, bool | np.bool_),
+                    "should return True when a trial is over, else False",
+                )
+                state.tick += 1
+                if is_over:
+                    break
+            score = task.score(state)
+        is_number = isinstance(score, int | float | np.number | np.bool_)
+        self._checked(task.score, is_number and 0 <= score <= 1, f"should return a number from 0 to 1, not {score}")
+        return float(score)
+
+
+class _State:
+    """Like the compiled record, its fields are fixed, and hold floats."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        vars(self).update(dict.fromkeys(names, 0.0))
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{name!r} is not in STATE")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        getattr(self, name)
+        vars(self)[name] = value if name in ("dice", "tick") else float(value)
+
+    def __repr__(self) -> str:
+        return repr(vars(self))
+
+
+TASKS: dict[str, TaskFile] = {}
+
+
+@portable
+def uniform(state: Any, low: float, high: float) -> float:
+    """A random number for a task to use. The same trial always draws the same ones."""
+    # In 32 bits, so that Python's integers and compiled ones agree.
+    state.dice = (state.dice + 0x9E3779B9) & 0xFFFFFFFF
+    bits = ((state.dice ^ (state.dice >> 16)) * 0x21F0AAAD) & 0xFFFFFFFF
+    bits = ((bits ^ (bits >> 15)) * 0x735A2D97) & 0xFFFFFFFF
+    return float(low + (high - low) * (bits ^ (bits >> 15)) / 2**32)
+
+
+def _state_type(source: Source, module: Any) -> Any:
+    fields = getattr(module, "STATE", None)
+    if not (isinstance(fields, tuple | list) and all(isinstance(name, str) and name.isidentifier() for name in fields)):
+        raise source.blame(None, 'STATE should name what a trial remembers, such as ("x", "speed")')
+    if len({*fields, "tick", "dice"}) < len(fields) + 2 or len(fields) > MAX_FIELDS:
+        raise source.blame(None, f"STATE should have at most {MAX_FIELDS} different names, and neither tick nor dice")
+    return record_type(**dict.fromkeys(fields, np.float64), tick=np.int64, dice=np.int64)
+
+
+def _try_out(task: TaskFile) -> None:
+    """In plain Python, where a mistake has a line."""
+    rng = np.random.default_rng(0)
+    for key in range(4):
+        episode = task.episode(key)
+        try:
+            next(episode)
+            for _ in range(TRY_OUT_STEPS):
+                episode.send(rng.uniform(-1, 1, task.module.OUTPUTS))
+        except StopIteration:
+            continue
+
+
+def load_task(source: Source, uncompiled: bool = False) -> str:
+    """Returns the task's name, which is the file's."""
+    if source.name in ("gantry", "pattern", "crayfish") or ":" in source.name:
+        raise source.blame(None, f"{source.name} could be taken for a built-in task; rename the file")
+    module = execute(source)
+    for name, (least, most) in LIMITS.items():
+        if type(value := getattr(module, name, None)) is not int or not least <= value <= most:
+            raise source.blame(None, f"{name} should be a whole number from {least} to {most:,}, not {value!r}")
+    for name, arguments in FUNCTIONS.items():
+        function = getattr(module, name, None)
+        if not inspect.isfunction(function) or function.__code__.co_argcount != len(arguments):
+            line = function.__code__.co_firstlineno if inspect.isfunction(function) else None
+            raise source.blame(line, f"it should define {name}({', '.join(arguments)})")
+    task = TaskFile(source, module, _state_type(source, module), uncompiled)
+    _try_out(task)
+    TASKS[source.name] = task
+    return source.name
