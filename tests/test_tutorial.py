@@ -1,4 +1,4 @@
-"""The tutorial's commands and files, as they stand."""
+"""The manual's commands and files, as they stand."""
 
 import re
 import runpy
@@ -72,3 +72,20 @@ def test_the_python_example(evolver, capsys):
     assert names["mine"].tally.mean_score > names["mine"].history[0].validated_score + 0.1
     assert "success 99." in capsys.readouterr().out
     assert Path("pole.png").read_bytes().startswith(b"\x89PNG")
+
+
+def block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1]
+
+
+def test_the_crayfish_page(evolver):
+    Path("mine.csv").write_text(block("crayfish.md", "csv"))
+    Path("contexts.toml").write_text(block("crayfish.md", "toml"))
+    assert "steps on average" in evolver("evaluate", "mine.csv", "--trials", 100)
+    evolver("run", "--config", "contexts.toml", "--generations", 1, "--out", "run")
+    assert load("run/best.msgpack").structures == 1
+
+
+def test_the_experiments_page(evolver):
+    Path("plan.toml").write_text(block("experiments.md", "toml").replace("stop.", "stop.generations = 1\nstop."))
+    assert "gas against no gas" in evolver("experiment", "plan.toml", "--repeats", 2)
