@@ -1,0 +1,54 @@
+"""What an earlier release wrote still opens."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+
+from controller.rig_file import load_rig
+from evolver import load
+from evolver.cli import main
+from tests.support import ROOT
+
+STORED = ROOT / "tests" / "data" / "stored"
+
+
+@pytest.fixture
+def evolver(cli):
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+
+    def succeed(*arguments):
+        code, out, errors = cli(main, *arguments)
+        assert code == 0, errors
+        return out
+
+    return succeed
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+@pytest.mark.parametrize("task", ["gantry", "crayfish"])
+def test_a_run_resumes(evolver, task):
+    folder = f"{task}-run"
+    assert load(f"{folder}/best.msgpack").task == task
+    evolver("run", "--resume", folder, "--generations", 3)
+    *old, new = rows(f"{folder}/generations.csv")
+    assert (old, new["generation"]) == (rows(STORED / folder / "generations.csv"), "3")
+
+
+def test_an_experiment_gives_its_results_again(evolver):
+    Path("experiment/results.csv").unlink()
+    assert "4 done already" in evolver("experiment", "experiment.toml", "--out", "experiment")
+    assert rows("experiment/results.csv") == rows(STORED / "experiment" / "results.csv")
+
+
+def test_a_recording_replays(evolver):
+    assert "bit-exact" in evolver("replay", "trial.recording")
+
+
+def test_a_rig_file_loads():
+    rig = load_rig(STORED / "rig.toml")
+    assert (rig.board.port, rig.axes.travel_mm, rig.camera.flip) == ("/dev/ttyUSB0", (1350, 850), True)
