@@ -146,9 +146,11 @@ def distributions_picture(samples: dict[str, Sample], published: dict[str, Sampl
 
 def solved_picture(samples: dict[str, Sample], label: str) -> Picture:
     figure, axes = new_figure(WIDTH, 3.2 + 0.2 * (len(samples) // 3))
-    lines = []
+    lines, end = [], max(sample.values.max() for sample in samples.values())
     for index, sample in enumerate(samples.values()):
         values, shares = sample.solved_by()
+        if shares[-1] == 1:
+            values, shares = np.append(values, end), np.append(shares, 1)
         style: Any = {"color": SERIES[index % len(SERIES)], "linestyle": DASHES[index % len(DASHES)]}
         lines += axes.step([0, *values], [0, *100 * shares], where="post", **style)
     axes.set(xlabel=label, ylabel="runs solved (%)", ylim=(-2, 102))
