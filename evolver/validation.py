@@ -17,6 +17,7 @@ FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
 SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
 PAPER_STREAK, PAPER_TRIALS = 30, 512
+ONE_SIDED_95 = 1.645  # standard errors
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,18 @@ def score_rule(
 def return_rule(
     stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, has_threshold: bool
 ) -> Champion:
-    """For slow episodes, whose threshold is a mean score of 1. A promising new champion takes one fresh test."""
+    """For slow episodes, whose threshold is a mean score of 1 over 100 of them.
+
+    A promising new champion takes one fresh test. It is ten times that long, since 100 often miss a rare disaster.
+    """
     best = score_rule(stop, champion, state, evaluate, rng, EPISODE_HEATS)
     if best is champion or not has_threshold or best.tally.mean_score < 1:
         return best
     test = measure(evaluate, best.genes, EPISODES, rng)
-    return Champion(best.genes, best.tally + test, solved=test.score_interval[0] >= 1)
+    if test.mean_score >= 1:
+        test += measure(evaluate, best.genes, 9 * EPISODES, rng)
+    margin = ONE_SIDED_95 * test.standard_error * math.sqrt(test.trials / EPISODES)
+    return Champion(best.genes, best.tally + test, solved=test.mean_score - margin >= 1)
 
 
 def last_leader_rule(

@@ -8,7 +8,7 @@ from evolver.evolution import Evolution
 from evolver.measure import Tally
 from evolver.search.seam import SearchState
 from evolver.settings import Settings, Stop
-from evolver.validation import confidence_rule, paper_rule
+from evolver.validation import confidence_rule, paper_rule, return_rule
 from sim.random import stream
 from tests.support import FINDERS
 
@@ -76,3 +76,12 @@ def test_reported_trials_played_no_part_in_the_run():
     genome, tally = evolution.result(now)
     assert tally.trials == len(np.setdiff1d(np.concatenate(seen), during)) == 50_000
     assert genome.origin["success"] == tally.success
+
+
+@pytest.mark.parametrize(("thousandths", "least", "most"), [(985, 0, 1), (1000, 100, 100)])
+def test_rare_disasters_are_not_missed_in_a_mean_return(thousandths, least, most):
+    def episodes(population, trials):
+        return np.where(toss(population, trials), 1.2, -15)  # at 98.5%, the mean is under the threshold of 1
+
+    runs = (return_rule(Stop(), None, coin(thousandths), episodes, stream(seed), True) for seed in range(100))
+    assert least <= sum(champion.solved for champion in runs) <= most
