@@ -48,7 +48,7 @@ def test_a_network(evolver):
 def test_gymnasium_agrees_in_its_own_loop(evolver):
     assert "Solved" in follow(evolver, "Gymnasium")
     brain, environment, returns = Brain(load("cart/best.msgpack")), gymnasium.make("CartPole-v1"), []
-    for seed in range(30):
+    for seed in range(100):  # the threshold is for a mean over this many
         (observation, _), over, total = environment.reset(seed=seed), False, 0
         brain.reset()
         while not over:
