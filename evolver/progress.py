@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from evolver.evolution import Row
+from evolver.problem import Problem
 from evolver.settings import Stop
 from sim.compile import on_first_compile
 
@@ -16,30 +17,31 @@ def compile_notice() -> AbstractContextManager[None]:
     return on_first_compile(lambda: print(message, file=sys.stderr, flush=True))
 
 
-def _text(row: Row, noisy: bool) -> str:
-    best = (
-        f"success {row.validated_success:.1%}"
-        if noisy and row.validated_success is not None
-        else f"score {row.validated_score:.3f}"
-    )
+def _text(row: Row, problem: Problem) -> str:
+    if problem.as_return:
+        best = f"mean return {problem.as_return(row.validated_score):.4g}"
+    elif problem.noisy and row.validated_success is not None:
+        best = f"success {row.validated_success:.1%}"
+    else:
+        best = f"score {row.validated_score:.3f}"
     return f"generation {row.generation:,}, {row.evaluations:,} evaluations, best {best}"
 
 
 @contextmanager
-def _plain(noisy: bool) -> Iterator[Callable[[Row, float], None]]:
+def _plain(problem: Problem) -> Iterator[Callable[[Row, float], None]]:
     due = 0.0
 
     def watch(row: Row, seconds: float) -> None:
         nonlocal due
         if seconds >= due:
-            print(f"{seconds:4.0f} s  {_text(row, noisy)}", flush=True)
+            print(f"{seconds:4.0f} s  {_text(row, problem)}", flush=True)
             due = seconds + LINE_EVERY_S
 
     yield watch
 
 
 @contextmanager
-def _live(stop: Stop, noisy: bool) -> Iterator[Callable[[Row, float], None]]:
+def _live(stop: Stop, problem: Problem) -> Iterator[Callable[[Row, float], None]]:
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     with Progress(TimeElapsedColumn(), "{task.description}", BarColumn(12), "of budget") as progress:
@@ -47,10 +49,10 @@ def _live(stop: Stop, noisy: bool) -> Iterator[Callable[[Row, float], None]]:
 
         def watch(row: Row, seconds: float) -> None:
             spent = max(row.evaluations / stop.evaluations, row.generation / (stop.generations or float("inf")))
-            progress.update(task, completed=spent, description=_text(row, noisy))
+            progress.update(task, completed=spent, description=_text(row, problem))
 
         yield watch
 
 
-def show_progress(stop: Stop, noisy: bool) -> AbstractContextManager[Callable[[Row, float], None]]:
-    return _live(stop, noisy) if sys.stdout.isatty() else _plain(noisy)
+def show_progress(stop: Stop, problem: Problem) -> AbstractContextManager[Callable[[Row, float], None]]:
+    return _live(stop, problem) if sys.stdout.isatty() else _plain(problem)

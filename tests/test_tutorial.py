@@ -46,7 +46,7 @@ def test_a_network(evolver):
 
 
 def test_gymnasium_agrees_in_its_own_loop(evolver):
-    assert "Solved" in follow(evolver, "Gymnasium")
+    assert re.search("best mean return .*Solved", follow(evolver, "Gymnasium"), re.S)
     brain, environment, returns = Brain(load("cart/best.msgpack")), gymnasium.make("CartPole-v1"), []
     for seed in range(100):  # the threshold is for a mean over this many
         (observation, _), over, total = environment.reset(seed=seed), False, 0

@@ -69,7 +69,7 @@ def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker |
     print(f"Evolving in {folder.path}: {problem.summary}, seed {settings.seed}", flush=True)
     announcer = Announcer(broker, folder.path, problem.summary) if broker else None
     with _polite_interrupts() as interrupted, compile_notice():
-        with show_progress(settings.stop, problem.noisy) as watch:
+        with show_progress(settings.stop, problem) as watch:
             last = carry_on(evolution, folder, [watch, announcer.watch] if announcer else [watch], interrupted.is_set)
         genome, tally = evolution.result(last.snapshot)
         ending, row = evolution.ending(last.snapshot), evolution.summarise(last.snapshot)
