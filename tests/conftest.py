@@ -1,8 +1,10 @@
+import functools
 import sys
 
 import pytest
 from hypothesis import settings
 
+from evolver.cli import main as evolver_main
 from tests.reference.oracle import Oracle
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -27,3 +29,20 @@ def cli(tmp_path, monkeypatch, capsys):
         return (ending.value.code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def evolver(cli):
+    return functools.partial(cli, evolver_main)
+
+
+@pytest.fixture
+def evolver_output(cli):
+    """For `evolver` commands that must succeed."""
+
+    def succeed(*arguments):
+        code, out, errors = cli(evolver_main, *arguments)
+        assert code == 0, errors
+        return out
+
+    return succeed

@@ -1,6 +1,5 @@
 """Behaviour networks and the crayfish's world."""
 
-import functools
 import json
 import math
 from pathlib import Path
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from controller.cli import main as controller
-from evolver.cli import main
 from evolver.crayfish import published
 from evolver.crayfish.pond import Pond
 from evolver.crayfish.structure_file import read_coefficients
@@ -150,11 +148,6 @@ def test_the_thesis_operators():
     assert (np.mean(swapped > 0), set(swapped)) == (pytest.approx(0.8, abs=0.03), set(range(42)))
     mutants = thesis.mutate(np.ones((2000, 42), np.int8), 2, rng)
     assert np.bincount(mutants.ravel()) / mutants.size == pytest.approx([0.01, 0.98, 0.01], abs=0.0015)
-
-
-@pytest.fixture
-def evolver(cli):
-    return functools.partial(cli, main)
 
 
 def score(evolver, *arguments):

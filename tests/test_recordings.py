@@ -1,14 +1,12 @@
 """Recording, replay, export and the reality gap."""
 
 import csv
-import functools
 import tomllib
 from pathlib import Path
 
 import msgpack
 import pytest
 
-from evolver.cli import main
 from evolver.gap import estimate_gap
 from evolver.recordings import load_flights
 from evolver.settings import gather
@@ -23,11 +21,6 @@ from tests.virtual_time import Bench
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     return Bench().record(tmp_path_factory.mktemp("recording") / "good.recording", FINDERS[1], 4)
-
-
-@pytest.fixture
-def evolver(cli):
-    return functools.partial(cli, main)
 
 
 def rewrite(source, change):

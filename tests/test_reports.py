@@ -16,12 +16,8 @@ SCRIPT = "<img src=x onerror=alert(1)> $x^{$"
 
 
 @pytest.fixture
-def evolver(cli):
-    def succeed(*arguments):
-        code, _, errors = cli(main, *arguments)
-        assert code == 0, errors
-
-    return succeed
+def evolver(evolver_output):
+    return evolver_output
 
 
 @pytest.fixture

@@ -8,22 +8,15 @@ import pytest
 
 from controller.rig_file import load_rig
 from evolver import load
-from evolver.cli import main
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "data" / "stored"
 
 
 @pytest.fixture
-def evolver(cli):
+def evolver(evolver_output):
     shutil.copytree(STORED, ".", dirs_exist_ok=True)
-
-    def succeed(*arguments):
-        code, out, errors = cli(main, *arguments)
-        assert code == 0, errors
-        return out
-
-    return succeed
+    return evolver_output
 
 
 def rows(path):

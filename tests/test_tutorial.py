@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from evolver import Brain, load
-from evolver.cli import main
 from tests.support import ROOT
 
 EXAMPLES = ROOT / "docs" / "examples"
@@ -19,16 +18,10 @@ TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
 
 
 @pytest.fixture
-def evolver(cli):
+def evolver(evolver_output):
     shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
     Path("thermostat_task.py").write_text(re.search(r"```python\n(.*?)```", TUTORIAL, re.S)[1])
-
-    def succeed(*arguments):
-        code, out, errors = cli(main, *arguments)
-        assert code == 0, errors
-        return out
-
-    return succeed
+    return evolver_output
 
 
 def follow(evolver, heading):

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from evolver.crayfish.pond import Pond
 from evolver.crayfish.published import CHANGING
+from evolver.experiments.statistics import mean_margin
 from evolver.tables import Table
 from protocol.networks.inhibition import coefficients_of
 from sim.crayfish.settings import Crayfish
@@ -22,7 +22,7 @@ def _switching(rules: list[dict[str, Any]]) -> Crayfish:
 
 
 def _with_interval(values: Any, sign: str = "") -> str:
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    margin = mean_margin(values)
     return f"{values.mean():{sign}.3f} ({values.mean() - margin:{sign}.3f} to {values.mean() + margin:{sign}.3f})"
 
 

@@ -74,3 +74,8 @@ def compare(first: Sample, second: Sample) -> Comparison:
 def corrected(p_values: Sequence[float]) -> list[float]:
     """Benjamini and Hochberg's adjustment for making several comparisons."""
     return [float(p) for p in stats.false_discovery_control(p_values)] if p_values else []
+
+
+def mean_margin(values: Any) -> Any:
+    """Half the width of the 95% interval for the mean, along the first axis."""
+    return stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.patches import Rectangle
-from scipy import stats
 
 from evolver.crayfish.pond import Pond
 from evolver.crayfish.probes import CHOICES, choices_per_life, robustness, summed_inhibition
 from evolver.crayfish.study import Learned, Study
+from evolver.experiments.statistics import mean_margin
 from evolver.problem import build_problem
 from evolver.report.canvas import BLUE, DASHES, FAINT, INK, SERIES, VERMILION, WIDTH, Picture, new_figure
 from evolver.report.page import Section
@@ -82,7 +82,7 @@ def summed_picture(groups: dict[str, Any]) -> Picture:
 
 def choices_picture(counts: Any) -> Picture:
     figure, axes = new_figure(4.0, 2.6)
-    margins = stats.t.ppf(0.975, len(counts) - 1) * stats.sem(counts)
+    margins = mean_margin(counts)
     axes.bar_label(axes.barh(CHOICES, counts.mean(axis=0), xerr=margins, color=BLUE), fmt="%.0f", padding=3, size=8)
     axes.set(xlabel="steps per life", ylim=(len(CHOICES) - 0.4, -0.6))
     axes.margins(x=0.12)
