@@ -18,12 +18,22 @@ Records: TypeAlias = Any  # a sequence of items with named fields
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 PORTABLE: list[Callable[..., Any]] = []
+BORROWING: set[Callable[..., Any]] = set()
 
 
 def portable(function: Function) -> Function:
     """Mark plain Python that compiled code may call too. The function itself is unchanged."""
     PORTABLE.append(function)
     return function
+
+
+def borrowing(function: Function) -> Function:
+    """`portable`, for a function that neither makes nor returns an array.
+
+    It and its callees then count no references, which would otherwise take over half the time of decoding.
+    """
+    BORROWING.add(function)
+    return portable(function)
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:
@@ -38,6 +48,11 @@ def where(condition: Mask, if_true: Real, if_false: Real) -> Real:
 def lookup(table: tuple[float, ...], position: Real) -> Real:
     """`table[floor(position)]`, for a position inside a table of at most 16 entries."""
     return np.float32(table[int(position)])
+
+
+def following(place: int) -> int:
+    """`place + 1`. Compiled, it hides a short loop's length from LLVM, whose unrolling would slow it down."""
+    return place + 1
 
 
 def sqrt(value: Real) -> Real:

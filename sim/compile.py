@@ -10,12 +10,13 @@ from numba.core import event
 from numba.extending import register_jitable
 
 import sim.rows  # noqa: F401  (teaches numba the vector types)
-from protocol.maths import PORTABLE, Function
+from protocol.maths import BORROWING, PORTABLE, Function
 from protocol.sources import KERNEL_SOURCES, RESULT_SOURCES, source_hash
 from protocol.user_code import MODULE_PREFIX
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOUNTED = _OPTIONS | {"_nrt": False}
 # A user's mistake should raise, as it would in Python, and not overwrite memory.
 _USERS_OPTIONS = _OPTIONS | {"error_model": "python", "boundscheck": True, "_nrt": True}
 
@@ -30,7 +31,8 @@ def kernel(function: Function, variant: str = "") -> Function:
     while PORTABLE:
         helper = PORTABLE.pop()
         is_users = helper.__module__.startswith(MODULE_PREFIX)
-        register_jitable(forceinline=True, **(_USERS_OPTIONS if is_users else _OPTIONS))(helper)
+        options = _USERS_OPTIONS if is_users else _UNCOUNTED if helper in BORROWING else _OPTIONS
+        register_jitable(forceinline=True, **options)(helper)
     sources = KERNEL_SOURCES if function.__module__.startswith("sim.") else RESULT_SOURCES
     function.__qualname__ = f"{function.__name__}_{variant}_{source_hash(*sources)}"
     compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)
@@ -45,7 +47,7 @@ def inner_loop(function: Function, variant: str) -> Function:
     """
     function.__qualname__ = f"{function.__name__}_{variant}"
     setattr(sys.modules[function.__module__], function.__qualname__, function)
-    register_jitable(_nrt=False, **_OPTIONS)(function)
+    register_jitable(**_UNCOUNTED)(function)
     return function
 
 

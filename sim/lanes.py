@@ -139,6 +139,15 @@ def _any(builder: Any, mask: Any) -> Any:
 
 define(any_lane, ((MASK,), types.boolean, _any))
 
+type_callable(maths.following)(lambda context: lambda place: types.uint32(types.uint32))
+
+
+@lower_builtin(maths.following, types.uint32)
+def _following(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    place = builder.add(values[0], INT32(1))
+    return builder.asm(ir.FunctionType(INT32, [INT32]), "", "=r,0", [place], side_effect=False)
+
+
 type_callable(maths.lookup)(lambda context: lambda table, position: FLOATS if position == FLOATS else None)
 
 

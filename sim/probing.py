@@ -19,8 +19,8 @@ from sim.world import World
 
 
 @cache
-def _network_scorer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, world)
+def _network_scorer(step: Step, noisy: bool, built_in: bool, world: World) -> Callable[..., NDArray[np.float32]]:
+    rollout = vector_rollout(step, noisy, built_in, world)
 
     def score_network(network: Network, plan: Plan, rules: Any, trials: Trials) -> NDArray[np.float32]:
         keys, scores = np.empty(WIDTH, np.uint32), np.empty(len(trials) + WIDTH, np.float32)
@@ -30,17 +30,17 @@ def _network_scorer(step: Step, noisy: bool, world: World) -> Callable[..., NDAr
             store(scores[first:], rollout(pruned, rules[0], load(keys), None))
         return scores[: len(trials)]
 
-    return kernel(score_network, variant(step, world))
+    return kernel(score_network, rollout.__qualname__)
 
 
 def network_scorer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32]]:
     """A kernel of (network, plan, rules, trials)."""
-    return _network_scorer(kind.step, kind.noisy, world)
+    return _network_scorer(kind.step, kind.noisy, kind.prunable, world)
 
 
 @cache
 def _tracer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, world)
+    rollout = vector_rollout(step, noisy, False, world)
 
     def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
         keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)

@@ -17,6 +17,7 @@ Bits: TypeAlias = Any  # a vector of uint32
 Trials: TypeAlias = NDArray[np.uint64]
 Stream: TypeAlias = NDArray[np.uint64]  # one number: the whole state of a SplitMix64 generator
 
+GRAIN = 2.0**-24  # between one random fraction and the next
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -91,9 +92,15 @@ def noise(keys: Bits, draw: int) -> Bits:
 
 
 @portable
+def grains(bits: Bits) -> Real:
+    """The top 24 bits, as a whole number."""
+    return to_floats(bits >> 8)
+
+
+@portable
 def fraction(bits: Bits) -> Real:
-    """Uniform in [0, 1), from the top 24 bits."""
-    return to_floats(bits >> 8) * 2.0**-24
+    """Uniform in [0, 1)."""
+    return grains(bits) * GRAIN
 
 
 @portable

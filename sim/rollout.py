@@ -15,6 +15,7 @@ from sim.compile import inner_loop, kernel
 from sim.lanes import WIDTH, any_lane
 from sim.random import Bits, Trials, trial_key, uniform
 from sim.rows import claim, load, stack_rows, store
+from sim.schedule import FIRST_LOOK, LOOK_AGAIN, NODE_ROWS, split_at_senses, without_settled
 from sim.world import BLOCK_ROWS, BLOCKS, World, block
 
 JOB_TRIALS = 256  # a genome's trials are shared out between threads in lots of this size
@@ -79,22 +80,34 @@ def variant(function: Callable[..., Any], world: World | None = None) -> str:
 
 
 @cache
-def vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]:
+def vector_rollout(step: Step, noisy: bool, built_in: bool, world: World) -> Callable[..., Real]:
+    settles = built_in and not noisy
     draw, start, sense, act, score = world.draw, world.start, world.sense, world.act, world.score
 
     def rollout(network: Network, rules: Any, keys: Bits, tape: Tape | None) -> Real:
         rows, memory = stack_rows(NETWORK_ROWS), stack_rows(_WORLD_ROWS)
         inputs, last, new = fresh_state(rows, network)
+        stepped, room, next_look = network, stack_rows(NODE_ROWS), FIRST_LOOK
+        early, late = split_at_senses(network)
         draws = draw(rules, keys)
         body = start(rules, draws, network.sensors, memory)
         if tape is not None:
             _record_fields(tape.draws, draws)
         for tick in range(rules.ticks):
-            sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
             if noisy:
                 add_noise(inputs, network, keys, tick)
-            step(network, inputs, last, new)
+            # Each stage has an unrelated one between it and what it waits for, so the processor overlaps them.
+            if built_in:
+                step(early, inputs, last, new)
+            sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
+            if not built_in:
+                step(network, inputs, last, new)
             body = act(rules, draws, body, tick, new.output, memory)
+            if built_in:
+                step(late, inputs, last, new)
+            if settles and tape is None and tick == next_look:
+                stepped, next_look = without_settled(stepped, last, new, room), LOOK_AGAIN * tick
+                early, late = split_at_senses(stepped)
             if tape is not None:
                 _record(tape, tick, network, inputs, new, body)
             if not any_lane(body.running > 0.0):
@@ -102,7 +115,7 @@ def vector_rollout(step: Step, noisy: bool, world: World) -> Callable[..., Real]
             last, new = new, last
         return score(rules, draws, body, memory)
 
-    return inner_loop(rollout, variant(step, world))
+    return inner_loop(rollout, variant(step, world) + "_built_in" * built_in)
 
 
 @cache
@@ -111,7 +124,7 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
 
     The genomes are split evenly, in order, between the rows of `trials`.
     """
-    rollout, decode = vector_rollout(kind.step, kind.noisy, world), kind.decode
+    rollout, decode = vector_rollout(kind.step, kind.noisy, kind.prunable, world), kind.decode
 
     def score_genomes(
         genes: Any, lengths: Any, options: Any, rules: Any, trials: Trials, scores: Any, next_job: Any

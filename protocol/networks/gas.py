@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protocol.layout import TOP
-from protocol.maths import Mask, Real, Reals, Records, clip, portable, where
+from protocol.maths import Mask, Real, Reals, Records, borrowing, clip, portable, where
 from protocol.networks import wiring
 from protocol.networks.kind import EDGE, Genes, Network, Plan, weighted_sum
 from protocol.networks.nodes import NEVER, ON_GAS, SIGHT, gather_links, grow_nodes
@@ -32,10 +32,9 @@ def _emitters(gas: int, nodes: Records) -> Any:
     return found[:count]
 
 
-@portable
-def _gather_clouds(genes: Genes, nodes: Records, x: Any, y: Any, centre_x: Any, centre_y: Any, flat: bool) -> Records:
-    clouds, count = np.empty(len(nodes) ** 2, EDGE), 0
-    emitters = _emitters(0, nodes), _emitters(1, nodes), _emitters(2, nodes), _emitters(3, nodes)
+@borrowing
+def _gather_clouds(genes: Genes, nodes: Records, places: Any, emitters: Any, flat: bool, clouds: Records) -> int:
+    (x, y, centre_x, centre_y), count = places, 0
     for target in range(len(nodes)):
         nodes[target].spans[0] = count
         for gas in range(nodes[target].gases):
@@ -47,7 +46,7 @@ def _gather_clouds(genes: Genes, nodes: Records, x: Any, y: Any, centre_x: Any, 
                     clouds[count].weight = FLAT_CLOUD if flat else math.exp(-4.0 * math.sqrt(squared) / diameter)
                     count += 1
             nodes[target].spans[gas + 1] = count
-    return clouds[:count]
+    return count
 
 
 @portable
@@ -66,8 +65,10 @@ def decode_with_gas(genes: Genes, plan: Plan, gases: int, dispersed: bool) -> Ne
         node.trigger = gene[TE] % (ON_GAS + gases) if plan.gas else NEVER
         node.gases, node.gas, node.radius = gases, gene[CE] % gases, 0.1 + gene[RADIUS] / 200.0
         node.cloud_x, node.cloud_y = centre_x[place] / TOP, centre_y[place] / TOP
-    clouds = _gather_clouds(genes, nodes, x, y, centre_x, centre_y, dispersed)
-    return Network(nodes, gather_links(nodes, weights), clouds, sensors)
+    emitters = _emitters(0, nodes), _emitters(1, nodes), _emitters(2, nodes), _emitters(3, nodes)
+    clouds = np.empty(len(nodes) ** 2, EDGE)
+    count = _gather_clouds(genes, nodes, (x, y, centre_x, centre_y), emitters, dispersed, clouds)
+    return Network(nodes, gather_links(nodes, weights), clouds[:count], sensors)
 
 
 @portable

@@ -64,9 +64,11 @@ def modulated_gain(node: Any, gas_1: Real, gas_2: Real) -> Real:
 @portable
 def step(network: Network, inputs: Reals, last: State, new: State) -> None:
     for node in network.nodes:
-        gas_1, gas_2 = concentration(network, node, 0, last.level), concentration(network, node, 1, last.level)
+        gain, gas_1, gas_2 = node.gain, 0.0, 0.0
+        if node.spans[node.gases] > node.spans[0]:
+            gas_1, gas_2 = concentration(network, node, 0, last.level), concentration(network, node, 1, last.level)
+            gain = modulated_gain(node, gas_1, gas_2)
         if node.fires:
-            gain = modulated_gain(node, gas_1, gas_2) if node.spans[node.gases] > node.spans[0] else node.gain
             new.output[node.id] = tanh(gain * drive(network, node, inputs, last.output) + node.bias)
         if node.trigger != NEVER:
             if node.trigger == ON_OUTPUT:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.layout import MAX_NODES, Layout
-from protocol.maths import Real, Reals, Records, portable, record_type
+from protocol.maths import Real, Reals, Records, following, portable, record_type
 
 Genes: TypeAlias = NDArray[np.int8]  # one row per node
 
@@ -70,7 +70,7 @@ def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
     while start < end:
         edge = edges[start]
         total = total + edge.weight * values[edge.source]
-        start += 1
+        start = following(start)
     return total
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protocol.layout import MIN_NODES, TOP, Layout
-from protocol.maths import Real, Reals, Records, portable, record_type, where
+from protocol.maths import Real, Reals, Records, borrowing, portable, record_type, where
 from protocol.networks import wiring
 from protocol.networks.kind import EDGE, SENSOR, Genes, Network, Plan, weighted_sum
 
@@ -64,7 +64,7 @@ def grow_nodes(genes: Genes, plan: Plan, sight: int, x: Any, y: Any) -> tuple[Re
     return nodes, sensors[:count]
 
 
-@portable
+@borrowing
 def gather_edges(target: int, weights: Any, edges: Records, count: int) -> int:
     for source in range(len(weights)):
         # Writing every edge and keeping some is faster than a branch that can't be predicted.

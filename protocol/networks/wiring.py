@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.layout import TOP
-from protocol.maths import portable
+from protocol.maths import borrowing, portable
 from protocol.networks.kind import Genes, Plan
 
 IMAGE = 40  # pixels across the camera's image
@@ -88,10 +88,8 @@ def signs(size: int, plan: Plan, excitatory: float, inhibitory: float) -> NDArra
     return strengths
 
 
-@portable
-def link_weights(genes: Genes, plan: Plan, x: Any, y: Any, strengths: Any) -> NDArray[np.float64]:
-    """`weights[source, target]` between different nodes, from the strength of each source's points or segments."""
-    weights = np.zeros((len(genes), len(genes)))
+@borrowing
+def _grow_links(genes: Genes, plan: Plan, x: Any, y: Any, strengths: Any, weights: Any) -> None:
     for source in range(len(genes)):
         gene, weight_to = genes[source], weights[source]
         for link in range(strengths.shape[1]):
@@ -100,6 +98,13 @@ def link_weights(genes: Genes, plan: Plan, x: Any, y: Any, strengths: Any) -> ND
             else:
                 _grow_segment(gene[LINKS + 3 * link :], strengths[source, link], source, x, y, weight_to)
         weight_to[source] = 0
+
+
+@portable
+def link_weights(genes: Genes, plan: Plan, x: Any, y: Any, strengths: Any) -> NDArray[np.float64]:
+    """`weights[source, target]` between different nodes, from the strength of each source's points or segments."""
+    weights = np.zeros((len(genes), len(genes)))
+    _grow_links(genes, plan, x, y, strengths, weights)
     return weights
 
 

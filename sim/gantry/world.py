@@ -8,7 +8,7 @@ from protocol.motion import demand, wheels
 from protocol.networks.wiring import CENTRE
 from sim.angles import cosine_and_sine
 from sim.gantry.draws import DRAWS_PER_TRIAL, Draws, draw
-from sim.random import Bits, fraction, noise
+from sim.random import GRAIN, Bits, fraction, grains, noise
 from sim.world import World, block
 
 # Blocks of memory. The first five have a row per sensor, the next one per tap of the delay, and the
@@ -92,14 +92,16 @@ def sense(
     inputs: Reals,
 ) -> None:
     backgrounds, whites = block(memory, BACKGROUND), block(memory, WHITE)
-    flicker = draws.flicker if tick else 1.0
+    # Scaling by a power of two is exact, so it is done once here and not for each pixel.
+    flicker = (draws.flicker if tick else 1.0) * (1 / GRAIN)
+    dark_step, white_step = (draws.high - draws.low) * GRAIN, (rules.white[1] - rules.white[0]) * GRAIN
     for place in range(len(sensors)):
         node = sensors[place].node
         bits = noise(keys, DRAWS_PER_TRIAL + tick * MAX_NODES + node)
-        changes = fraction(bits) < flicker
+        changes = grains(bits) < flicker
         # Odd multiples of the bits are uniform again, and cost less than two more hashes.
-        background = draws.low + (draws.high - draws.low) * fraction(bits * 0x2C9277B5)
-        white = rules.white[0] + (rules.white[1] - rules.white[0]) * fraction(bits * 0x93D765DD)
+        background = draws.low + dark_step * grains(bits * 0x2C9277B5)
+        white = rules.white[0] + white_step * grains(bits * 0x93D765DD)
         backgrounds[place] = background = where(changes, background, backgrounds[place])
         whites[place] = white = where(changes, white, whites[place])
         right, up = block(memory, RAY_RIGHT)[place], block(memory, RAY_UP)[place]
