@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from evolver.cores import available_cores
 from evolver.crayfish.pond import Pond
 from evolver.evolution import Evolution, Row, SearchType
 from evolver.experiments.executors import dask_cluster, local_processes
@@ -17,6 +17,7 @@ from evolver.experiments.plan import find_plan, load_plan
 from evolver.experiments.runner import run_missing
 from evolver.experiments.store import Store
 from evolver.folders import check_empty, locked
+from evolver.limits import MAX_TRIALS, MAX_WORKERS, available_cores
 from evolver.measure import Tally, measure
 from evolver.problem import build_problem
 from evolver.run import carry_on
@@ -38,6 +39,16 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 # Laid out like a settings file, such as {"robot": {"delay_ticks": 0}}; or such a file's path.
 Config: TypeAlias = dict[str, Any] | PathLike | None
+
+
+def _whole(name: str, value: int | None, most: int) -> int | None:
+    if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
+        raise UserError(f"{name} should be a whole number from 1 to {most:,}, not {value!r}")
+    return value
+
+
+def _workers(asked: int | None) -> int:
+    return _whole("workers", asked, MAX_WORKERS) or available_cores()
 
 
 def load_task(path: PathLike, *, uncompiled: bool = False) -> str:
@@ -83,7 +94,7 @@ def evolve(
     given = {"task": task, "seed": seed, "network": network and {"model": network}}
     flags = {key: value for key, value in given.items() if value is not None}
     settings = combine(*read_settings(config), flags, ancestor).seeded()
-    evolution, history = Evolution(settings, ancestor, workers or available_cores(), search), []
+    evolution, history = Evolution(settings, ancestor, _workers(workers), search), []
     if out is None:
         now = None
         while not (now and evolution.ending(now)):
@@ -131,10 +142,9 @@ def evaluate(
 ) -> Evaluation:
     """Measure a genome in fresh trials, in the world that it was evolved for unless `config` changes it."""
     genome, settings = load_subject(genome, config)
-    problem, rng = build_problem(settings, workers or available_cores()), stream(seed, "evaluate")
-    count, details, remark = (trials or problem.evaluation_trials) if problem.noisy else 1, {}, ""
-    if count < 1:
-        raise UserError(f"trials should be at least 1, not {count}")
+    problem, rng = build_problem(settings, _workers(workers)), stream(seed, "evaluate")
+    count = _whole("trials", trials, MAX_TRIALS) or problem.evaluation_trials
+    count, details, remark = count if problem.noisy else 1, {}, ""
     if isinstance(problem.evaluate, Pond):
         tally, details["mean_steps"], won = problem.evaluate.measure(genome.array, count, rng)
         remark = f" It lived {details['mean_steps']:,.0f} steps on average, and to the end in {won}."
@@ -200,7 +210,7 @@ def experiment(
     tell: Callable[[str], None] = print,
 ) -> Experiment:
     """Run, or go on with, a plan's file or a built-in plan."""
-    path, workers = find_plan(os.fspath(plan)), workers or available_cores()
+    path, workers = find_plan(os.fspath(plan)), _workers(workers)
     asked = load_plan(path, repeats)
     settings, store = asked.resolve(path), Store(Path(out or Path("experiments", path.stem)))
     if not store.manifest_path.exists():
@@ -224,5 +234,5 @@ def figures(subject: Genome | PathLike, *, config: Config = None, workers: int |
     """The figures of a report on a genome, run, experiment or recording, by name."""
     from evolver.report.build import build_report
 
-    sections = build_report(subject, config, workers or available_cores()).sections
+    sections = build_report(subject, config, _workers(workers)).sections
     return {picture.name: picture for section in sections for picture in section.pictures}

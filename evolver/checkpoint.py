@@ -30,18 +30,18 @@ class Checkpoint:
     seconds: float
 
 
-def _pack_array(array: Any) -> Any:
+def pack_array(array: Any) -> Any:
     return msgpack.ExtType(_ARRAY, msgpack.packb([array.dtype.str, array.shape, array.tobytes()]))
 
 
-def _unpack_array(code: int, data: bytes) -> Any:
+def unpack_array(code: int, data: bytes) -> Any:
     dtype, shape, content = msgpack.unpackb(data)
     return np.frombuffer(content, dtype).reshape(shape).copy()
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     fields = {**asdict(checkpoint), "settings": checkpoint.settings.model_dump()}
-    content = msgpack.packb(fields, default=_pack_array)
+    content = msgpack.packb(fields, default=pack_array)
     header = {"format": FORMAT, "version": VERSION, "crc32": zlib.crc32(content)}
     write_atomically(path, msgpack.packb({**header, "content": content}))
 
@@ -58,7 +58,7 @@ def load_checkpoint(path: Path, settings: Settings, state_type: type[SearchState
         check_version(outer["version"], VERSION, path)
         if zlib.crc32(outer["content"]) != outer["crc32"]:
             raise ValueError
-        fields = msgpack.unpackb(outer["content"], ext_hook=_unpack_array)
+        fields = msgpack.unpackb(outer["content"], ext_hook=unpack_array)
         saved, now = _limits_aside(validate(Settings, fields["settings"], path)), _limits_aside(settings)
         if changed := [key for key in now if now[key] != saved[key]]:
             what = "your own task or network was" if changed[0] == "code" else f"the settings under {changed[0]!r} were"

@@ -5,15 +5,13 @@ from typing import Any
 
 import click
 
-from evolver.cores import available_cores
+from evolver.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS, available_cores
 from protocol.command import HELP, run_command
 from protocol.network_option import network_files
 
-MAX_TRIALS, MAX_WORKERS = 10**9, 1024
-
 PATH = click.Path(path_type=Path)
 PORT = click.IntRange(0, 65535)
-SEED = click.IntRange(0, 2**63 - 1)
+SEED = click.IntRange(0, MAX_SEED)
 
 
 def _given(**flags: Any) -> dict[str, Any]:
@@ -179,7 +177,7 @@ def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, wor
 @evolver.command()
 @click.argument("plan")
 @click.option("--out", type=PATH, metavar="DIR", help="Default: experiments/NAME.")
-@click.option("--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Runs in each condition.")
+@click.option("--repeats", type=click.IntRange(1, MAX_REPEATS), metavar="N", help="Runs in each condition.")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, and not here.")
 @task_files

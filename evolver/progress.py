@@ -13,7 +13,7 @@ LINE_EVERY_S = 2.0
 
 
 def compile_notice() -> AbstractContextManager[None]:
-    message = "Compiling for this computer. That takes some seconds, the first time only."
+    message = "Compiling for this computer. That takes some seconds, and is skipped once it is cached."
     return on_first_compile(lambda: print(message, file=sys.stderr, flush=True))
 
 

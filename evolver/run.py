@@ -3,11 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import BinaryIO
+from pathlib import Path
 
 from evolver.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from evolver.evolution import Evolution, Row, Snapshot
 from evolver.run_folder import RunFolder
+from protocol.files import writing
 
 CHECKPOINT_EVERY_S = 2.0
 
@@ -16,13 +17,18 @@ def _line(*values: object) -> bytes:
     return ",".join("" if value is None else str(value) for value in values).encode() + b"\n"
 
 
-def _rewind(log: BinaryIO, size: int) -> None:
-    """Drop the generations that the checkpoint doesn't cover; they are about to be redone."""
-    if log.tell() > size:
-        log.truncate(size)
-        log.seek(size)
-    if not log.tell():
-        log.write(_line(*Row._fields, "seconds"))
+def _extend_log(path: Path, kept: int, lines: list[bytes]) -> int:
+    """Past `kept` bytes are generations that no checkpoint covers, which have been redone. Returns the new size."""
+    with writing(path), path.open("ab") as log:
+        if log.tell() > kept:
+            log.truncate(kept)
+            log.seek(kept)
+        if not log.tell():
+            log.write(_line(*Row._fields, "seconds"))
+        log.writelines(lines)
+        log.flush()
+        os.fsync(log.fileno())
+        return log.tell()
 
 
 def carry_on(
@@ -38,22 +44,19 @@ def carry_on(
         if evolution.ending(saved.snapshot):
             return saved
     now: Snapshot | None = saved.snapshot if saved else None
-    last_save = time.monotonic()
-    began = last_save - (saved.seconds if saved else 0.0)
-    with folder.log.open("ab") as log:
-        _rewind(log, saved.log_bytes if saved else 0)
-        while True:
-            now = evolution.advance(now)
-            row, seconds = evolution.summarise(now), time.monotonic() - began
-            log.write(_line(*row, f"{seconds:.3f}"))
-            for watch in watchers:
-                watch(row, seconds)
-            over = evolution.ending(now) is not None or interrupted()
-            if over or time.monotonic() - last_save > CHECKPOINT_EVERY_S:
-                log.flush()
-                os.fsync(log.fileno())
-                saved = Checkpoint(now, evolution.settings, log.tell(), seconds)
-                save_checkpoint(folder.checkpoint, saved)
-                last_save = time.monotonic()
-                if over:
-                    return saved
+    save_at = time.monotonic()
+    began, lines = save_at - (saved.seconds if saved else 0.0), []
+    while True:
+        now = evolution.advance(now)
+        row, seconds = evolution.summarise(now), time.monotonic() - began
+        lines.append(_line(*row, f"{seconds:.3f}"))
+        for watch in watchers:
+            watch(row, seconds)
+        over = evolution.ending(now) is not None or interrupted()
+        if over or time.monotonic() >= save_at:
+            log_bytes = _extend_log(folder.log, saved.log_bytes if saved else 0, lines)
+            saved = Checkpoint(now, evolution.settings, log_bytes, seconds)
+            save_checkpoint(folder.checkpoint, saved)
+            save_at, lines = time.monotonic() + CHECKPOINT_EVERY_S, []
+            if over:
+                return saved

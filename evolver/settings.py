@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
+from evolver.limits import MAX_SEED
 from evolver.search.settings import SearchSettings
 from evolver.tasks import gym
 from evolver.tasks.task_file import TASKS
@@ -26,7 +27,6 @@ from sim.gantry.settings import Trial
 from sim.pattern.settings import Pattern
 
 VERSION = 1
-MAX_SEED = 2**63 - 1
 MAX_COUNT = 10**12
 
 PRESETS: dict[str, dict[str, Any]] = {

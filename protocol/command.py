@@ -32,6 +32,8 @@ def run_command(command: click.Command, name: str) -> NoReturn:
         fail("interrupted", INTERRUPTED)
     except UserError as error:
         fail(str(error), error.exit_code)
+    except MemoryError:
+        fail("out of memory", 1)
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
 

@@ -1,6 +1,9 @@
 """Reading small files with a limit, and writing files that are never seen half-written."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from protocol.errors import UserError
@@ -17,19 +20,29 @@ def read_limited(path: Path, limit: int, what: str) -> bytes:
     return data
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a full disk, `path` holds either its old content or all of the new."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Name the file in any failure, which the system's own error for a full disk does not."""
     try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        yield
     except OSError as error:
         raise UserError(f"{path}: cannot write: {error.strerror}") from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash or a full disk, `path` holds either its old content or all of the new."""
+    draft = path.with_name(f".{path.name[:50]}.{os.getpid()}.draft")
+    try:
+        with writing(path):
+            with draft.open("wb") as file:
+                if path.exists():  # a rig file may be private, for the password in it
+                    shutil.copymode(path, draft)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
     finally:
-        if draft.exists():
+        with suppress(OSError):
             draft.unlink()
 
 

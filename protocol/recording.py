@@ -61,7 +61,7 @@ def is_recording(path: Path) -> bool:
 
 
 def read_recording(path: Path, warn: Callable[[str], None]) -> Iterator[AnyMessage]:
-    """Every whole message. A file that was cut off, or is still being written, just ends early."""
+    """Every message up to the first that is damaged or cut off."""
     with path.open("rb") as file:
         items = msgpack.Unpacker(file, max_buffer_size=4 * MAX_MESSAGE_BYTES, read_size=MAX_MESSAGE_BYTES)
         try:
@@ -72,11 +72,12 @@ def read_recording(path: Path, warn: Callable[[str], None]) -> Iterator[AnyMessa
             raise UserError(f"{path}: not a recording (its format is not {FORMAT!r})")
         check_version(header.get("version"), VERSION, path)
         good = items.tell()
-        try:
+        with suppress(ValueError, TypeError, msgpack.UnpackException):
             for fields in items:
                 if not (message := as_message(fields)):
-                    raise ValueError
+                    break
                 good = items.tell()
                 yield message
-        except (ValueError, TypeError, msgpack.UnpackException):
-            warn(f"{path}: damaged at byte {good:,}; only what comes before is used")
+        # A damaged length can swallow the messages after it, which looks just like a file that was cut off.
+        if file.tell() > good:
+            warn(f"{path}: cut off or damaged at byte {good:,}; only what comes before is used")

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, cast
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 import sim.rows  # noqa: F401  (teaches numba the vector types)
@@ -19,6 +20,22 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _UNCOUNTED = _OPTIONS | {"_nrt": False}
 # A user's mistake should raise, as it would in Python, and not overwrite memory.
 _USERS_OPTIONS = _OPTIONS | {"error_model": "python", "boundscheck": True, "_nrt": True}
+
+
+class _ExpendableCache(FunctionCache):  # type: ignore[misc]
+    """A damaged file or a full disk costs a compile, and never the command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function, variant: str = "") -> Function:
@@ -35,8 +52,10 @@ def kernel(function: Function, variant: str = "") -> Function:
         register_jitable(forceinline=True, **options)(helper)
     sources = KERNEL_SOURCES if function.__module__.startswith("sim.") else RESULT_SOURCES
     function.__qualname__ = f"{function.__name__}_{variant}_{source_hash(*sources)}"
-    compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)
-    return compiled
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no folder that it may write to
+        compiled._cache = _ExpendableCache(function)
+    return cast(Function, compiled)
 
 
 def inner_loop(function: Function, variant: str) -> Function:

@@ -94,19 +94,19 @@ def test_ctrl_c_and_kills_at_any_stage_change_nothing(evolver):
         process.send_signal(how)
         return process.communicate()[0], process.returncode
 
-    def log_grows_by(size):
+    def log_grows():
         log = Path("cut/generations.csv")
         start = log.stat().st_size if log.exists() else 0
-        return lambda: log.exists() and log.stat().st_size > start + size
+        return lambda: log.exists() and log.stat().st_size > start
 
     Path("long.toml").write_text(SMALL + "stop = {success = 0.999, generations = 1200}")
     arguments = ("--config", "long.toml", "--seed", 3)
     assert evolver("run", *arguments, "--out", "whole")[0] == 0
     stop_when(Path("cut/settings.toml").exists, signal.SIGKILL, *arguments, "--out", "cut")
-    out, code = stop_when(log_grows_by(0), signal.SIGINT, "--resume", "cut")
+    out, code = stop_when(log_grows(), signal.SIGINT, "--resume", "cut")
     assert (code, out.splitlines()[-1]) == (130, "Next: evolver run --resume cut")
     assert load_genome(Path("cut/best.msgpack")).origin["generations"] < 1200
-    stop_when(log_grows_by(100), signal.SIGKILL, "--resume", "cut")
+    stop_when(log_grows(), signal.SIGKILL, "--resume", "cut")
     assert evolver("run", "--resume", "cut")[0] == 0
     assert_same_run("whole", "cut")
 

@@ -61,7 +61,9 @@ def test_a_recording_cut_anywhere_opens_up_to_its_last_whole_message(recording, 
         ends.append(ends[-1] + len(message.pack()))
     for length in range(ends[0], ends[-1], 7):
         cut.write_bytes(data[:length])
-        assert list(read_recording(cut, pytest.fail)) == whole[: sum(end <= length for end in ends[1:])]
+        warnings = []
+        assert list(read_recording(cut, warnings.append)) == whole[: sum(end <= length for end in ends[1:])]
+        assert bool(warnings) == (length not in ends)
     warnings = []
     cut.write_bytes(data[: ends[3]] + bytes(500))  # as after a power cut
     assert list(read_recording(cut, warnings.append)) == whole[:3]

@@ -1,34 +1,36 @@
 """One run of an experiment. Plain values go in and come out, so a worker needs none of our files."""
 
 import time
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from evolver.settings import Settings
 from evolver.tasks.task_file import load_task
 from protocol.errors import UserError
 from protocol.networks.user_kind import load_network
 from protocol.sources import fingerprint
+from protocol.telemetry import Count, Part, Value
 from protocol.user_code import Source
 
 CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hundredth further on
 
 
-class Outcome(BaseModel):
+class Outcome(Part):
     condition: str
     repeat: int
     seed: int
     solved: bool
-    generations: int
-    trials: int  # simulated, validation included
-    seconds: float
-    success: float | None
-    score: float
-    nodes: int
+    generations: Count
+    trials: Count  # simulated, validation included
+    seconds: Value
+    success: Value | None
+    score: Value
+    nodes: Count
     genome: str
-    tests: list[tuple[int, int, float]]  # generation, trials and result, whenever the paper's test set a record
-    curve: list[tuple[int, float, float, float]]  # generation, and its best fitness, mean and SD; ever more thinly
+    tests: list[tuple[Count, Count, Value]]  # generation, trials and result, whenever the paper's test set a record
+    # Generation, and its best fitness, mean and SD; ever more thinly.
+    curve: Annotated[list[tuple[Count, Value, Value, Value]], Field(min_length=1)]
 
 
 def run_job(

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolver.settings import MAX_SEED, Settings, combine, with_structures
+from evolver.limits import MAX_REPEATS, MAX_SEED
+from evolver.settings import Settings, combine, with_structures
 from protocol.errors import UserError
 from protocol.settings import Number, Pair, Section, Whole, overlay, read_toml, validate
 
 VERSION = 1
-MAX_REPEATS, MAX_CONDITIONS = 10_000, 100
+MAX_CONDITIONS = 100
 BUILT_IN = Path(__file__).with_name("builtin")
 
 Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
@@ -44,11 +45,11 @@ class Plan(Section):
         first, *others = self.conditions
         return [(first, other) for other in others] if self.compare is None else self.compare
 
+    def asks(self, condition: str) -> dict[str, Any]:
+        return overlay(self.settings, self.conditions[condition])
+
     def resolve(self, source: object) -> dict[str, Settings]:
-        resolved = {
-            name: combine(overlay(self.settings, own), f"{source}, condition {name!r}")
-            for name, own in self.conditions.items()
-        }
+        resolved = {name: combine(self.asks(name), f"{source}, condition {name!r}") for name in self.conditions}
         for name, settings in resolved.items() if self.easier_success else ():
             if settings.stop.rule != "paper" or (self.easier_success or 0) > settings.stop.success:
                 raise UserError(
@@ -76,7 +77,7 @@ def find_plan(name: str) -> Path:
 
 
 def load_plan(path: Path, repeats: int | None = None) -> Plan:
-    plan = validate(Plan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats else {}), path)
+    plan = validate(Plan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats is not None else {}), path)
     for table in (plan.settings, *plan.conditions.values()):
         with_structures(table, path)
     return plan

@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from evolver.experiments.job import Outcome
 from evolver.experiments.plan import Plan
@@ -27,6 +27,18 @@ class Manifest(BaseModel):
     code: str
     plan: Plan
     settings: dict[str, Settings]  # in full, of every condition that has ever run here
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if missing := self.plan.conditions.keys() - self.settings.keys():
+            raise ValueError(f"the settings of {min(missing)!r} are missing")
+        return self
+
+    def differs(self, condition: str, plan: Plan, settings: Settings) -> bool:
+        """A later version may have other defaults, and what the plan left to them is no change."""
+        if self.code != fingerprint() and condition in self.plan.conditions:
+            return self.plan.asks(condition) != plan.asks(condition) and self.settings[condition] != settings
+        return self.settings.get(condition, settings) != settings
 
 
 def _read(path: Path, model: type[Model]) -> Model:
@@ -54,6 +66,9 @@ class Store:
         readable = "-".join(re.findall("[a-z0-9]+", condition.lower()))
         return self.path / "runs" / f"{readable}-{hashlib.sha256(condition.encode()).hexdigest()[:6]}-{repeat}"
 
+    def _outcome_path(self, condition: str, repeat: int) -> Path:
+        return self._stem(condition, repeat).with_suffix(".json")
+
     def genome_path(self, condition: str, repeat: int) -> Path:
         return self._stem(condition, repeat).with_suffix(".msgpack")
 
@@ -61,7 +76,7 @@ class Store:
         return load_genome(self.genome_path(outcome.condition, outcome.repeat))
 
     def has(self, condition: str, repeat: int) -> bool:
-        return self._stem(condition, repeat).with_suffix(".json").exists()
+        return self._outcome_path(condition, repeat).exists()
 
     def pending(self, plan: Plan) -> list[tuple[str, int]]:
         """Repeat by repeat, so that an unfinished experiment is still balanced."""
@@ -73,27 +88,28 @@ class Store:
         old = self.manifest() if self.manifest_path.exists() and any(self.path.glob("runs/*.json")) else None
         if old:
             plan = plan.model_copy(update={"repeats": max(plan.repeats, old.plan.repeats)})
-            changed = [name for name in settings if old.settings.get(name, settings[name]) != settings[name]]
+            changed = [name for name in settings if old.differs(name, plan, settings[name])]
             if changed or plan.seed != old.plan.seed:
                 what = f"settings for {changed[0]!r}" if changed else "seed"
                 raise UserError(f"{self.path}: its runs had other {what}; use another --out")
             if old.code != fingerprint() and self.pending(plan):
                 raise UserError(f"{self.path}: its runs came from other code ({old.code}); use another --out")
         (self.path / "runs").mkdir(exist_ok=True)
-        known = {**old.settings, **settings} if old else settings
+        known = {**settings, **old.settings} if old else settings
         _write(self.manifest_path, Manifest(code=old.code if old else fingerprint(), plan=plan, settings=known))
         return plan
 
     def save(self, fields: dict[str, Any], genome: bytes) -> Outcome:
         outcome = Outcome.model_validate(fields)
         write_atomically(self.genome_path(outcome.condition, outcome.repeat), genome)
-        _write(
-            self._stem(outcome.condition, outcome.repeat).with_suffix(".json"), outcome
-        )  # last: it marks the run done
+        _write(self._outcome_path(outcome.condition, outcome.repeat), outcome)  # last: it marks the run done
         return outcome
 
     def outcomes(self, plan: Plan) -> Iterator[Outcome]:
         for name in plan.conditions:
             for repeat in range(1, plan.repeats + 1):
                 if self.has(name, repeat):
-                    yield _read(self._stem(name, repeat).with_suffix(".json"), Outcome)
+                    outcome = _read(path := self._outcome_path(name, repeat), Outcome)
+                    if (outcome.condition, outcome.repeat) != (name, repeat):
+                        raise UserError(f"{path}: holds another run than its name says")
+                    yield outcome

@@ -1,7 +1,0 @@
-"""How many workers to use when nobody says."""
-
-import os
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
