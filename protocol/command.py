@@ -4,7 +4,7 @@ import io
 import os
 import shlex
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
@@ -14,13 +14,34 @@ INTERRUPTED = 130
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
+class _Outlet(io.FileIO):
+    """When its reader has gone, as after `| head`, a command still finishes and saves its files."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _forgiving(stream: TextIO | None) -> TextIO:
+    if stream and stream not in (sys.__stdout__, sys.__stderr__):  # whoever replaced it knows best
+        return stream
+    if isinstance(stream, io.TextIOWrapper) and stream.isatty():
+        stream.reconfigure(errors="replace")
+        return stream
+    if not stream:
+        return io.TextIOWrapper(_Outlet(os.devnull, "w"), errors="replace")
+    outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(outlet, stream.encoding, "replace", line_buffering=True)
+
+
 def run_command(command: click.Command, name: str) -> NoReturn:
     def fail(message: str, code: int) -> NoReturn:
         click.echo(f"{name}: {' '.join(message.splitlines())}", err=True)
         sys.exit(code)
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
     try:
         sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

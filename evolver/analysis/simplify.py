@@ -42,12 +42,12 @@ class Simplifier:
             return False
         return self.tally(genome, CHECK_TRIALS).success >= self._floor
 
-    def _deletions(self) -> list[Genome]:
-        """The least harmful first."""
-        genes, layout = self.genome.array, self.genome.layout
-        places = range(layout.fixed, len(genes)) if len(genes) > layout.least else ()
-        smaller = [self.genome.with_genes(np.delete(genes, place, axis=0)) for place in places]
-        return sorted(smaller, key=lambda genome: -self.tally(genome, SCREEN_TRIALS).mean_score)
+    def _without(self, places: Any) -> Genome:
+        return self.genome.with_genes(np.delete(self.genome.array, places, axis=0))
+
+    def _least_needed(self) -> list[int]:
+        places = range(self.genome.layout.fixed, len(self.genome.genes))
+        return sorted(places, key=lambda place: -self.tally(self._without(place), SCREEN_TRIALS).mean_score)
 
     def _repaired(self, damaged: Genome) -> Genome:
         changes: dict[str, Any] = {
@@ -62,9 +62,14 @@ class Simplifier:
         return damaged.with_genes(now.champion.genes)
 
     def _candidates(self) -> Iterator[Genome]:
-        deletions = self._deletions()
-        yield from deletions
-        yield from map(self._repaired, deletions[:REPAIRS])
+        """Many at once come first, so that a large genome takes few rounds."""
+        if not (spare := len(self.genome.genes) - self.genome.layout.least):
+            return
+        places = self._least_needed()
+        while (spare := spare // 2) > 1:
+            yield self._without(places[:spare])
+        yield from map(self._without, places)
+        yield from (self._repaired(self._without(place)) for place in places[:REPAIRS])
 
     def _strip(self) -> None:
         """Take away the pixels, gases and links that the nodes left can do without."""

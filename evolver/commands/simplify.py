@@ -1,5 +1,6 @@
 """`evolver simplify`."""
 
+import os
 from pathlib import Path
 
 from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
@@ -24,8 +25,9 @@ def simplify(path: Path, out: Path | None, seed: int, config: Path | None, worke
         raise UserError(f"{path}: a structure has a fixed size, so there is nothing to simplify")
     if genome.task.startswith(gym.PREFIX):
         raise UserError(f"{path}: simplifying takes millions of trials, too many for a Gymnasium environment")
-    if out.exists() or not out.parent.is_dir():
-        raise UserError(f"{out} {'exists' if out.exists() else 'is in no folder'}; name another file with --out")
+    if out.exists() or not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        cause = "exists" if out.exists() else "is in no folder that can be written to"
+        raise UserError(f"{out} {cause}; name another file with --out")
     describe = build_problem(settings, workers).describe
     with compile_notice():
         simplifier = Simplifier(genome, settings, seed, workers)

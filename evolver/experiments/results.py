@@ -189,5 +189,5 @@ class Results:
         text = "\n\n".join(
             [f"# {escape(self.plan.title or store.path.name)}", *(table.markdown() for table in self.tables() + more)]
         )
-        write_atomically(store.path / "results.md", f"{text}\n".encode())
+        write_atomically(store.path / "results.md", f"{text}\n".encode(errors="replace"))
         return text

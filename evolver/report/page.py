@@ -39,4 +39,6 @@ class Report:
         templates = Environment(loader=PackageLoader("evolver.report", "."), autoescape=True, trim_blocks=True)
         templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        return f"{MARK}\n{templates.get_template('report.html').render(report=self, files=files)}".encode()
+        return f"{MARK}\n{templates.get_template('report.html').render(report=self, files=files)}".encode(
+            errors="replace"
+        )
