@@ -106,7 +106,10 @@ class Settings(Section):
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.task not in (*SECTIONS_OF_TASKS, *TASKS) and not self.task.startswith(gym.PREFIX):
-            raise ValueError(f"unknown task {reprlib.repr(self.task)}; one of your own needs --task FILE")
+            known = ", ".join([*SECTIONS_OF_TASKS, f"{gym.PREFIX}ID", *TASKS])
+            raise ValueError(
+                f"unknown task {reprlib.repr(self.task)} (known here: {known}); one of your own needs --task FILE"
+            )
         if self.network.model not in KINDS:
             model = reprlib.repr(self.network.model)
             raise ValueError(
@@ -203,13 +206,13 @@ def combine(
     """Flags override the file, the file its preset, and the preset what the genome was evolved for."""
     from_genome = _settings_in(genome) if genome else {}
     preset = overlay(from_file, flags or {}).get("preset", "default")
-    task = overlay(from_genome, from_file, flags or {}).get("task")
+    task = overlay(from_genome, from_file, flags or {}).get("task", GANTRY)
     from_preset = (
         CRAYFISH_PRESETS if task == CRAYFISH else GYM_PRESETS if str(task).startswith(gym.PREFIX) else PRESETS
     ).get(str(preset), {})
     validate(Settings, from_genome, "the genome")
-    validate(Settings, {"task": task or GANTRY}, source if "task" in from_file else "the command line")
-    validate(Settings, overlay(from_genome, from_preset, from_file, {"task": task or GANTRY}), source)
+    validate(Settings, {"task": task}, source if "task" in from_file else "the command line")
+    validate(Settings, overlay(from_genome, from_preset, from_file, {"task": task}), source)
     settings = validate(Settings, overlay(from_genome, from_preset, from_file, flags or {}), "the command line")
     # A file of printed defaults sets every key, and would silently undo the preset.
     if preset == "paper" and settings.search.method != from_preset["search"]["method"]:

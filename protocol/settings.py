@@ -1,8 +1,10 @@
 """Settings: the types that they are built from, and their way from and to TOML."""
 
 import difflib
+import re
 import reprlib
 import tomllib
+import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -101,21 +103,28 @@ def validate(model: type[Model], values: Any, source: object) -> Model:
 
 def check_version(found: Any, newest: int, source: object) -> None:
     if type(found) is not int or found < 1:
-        raise UserError(f"{source}: the format version should be 1 or more, not {reprlib.repr(found)}")
+        raise UserError(f"{source}: the format version should be a whole number, 1 or more, not {reprlib.repr(found)}")
     if found > newest:
         raise UserError(f"{source}: format version {found} is newer than this program's {newest}; upgrade it")
+
+
+def _pasted_character(text: str, error: ValueError) -> str:
+    """A no-break space or a curly quote looks right on the screen, so it has to be named."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if found.isascii() else f"; the character there is a {unicodedata.name(found, 'control code').lower()}"
 
 
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     data = read_limited(path, MAX_SETTINGS_BYTES, "settings file")
     try:
-        values = tomllib.loads(data.decode("utf-8-sig"))
+        values = tomllib.loads(text := data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except RecursionError as error:
         raise UserError(f"{path}: brackets are nested too deeply") from error
     except ValueError as error:
-        raise UserError(f"{path}: not valid TOML: {error}") from error
+        raise UserError(f"{path}: not valid TOML: {error}{_pasted_character(text, error)}") from error
     check_version(values.pop("version", 1), newest_version, path)
     return values
 
