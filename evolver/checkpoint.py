@@ -1,23 +1,23 @@
 """The checkpoint file: msgpack with a checksum, holding only numbers, strings and arrays."""
 
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
 import msgpack
 import numpy as np
 
-from evolver.evolution import Snapshot
+from evolver.evolution import Evolution, Snapshot
 from evolver.measure import Tally
-from evolver.search.seam import SearchState
 from evolver.settings import Settings
 from evolver.validation import Champion
 from protocol.errors import UserError
 from protocol.files import read_limited, write_atomically
 from protocol.settings import check_version, validate
+from sim.random import stream
 
-FORMAT, VERSION = "gasnet-checkpoint", 1
+FORMAT, VERSION = "gasnet-checkpoint", 2  # version 1 lacks only fields that have defaults
 MAX_CHECKPOINT_BYTES = 1024**3
 _ARRAY = 1
 
@@ -50,7 +50,36 @@ def _limits_aside(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(exclude={"stop": {"evaluations", "generations"}})
 
 
-def load_checkpoint(path: Path, settings: Settings, state_type: type[SearchState]) -> Checkpoint:
+def _is_like(value: Any, model: Any) -> bool:
+    if is_dataclass(model):
+        return all(_is_like(getattr(value, name), part) for name, part in vars(model).items())
+    if isinstance(model, np.ndarray):
+        is_array = isinstance(value, np.ndarray) and (value.dtype, value.ndim) == (model.dtype, model.ndim)
+        return is_array and bool(np.isfinite(value).all())
+    return type(value) is type(model) and (value == model or (0 if type(value) is int else -1e15) <= value <= 1e15)
+
+
+def _is_sound(now: Snapshot, evolution: Evolution) -> bool:
+    """Compiled code checks no index, so a state has to be one that its search could have reached."""
+    first = evolution.search.start(
+        lambda genomes, trials: np.ones((genomes.size, trials.shape[1]), np.float32), stream(0)
+    )
+    if not _is_like(now, Snapshot(0, 0, first, Champion(first.genes[0], Tally()))):
+        return False
+    state, best, layout = now.search, now.champion, evolution.layout
+    return (
+        all(getattr(state, name).shape == shape for name, shape in state.shapes(first).items())
+        and state.leader < len(state.lengths)
+        and layout.least <= state.lengths.min() <= state.lengths.max() <= min(state.genes.shape[1], layout.most)
+        and layout.least <= len(best.genes) <= layout.most
+        and best.genes.shape[1] == layout.width
+        and best.tally.successes <= best.tally.trials
+        and all(0 <= genes.min() <= genes.max() <= layout.top for genes in (state.genes, best.genes))
+    )
+
+
+def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
+    settings = evolution.settings
     try:
         outer = msgpack.unpackb(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"))
         if outer["format"] != FORMAT:
@@ -68,7 +97,12 @@ def load_checkpoint(path: Path, settings: Settings, state_type: type[SearchState
             )
         snapshot, champion = fields["snapshot"], fields["snapshot"]["champion"]
         snapshot["champion"] = Champion(**{**champion, "tally": Tally(**champion["tally"])})
-        snapshot["search"] = state_type(**snapshot["search"])
-        return Checkpoint(Snapshot(**snapshot), settings, fields["log_bytes"], fields["seconds"])
-    except (ValueError, TypeError, KeyError) as error:
+        snapshot["search"] = evolution.search.state_type(**snapshot["search"])
+        loaded = Checkpoint(Snapshot(**snapshot), settings, fields["log_bytes"], fields["seconds"])
+        if not (
+            _is_like(loaded.log_bytes, 0) and _is_like(loaded.seconds, 0.0) and _is_sound(loaded.snapshot, evolution)
+        ):
+            raise ValueError
+        return loaded
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise UserError(f"{path}: damaged; delete it to redo the run from its seed") from error

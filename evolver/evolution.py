@@ -71,8 +71,8 @@ class Evolution:
         self.problem = build_problem(settings, workers)
         method = search or SEARCHES[settings.search.method]
         most = max(settings.search.most_nodes, self.problem.layout.least, len(ancestor.genes) if ancestor else 0)
-        layout = self.problem.layout._replace(most=min(most, self.problem.layout.most))
-        self.search: Search[Any] = method(settings.search, layout, ancestor.array if ancestor else None)
+        self.layout = self.problem.layout._replace(most=min(most, self.problem.layout.most))
+        self.search: Search[Any] = method(settings.search, self.layout, ancestor.array if ancestor else None)
 
     def advance(self, last: Snapshot | None) -> Snapshot:
         """The next generation, or generation 0. It uses up `last`."""

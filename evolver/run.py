@@ -40,7 +40,7 @@ def carry_on(
     """Evolve from the last checkpoint, or from the start, until the run ends or is interrupted."""
     saved = None
     if folder.checkpoint.exists():
-        saved = load_checkpoint(folder.checkpoint, evolution.settings, evolution.search.state_type)
+        saved = load_checkpoint(folder.checkpoint, evolution)
         if evolution.ending(saved.snapshot):
             return saved
     now: Snapshot | None = saved.snapshot if saved else None

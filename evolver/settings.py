@@ -73,10 +73,10 @@ class Stop(Section):
         '"paper": 30 fresh trials in a row succeed, and then `success` of 512 more.\n'
         'The crayfish never stops early. It exports its best by validation, or with "paper" its last leader.',
     )
-    success: Number = Field(0.99, ge=0.01, le=0.999, description="The share of trials that must succeed.")
+    success: Number = Field(0.995, ge=0.01, le=0.999, description="The share of trials that must succeed.")
     confidence: Number = Field(0.95, ge=0.5, le=0.9999, description="How sure of that the run must be.")
     evaluations: Whole = Field(
-        2_500_000, ge=1, le=MAX_COUNT, description="The budget. One evaluation is 16 trials of one genome."
+        10_000_000, ge=1, le=MAX_COUNT, description="The budget. One evaluation is 16 trials of one genome."
     )
     generations: Annotated[Whole, Field(ge=0, le=MAX_COUNT)] | None = Field(
         None, examples=[1000], description="Stop after this many generations at the latest."

@@ -15,6 +15,7 @@ from sim.random import Stream
 
 FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
+FAILURES_TO_RANK_WELL = 600  # among thousands of challengers, a tenth would let luck pick the champion
 SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
 PAPER_STREAK, PAPER_TRIALS = 30, 512
 ONE_SIDED_95 = 1.645  # standard errors
@@ -46,12 +47,17 @@ def _outranks(tally: Tally, champion: Champion | None) -> bool:
     )
 
 
-def _race(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
-    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind."""
+def _race(
+    champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, failures: int, trials: int
+) -> Champion:
+    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind.
+
+    The heats end at this many failures or trials.
+    """
     genes, tally = state.population.member(state.leader), Tally()
     if champion and np.array_equal(genes, champion.genes):
         return champion
-    while tally.failures < FAILURES_TO_RANK and tally.trials < _enough_trials(stop):
+    while tally.failures < failures and tally.trials < trials:
         tally += measure(evaluate, genes, max(tally.trials, FIRST_HEAT), rng)
         if champion and tally.failures > math.ceil(tally.trials * (1 - champion.tally.success)):
             return champion
@@ -68,7 +74,8 @@ def confidence_rule(
     Test k may wrongly pass with 1/(k(k + 1)) of the allowed risk. Those shares add up to 1, so the stated
     confidence holds however many champions try.
     """
-    best, risk = _race(stop, champion, state, evaluate, rng), 1 - stop.confidence
+    best = _race(champion, state, evaluate, rng, FAILURES_TO_RANK_WELL, _enough_trials(stop) // 3)
+    risk = 1 - stop.confidence
     if best is champion or best.tally.at_least(risk) < stop.success:
         return best
     tests = best.tests + 1
@@ -86,7 +93,8 @@ def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evalua
             best_test = max(best_test, test.success)
             if test.success >= stop.success:
                 return Champion(genes, test, solved=True, best_test=best_test)
-    return replace(_race(stop, champion, state, evaluate, rng), best_test=best_test)
+    best = _race(champion, state, evaluate, rng, FAILURES_TO_RANK, _enough_trials(stop))
+    return replace(best, best_test=best_test)
 
 
 def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:

@@ -57,7 +57,7 @@ def _twisted_array(array, rng):
     poked = array.copy()
     poked.flat[rng.randrange(array.size)] = np.array(rng.choice([-1, 0, 127, 10**9])).astype(array.dtype)
     shapes = [array[1:], array[:0], array[..., 1:], array.ravel(), array[None], np.concatenate([array, array])]
-    return rng.choice([*shapes, array.astype(np.float16), array.astype("S2"), poked, poked, poked])
+    return rng.choice([*shapes, array.astype(complex), array.astype("S2"), poked, poked, poked])
 
 
 def twisted(value, rng, odd=ODD, chance=0.0):

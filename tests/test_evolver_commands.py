@@ -46,11 +46,11 @@ def assert_same_run(first, second):
 def test_the_default_run_finds_the_triangle_in_the_reference(evolver, oracle):
     code, out, _ = evolver("run", "--seed", 1)
     assert code == 0
-    assert "Solved: fresh trials show at least 99% with 95% confidence" in out
+    assert "Solved: fresh trials show at least 99.5% with 95% confidence" in out
     assert "95% interval" in out
     assert "\x1b" not in out
     [result], _ = oracle.trials([load_genome(Path("best.msgpack"))], 10_000, 1)
-    assert result["reached"] >= 9850
+    assert result["reached"] >= 9930
     [folder] = Path("runs").iterdir()
     assert (folder / "best.msgpack").read_bytes() == Path("best.msgpack").read_bytes()
     assert "numba" in json.loads((folder / "versions.json").read_text())["used"][0]

@@ -63,7 +63,7 @@ def test_the_python_example(evolver, capsys):
     names = runpy.run_path("from_python.py")
     assert names["run"].solved
     assert names["mine"].tally.mean_score > names["mine"].history[0].validated_score + 0.1
-    assert "success 99." in capsys.readouterr().out
+    assert re.search(r"success (99|100)\.", capsys.readouterr().out)
     assert Path("pole.png").read_bytes().startswith(b"\x89PNG")
 
 

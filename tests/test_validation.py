@@ -39,12 +39,12 @@ def test_intervals_are_clopper_pearson(successes, trials):
 
 
 def test_many_tries_just_below_the_goal_rarely_pass():
-    passes = sum(judge(confidence_rule, Stop(), [989] * 100, seed).solved for seed in range(40))
+    passes = sum(judge(confidence_rule, Stop(), [994] * 100, seed).solved for seed in range(40))
     assert passes <= 2
 
 
 def test_a_genome_above_the_goal_passes():
-    assert all(judge(confidence_rule, Stop(), [500, 900, 995], seed).solved for seed in range(20))
+    assert all(judge(confidence_rule, Stop(), [500, 900, 998], seed).solved for seed in range(20))
 
 
 def test_the_champion_is_the_best_and_not_the_latest():

@@ -6,15 +6,15 @@ from evolver.search.seam import Scores
 from sim.compile import kernel
 from sim.random import Stream, Trials, shuffle_next
 
-KEPT = 32  # per island, newest first
-MOST_PER_GENERATION = 4
+KEPT = 128  # per island, newest first
+MOST_PER_GENERATION = 12
 
 
 @kernel
 def mix_in(hard: Trials, fresh: Trials, rng: Stream) -> Trials:
     """A row for each island: the fresh trials, with up to half replaced by hard ones."""
-    rows, order = np.empty((len(hard), len(fresh)), np.uint64), np.arange(KEPT)
-    replaced = min(len(fresh) // 2, KEPT)
+    rows, order = np.empty((len(hard), len(fresh)), np.uint64), np.arange(hard.shape[1])
+    replaced = min(len(fresh) // 2, len(order))
     for island in range(len(hard)):
         for place in range(len(fresh)):
             rows[island, place] = hard[island, shuffle_next(order, place, rng)] if place < replaced else fresh[place]
@@ -23,4 +23,4 @@ def mix_in(hard: Trials, fresh: Trials, rng: Stream) -> Trials:
 
 def remember(hard: Trials, trials: Trials, scores: Scores) -> None:
     for kept, row in zip(hard, scores, strict=True):
-        kept[:] = np.concatenate([trials[row < 1][:MOST_PER_GENERATION], kept])[:KEPT]
+        kept[:] = np.concatenate([trials[row < 1][:MOST_PER_GENERATION], kept])[: len(kept)]

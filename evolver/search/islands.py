@@ -1,11 +1,12 @@
-"""The default search: a race between separate tori, in which the worse half drops out after each round.
+"""The default search: races between separate tori, in which the worse half drops out after each round.
 
-A lineage's ceiling shows early, so many short starts beat one long one. The winner of a race stays on
-to face the fresh islands of the next.
+A lineage's ceiling shows early, so many short starts beat one long one. Those that stay grow, since
+near the top a small population drifts. The winner goes on while it improves, and then a new race begins.
 """
 
-from dataclasses import dataclass, fields
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +20,16 @@ from evolver.search.torus import neighbourhoods
 from protocol.layout import Layout
 from sim.random import Stream, Trials, fresh_trials
 
-NEIGHBOURHOOD_RADIUS = 2
-SURVIVING_SHARE = 0.1
-MERIT_MEMORY, FORM_MEMORY = 0.8, 0.95
-ROUND_GENERATIONS = 200
-SHORT_ROUNDS = 2  # later rounds are longer, and double the trials
-PROBE_TRIALS = 4  # a leader is probed on this many times the trials that members face
-ROUGH_RATES, FINE_RATES, FINE_FROM = (0.01, 0.12), (0.006, 0.1), 0.9
+FIRST_ROUND, LENGTHENING, LONGEST_ROUND = 75, 1.3, 1000  # generations
+RETRY_PACE = 2  # once a race has failed, the task is hard, and the heats of later ones are longer
+WIDENING, WIDEST = 1.2, 24  # of an island's side
+OPENING_ROUNDS = 2  # in which a find should spread fast; later, variety and a long record count for more
+RADIUS, SURVIVING_SHARE, MERIT_MEMORY = (4, 2), (0.1, 0.2), (0.8, 0.9)  # in the opening, and after it
+MEMBERS_PER_PROBE = 32  # a leader is probed with one set of trials for this many members
+GAIN = 0.08  # a round is stale unless it raises the odds of success by about this share
+HOPE = 2  # a winner that is behind must be on course to beat the record within this many rounds
+MOST_STALE_ROUNDS = 2
+MORE_TRIALS_FROM = 6  # the round from which members face twice the trials
 
 
 @dataclass
@@ -39,13 +43,30 @@ class IslandState(SearchState):
     hard: Trials
     round: int
     age: int  # generations into the round
+    peak: float = -math.inf  # the best form at the end of any round of this race
+    record: float = -math.inf  # the best peak of the races before
+    stale_rounds: int = 0
 
-    def arrays_by_island(self) -> dict[str, NDArray[Any]]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {
-            name: value.reshape(len(self.form), -1, *value.shape[1:])
-            for name, value in values.items()
-            if isinstance(value, np.ndarray)
+    @property
+    def side(self) -> int:
+        return math.isqrt(len(self.lengths) // len(self.form))
+
+    @property
+    def is_late(self) -> bool:
+        return self.round >= OPENING_ROUNDS
+
+    @property
+    def round_length(self) -> int:
+        pace = RETRY_PACE if math.isfinite(self.record) and len(self.form) > 1 else 1
+        return round(min(pace * FIRST_ROUND * LENGTHENING ** min(self.round, 100), LONGEST_ROUND))
+
+    def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
+        islands, size = len(self.form), len(self.form) * max(self.side, first.side) ** 2
+        return dict.fromkeys(("lengths", "fitness", "merit", "survives"), (size,)) | {
+            "genes": (size, self.genes.shape[1], first.genes.shape[2]),
+            "scores": (size, self.scores.shape[1]),
+            "form": (islands,),
+            "hard": (islands, self.hard.shape[1]),
         }
 
 
@@ -63,24 +84,8 @@ class IslandSearch:
     state_type = IslandState
 
     def start(self, evaluate: Evaluate, rng: Stream) -> IslandState:
-        state = self._newcomers(self.settings.islands, rng)
-        self._judge(state, evaluate, rng)
-        return state
-
-    def advance(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> IslandState:
-        rates = np.where(state.form[:, None] > FINE_FROM, FINE_RATES, ROUGH_RATES)
-        pools = neighbourhoods(self.settings.side, NEIGHBOURHOOD_RADIUS)
-        limits = Limits.of(self.layout)
-        state.genes, state.lengths = breed(state.population, state.scores, state.survives, pools, rates, limits, rng)
-        state.age += 1
-        if state.age >= ROUND_GENERATIONS * max(1, state.round) and len(state.form) > 1:
-            self._end_round(state, rng)
-        self._judge(state, evaluate, rng)
-        return state
-
-    def _newcomers(self, islands: int, rng: Stream) -> IslandState:
-        size = islands * self.settings.side**2
-        return IslandState(
+        islands, size = self.settings.islands, self.settings.islands * self.settings.side**2
+        state = IslandState(
             *first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng),
             fitness=np.zeros(size),
             leader=0,
@@ -92,38 +97,60 @@ class IslandSearch:
             round=0,
             age=0,
         )
+        return self._judged(state, evaluate, rng)
 
-    def _judge(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> None:
-        count = self.settings.trials * (1 if state.round < SHORT_ROUNDS else 2)
+    def advance(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> IslandState:
+        state.age += 1
+        if state.age >= state.round_length:
+            if _is_spent(state):
+                return replace(self.start(evaluate, rng), record=max(state.record, state.peak))
+            self._begin_round(state)
+        pools, limits = neighbourhoods(state.side, RADIUS[state.is_late]), Limits.of(self.layout)
+        state.genes, state.lengths = breed(state.population, state.scores, state.survives, pools, limits, rng)
+        return self._judged(state, evaluate, rng)
+
+    def _judged(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> IslandState:
+        count = self.settings.trials * (1 + (state.round >= MORE_TRIALS_FROM))
         state.scores = evaluate(state.population, hard_trials.mix_in(state.hard, fresh_trials(rng, count), rng))
         state.fitness = _worth(state.scores)
         leaders = _choose_survivors(state)
-        probes = fresh_trials(rng, PROBE_TRIALS * count)
+        probes = fresh_trials(rng, count * max(2, state.side**2 // MEMBERS_PER_PROBE))
         probed = evaluate(state.population.take(leaders), probes[None])
         hard_trials.remember(state.hard, probes, probed)
-        state.form = FORM_MEMORY * state.form + (1 - FORM_MEMORY) * _worth(probed)
+        state.form = state.form + (_worth(probed) - state.form) * 4 / state.round_length
         state.leader = int(leaders[state.form.argmax()])
+        return state
 
-    def _end_round(self, state: IslandState, rng: Stream) -> None:
-        staying = np.argsort(-state.form, kind="stable")[: len(state.form) // 2]
-        parts = [{name: array[staying] for name, array in state.arrays_by_island().items()}]
+    def _begin_round(self, state: IslandState) -> None:
+        """Keep the better half of the islands, and tile each over a wider torus."""
+        staying, first = np.argsort(-state.form, kind="stable")[: max(1, len(state.form) // 2)], self.settings.side
+        side = min(max(round(state.side * WIDENING), state.side + 1), 3 * first, max(first, WIDEST))
+        lines = np.arange(side) % state.side
+        members = (staying[:, None, None] * state.side**2 + lines[:, None] * state.side + lines).ravel()
+        for name in ("genes", "lengths", "scores", "merit", "survives"):
+            setattr(state, name, getattr(state, name)[members])
+        state.form, state.hard = state.form[staying], state.hard[staying]
         state.round, state.age = state.round + 1, 0
-        if len(staying) == 1:
-            parts.append(self._newcomers(self.settings.islands - 1, rng).arrays_by_island())
-            state.round = 0
-        for name in parts[0].keys() - {"scores"}:  # those are about to be measured afresh
-            setattr(state, name, np.concatenate([np.concatenate(part[name]) for part in parts]))
+
+
+def _is_spent(state: IslandState) -> bool:
+    """Note how the round went, and say whether the race's winner should make way."""
+    form, before = float(state.form.max()), state.peak
+    is_stale = len(state.form) == 1 and form - before <= GAIN * abs(1 - form) * min(abs(form), 1)
+    state.stale_rounds, state.peak = state.stale_rounds + 1 if is_stale else 0, max(before, form)
+    is_outclassed = len(state.form) == 1 and form + HOPE * (form - before) < state.record
+    return state.stale_rounds >= MOST_STALE_ROUNDS or (is_outclassed and state.peak < state.record)
 
 
 def _choose_survivors(state: IslandState) -> NDArray[np.int64]:
-    """Mark each island's best tenth, and return its leader. A record counts for more than one lucky day."""
+    """Mark each island's best, and return its leader. A record counts for more than one lucky day."""
     fitness, survived = (array.reshape(len(state.form), -1) for array in (state.fitness, state.survives))
     islands, cells = fitness.shape
-    kept = max(1, round(SURVIVING_SHARE * cells))
-    standard = (fitness * survived).sum(axis=1, keepdims=True) / kept
-    standard = np.where(survived.any(axis=1, keepdims=True), standard, fitness.max(axis=1, keepdims=True))
-    state.merit = MERIT_MEMORY * state.merit * state.survives + (fitness - standard).ravel()
+    count = survived.sum(axis=1, keepdims=True)
+    standard = (fitness * survived).sum(axis=1, keepdims=True) / np.maximum(count, 1)
+    standard = np.where(count > 0, standard, fitness.max(axis=1, keepdims=True))
+    state.merit = MERIT_MEMORY[state.is_late] * state.merit * state.survives + (fitness - standard).ravel()
     order = np.argsort(-state.merit.reshape(islands, cells), kind="stable") + cells * np.arange(islands)[:, None]
     state.survives = np.zeros_like(state.survives)
-    state.survives[order[:, :kept]] = True
+    state.survives[order[:, : max(1, round(SURVIVING_SHARE[state.is_late] * cells))]] = True
     return order[:, 0]

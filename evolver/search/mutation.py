@@ -32,9 +32,14 @@ class Limits(NamedTuple):
 
 
 @portable
-def _randomise(gene: NDArray[np.int8], limits: Limits, rng: Stream) -> None:
+def randomise(gene: NDArray[np.int8], limits: Limits, rng: Stream) -> None:
     for variable in range(len(gene)):
         gene[variable] = below(rng, limits.top + 1)
+
+
+@portable
+def stepped(value: int, step: int, limits: Limits, rng: Stream) -> int:
+    return min(max(value + below(rng, 2 * step + 1) - step, 0), limits.top)
 
 
 @portable
@@ -45,7 +50,7 @@ def _resize(genes: NDArray[np.int8], length: int, limits: Limits, rng: Stream) -
             for variable in range(genes.shape[1]):
                 genes[gene, variable] = genes[gene + 1, variable]
     if unit(rng) < ADDITION and length < limits.most:
-        _randomise(genes[length], limits, rng)
+        randomise(genes[length], limits, rng)
         length += 1
     return length
 
@@ -67,8 +72,7 @@ def mutate(population: Population, member: int, limits: Limits, rate: float, ste
         if unit(rng) >= STEP_SHARE:
             genes[gene, variable] = below(rng, limits.top + 1)
         elif not limits.nominal >> variable & 1:
-            moved = genes[gene, variable] + below(rng, 2 * step + 1) - step
-            genes[gene, variable] = min(max(moved, 0), limits.top)
+            genes[gene, variable] = stepped(genes[gene, variable], step, limits, rng)
         place += 1 + _unchanged_run(rate, rng)
 
 
@@ -77,7 +81,7 @@ def _fill_randomly(population: Population, limits: Limits, shortest: int, longes
     for member in range(len(population.lengths)):
         population.lengths[member] = shortest + below(rng, longest - shortest + 1)
         for gene in range(population.lengths[member]):
-            _randomise(population.genes[member, gene], limits, rng)
+            randomise(population.genes[member, gene], limits, rng)
 
 
 def first_population(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,10 @@ class SearchState:
     @property
     def population(self) -> Population:
         return Population(self.genes, self.lengths)
+
+    def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
+        """Of each array, if this state is a sound descendant of `first`."""
+        return {name: value.shape for name, value in vars(first).items() if isinstance(value, np.ndarray)}
 
 
 State = TypeVar("State", bound=SearchState)

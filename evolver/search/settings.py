@@ -16,11 +16,13 @@ class SearchSettings(Section):
         description='For networks, "islands" races several grids, and "paper" is the 1998 GA.\n'
         'For the crayfish, "distribution" learns each link\'s likely level, and "thesis" is the 2006 GA.',
     )
-    side: Whole = Field(8, ge=3, le=64, description="A population, or each island, has side × side genomes.")
+    side: Whole = Field(
+        8, ge=3, le=64, description="A population has side × side genomes. So has each island, at first."
+    )
     islands: Whole = Field(16, ge=1, le=64, description='Grids at the start of a race ("islands" only).')
-    trials: Whole = Field(16, ge=1, le=1024, description='Trials per genome; "islands" adds more as it improves.')
+    trials: Whole = Field(16, ge=1, le=1024, description='Trials per genome; "islands" doubles them in a long race.')
     first_nodes: Span[Annotated[Whole, Field(ge=MIN_NODES, le=MAX_NODES)]] = Field(
-        (10, 13), description="Nodes in each genome of the first, random population."
+        (7, 10), description="Nodes in each genome of the first, random population."
     )
     most_nodes: Whole = Field(MAX_NODES, ge=MIN_NODES, le=MAX_NODES, description="No genome grows past this.")
 

@@ -19,11 +19,13 @@ def _named(line):
 
 
 class Oracle:
-    def __init__(self, folder):
+    def __init__(self, folder, starts=None):
+        """`starts` are other ranges of x and y for the robot to start in."""
         self.program = Path(folder) / "gantry"
         compiler = ["cc"] if shutil.which("cc") else [sys.executable, "-m", "ziglang", "cc"]
         source = Path(__file__).with_name("gantry.c")
-        subprocess.run([*compiler, "-O3", "-march=native", source, "-o", self.program, "-lm"], check=True)
+        ranges = ["-DSTART_X={},{}".format(*starts[0]), "-DSTART_Y={},{}".format(*starts[1])] if starts else []
+        subprocess.run([*compiler, "-O3", "-march=native", *ranges, source, "-o", self.program, "-lm"], check=True)
 
     def _call(self, text, *arguments):
         command = [self.program, *map(str, arguments)]
