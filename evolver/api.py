@@ -17,12 +17,13 @@ from evolver.experiments.plan import find_plan, load_plan
 from evolver.experiments.runner import run_missing
 from evolver.experiments.store import Store
 from evolver.folders import check_empty, locked
+from evolver.gathering import combine, read_settings
 from evolver.limits import MAX_TRIALS, MAX_WORKERS, available_cores
 from evolver.measure import Tally, measure
 from evolver.problem import build_problem
 from evolver.run import carry_on
 from evolver.run_folder import RunFolder
-from evolver.settings import Settings, combine, read_settings
+from evolver.settings import Settings
 from evolver.subject import load_any_genome, load_subject
 from evolver.tasks import gym, task_file
 from protocol.errors import UserError
@@ -96,9 +97,7 @@ def evolve(
     settings = combine(*read_settings(config), flags, ancestor).seeded()
     evolution, history = Evolution(settings, ancestor, _workers(workers), search), []
     if out is None:
-        now = None
-        while not (now and evolution.ending(now)):
-            now = evolution.advance(now)
+        for now in evolution.generations():
             history.append(evolution.summarise(now))
         return Run(*evolution.result(now), now.champion.solved, history, settings)
     if search:

@@ -136,7 +136,7 @@ def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: 
 @task_option
 def defaults(preset: str | None, task: str | None) -> None:
     """Print every setting with its default, as TOML to edit."""
-    from evolver.settings import gather
+    from evolver.gathering import gather
 
     click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
 

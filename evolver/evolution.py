@@ -1,6 +1,6 @@
 """One search on one problem, a generation at a time. It touches no file and no terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
@@ -21,9 +21,8 @@ from protocol.layout import Layout
 from sim.random import Trials, stream
 
 TRIALS_PER_EVALUATION = 16
-SearchType: TypeAlias = Callable[
-    [SearchSettings, Layout, Any], Search[Any]
-]  # the last argument is an ancestor's genes, or None
+# The last argument is an ancestor's genes, or None.
+SearchType: TypeAlias = Callable[[SearchSettings, Layout, Any], Search[Any]]
 SEARCHES: dict[str, Any] = {
     "islands": IslandSearch,
     "paper": PaperSearch,
@@ -88,6 +87,12 @@ class Evolution:
         rng = stream(self._seed, "validation", generation)
         champion = self.problem.rule(self.settings.stop, last.champion if last else None, state, evaluate, rng)
         return Snapshot(generation, spent, state, champion)
+
+    def generations(self) -> Iterator[Snapshot]:
+        """From the first to the last. Each is used up by the next."""
+        now = None
+        while not (now and self.ending(now)):
+            yield (now := self.advance(now))
 
     def ending(self, now: Snapshot) -> Ending | None:
         stop = self.settings.stop

@@ -1,26 +1,22 @@
-"""The settings of a run, and the order in which their sources override one another."""
+"""The settings of a run."""
 
-import copy
-import os
 import reprlib
 import secrets
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
 from evolver.limits import MAX_SEED
 from evolver.search.settings import SearchSettings
 from evolver.tasks import gym
 from evolver.tasks.task_file import TASKS
 from protocol.errors import UserError
-from protocol.genome import CRAYFISH, GANTRY, Genome, Io, Species, Wiring, load_genome
+from protocol.genome import CRAYFISH, GANTRY, Io, Species, Wiring
 from protocol.networks import user_kind
 from protocol.networks.catalogue import KINDS
-from protocol.networks.inhibition import MODEL, coefficients_of
+from protocol.networks.inhibition import MODEL
 from protocol.scene import Robot, Scene, check_starts
-from protocol.settings import Number, Section, Whole, overlay, read_toml, to_toml, validate
+from protocol.settings import Number, Section, Whole, to_toml
 from protocol.user_code import Source
 from sim.crayfish.settings import BEHAVIOURS, Crayfish
 from sim.gantry.settings import Trial
@@ -29,28 +25,6 @@ from sim.pattern.settings import Pattern
 VERSION = 1
 MAX_COUNT = 10**12
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "paper": {
-        "search": {"method": "paper", "side": 10, "first_nodes": (13, 15)},
-        "stop": {"rule": "paper", "success": 0.9, "generations": 10_000, "evaluations": MAX_COUNT},
-        "robot": {"delay_ticks": (0.0, 0.0)},
-    },
-}
-
-# The crayfish has no level of success to stop at, so its searches run for a set time.
-CRAYFISH_PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"search": {"method": "distribution", "side": 14, "trials": 48}, "stop": {"generations": 80}},
-    "paper": {
-        "search": {"method": "thesis", "side": 10, "trials": 100},
-        "stop": {"rule": "paper", "generations": 80, "evaluations": MAX_COUNT},
-    },
-}
-# Gymnasium's environments are a thousand times slower than compiled ones.
-GYM_PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"search": {"islands": 2, "side": 8, "trials": 2, "first_nodes": 16}, "stop": {"evaluations": 10_000}},
-    "paper": {"search": PRESETS["paper"]["search"] | {"trials": 2}, "stop": {"evaluations": 10_000}},
-}
 SECTIONS_OF_TASKS = {
     GANTRY: {"network", "robot", "scene", "trial"},
     "pattern": {"network", "pattern"},
@@ -115,9 +89,8 @@ class Settings(Section):
             raise ValueError(
                 f"unknown network.model {model} (known here: {', '.join(KINDS)}); one of your own needs --network FILE"
             )
-        if (self.task == CRAYFISH) != (
-            self.search.method in ("distribution", "thesis")
-        ) and "search" in self.model_fields_set:
+        is_for_crayfish = self.search.method in ("distribution", "thesis")
+        if is_for_crayfish != (self.task == CRAYFISH) and "search" in self.model_fields_set:
             raise ValueError(f"search.method = {self.search.method!r} is not for the {self.task} task")
         check_starts(self.robot, self.scene)
         if self.trial.eye_error_mm >= self.robot.eye_height_mm:
@@ -155,72 +128,3 @@ class Settings(Section):
 
     def as_toml(self) -> str:
         return to_toml(self, VERSION, self.unused_sections)
-
-
-def _settings_in(genome: Genome) -> dict[str, Any]:
-    carried = genome.model_dump(include={"task", "robot", "scene"}, exclude_none=True)
-    if genome.task_settings:
-        carried[genome.task] = genome.task_settings
-    return (
-        carried if genome.behaviours else {**carried, "network": genome.model_dump(include={"model", "wiring", "gas"})}
-    )
-
-
-def _check_fits(genome: Genome, settings: Settings) -> None:
-    for key in ("task", "model", "wiring", "io", "behaviours", "structures"):
-        has, wanted = getattr(genome, key), getattr(settings.species, key)
-        if has != wanted:
-            raise UserError(f"the genome's {key} is {has!r}, but the settings ask for {wanted!r}")
-
-
-def with_structures(values: dict[str, Any], source: Path) -> dict[str, Any]:
-    """Read in the structures that contexts name, so that stored settings never depend on another file."""
-    world = values.get("crayfish")
-    contexts = world.get("contexts") if isinstance(world, dict) else None
-    for context in contexts if isinstance(contexts, list) else ():
-        if isinstance(context, dict) and isinstance(name := context.get("structure"), str):
-            path = source.parent / name
-            if path.suffix.lower() in SUFFIXES:
-                context["structure"] = read_coefficients(path).tolist()
-            elif (genome := load_genome(path)).behaviours == BEHAVIOURS and genome.structures == 1:
-                context["structure"] = coefficients_of(genome.array)[0].astype(float).round(6).tolist()
-            else:
-                raise UserError(f"{path}: not a crayfish genome of one structure")
-    return values
-
-
-def read_settings(config: dict[str, Any] | str | os.PathLike[str] | None) -> tuple[dict[str, Any], object]:
-    """The values, and what to call their source."""
-    if config is None or isinstance(config, dict):
-        return with_structures(copy.deepcopy(config or {}), Path("settings")), "settings"
-    return with_structures(read_toml(Path(config), VERSION), Path(config)), config
-
-
-def gather(config: Any = None, flags: dict[str, Any] | None = None, genome: Genome | None = None) -> Settings:
-    return combine(*read_settings(config), flags, genome)
-
-
-def combine(
-    from_file: dict[str, Any], source: object, flags: dict[str, Any] | None = None, genome: Genome | None = None
-) -> Settings:
-    """Flags override the file, the file its preset, and the preset what the genome was evolved for."""
-    from_genome = _settings_in(genome) if genome else {}
-    preset = overlay(from_file, flags or {}).get("preset", "default")
-    task = overlay(from_genome, from_file, flags or {}).get("task", GANTRY)
-    from_preset = (
-        CRAYFISH_PRESETS if task == CRAYFISH else GYM_PRESETS if str(task).startswith(gym.PREFIX) else PRESETS
-    ).get(str(preset), {})
-    validate(Settings, from_genome, "the genome")
-    validate(Settings, {"task": task}, source if "task" in from_file else "the command line")
-    validate(Settings, overlay(from_genome, from_preset, from_file, {"task": task}), source)
-    settings = validate(Settings, overlay(from_genome, from_preset, from_file, flags or {}), "the command line")
-    # A file of printed defaults sets every key, and would silently undo the preset.
-    if preset == "paper" and settings.search.method != from_preset["search"]["method"]:
-        raise UserError(
-            f"{source}: search.method = {settings.search.method!r} undoes the preset {preset!r}; "
-            f"start from `evolver defaults --preset {preset}`"
-        )
-    if genome:
-        _check_fits(genome, settings)
-    # Stored with a run, these make an edit to the user's own code count as a change of settings.
-    return settings.model_copy(update={"code": tuple(own.digest for own in settings.sources if own) or None})

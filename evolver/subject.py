@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from evolver.crayfish.structure_file import SUFFIXES, read_coefficients
-from evolver.settings import Settings, gather
+from evolver.gathering import gather
+from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.genome import CRAYFISH, Genome, load_genome
 from protocol.networks.inhibition import structure_of

@@ -15,7 +15,7 @@ from sim.random import Stream
 
 FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
-FAILURES_TO_RANK_WELL = 600  # among thousands of challengers, a tenth would let luck pick the champion
+RECOUNT = 8  # times the trials of its race
 SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
 PAPER_STREAK, PAPER_TRIALS = 30, 512
 ONE_SIDED_95 = 1.645  # standard errors
@@ -47,17 +47,12 @@ def _outranks(tally: Tally, champion: Champion | None) -> bool:
     )
 
 
-def _race(
-    champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, failures: int, trials: int
-) -> Champion:
-    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind.
-
-    The heats end at this many failures or trials.
-    """
+def _race(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind."""
     genes, tally = state.population.member(state.leader), Tally()
     if champion and np.array_equal(genes, champion.genes):
         return champion
-    while tally.failures < failures and tally.trials < trials:
+    while tally.failures < FAILURES_TO_RANK and tally.trials < _enough_trials(stop):
         tally += measure(evaluate, genes, max(tally.trials, FIRST_HEAT), rng)
         if champion and tally.failures > math.ceil(tally.trials * (1 - champion.tally.success)):
             return champion
@@ -69,18 +64,21 @@ def _race(
 def confidence_rule(
     stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
 ) -> Champion:
-    """A promising new champion takes one test on fresh trials.
+    """The winner of a race is measured afresh, since among thousands of challengers the winner is mostly lucky.
 
-    Test k may wrongly pass with 1/(k(k + 1)) of the allowed risk. Those shares add up to 1, so the stated
-    confidence holds however many champions try.
+    If it is promising, that is its stopping test. Test k may wrongly pass with 1/(k(k + 1)) of the allowed
+    risk. Those shares add up to 1, so the stated confidence holds however many genomes try.
     """
-    best = _race(champion, state, evaluate, rng, FAILURES_TO_RANK_WELL, _enough_trials(stop) // 3)
-    risk = 1 - stop.confidence
-    if best is champion or best.tally.at_least(risk) < stop.success:
-        return best
-    tests = best.tests + 1
-    test = measure(evaluate, best.genes, _enough_trials(stop), rng)
-    return Champion(best.genes, best.tally + test, tests, test.at_least(risk / (tests * (tests + 1))) >= stop.success)
+    winner, risk = _race(stop, champion, state, evaluate, rng), 1 - stop.confidence
+    if winner is champion:
+        return winner
+    is_test = winner.tally.at_least(risk) >= stop.success
+    tests, most = winner.tests + is_test, _enough_trials(stop)
+    tally = measure(evaluate, winner.genes, most if is_test else min(RECOUNT * winner.tally.trials, most), rng)
+    solved = is_test and tally.at_least(risk / (tests * (tests + 1))) >= stop.success
+    if champion and not (solved or _outranks(tally, champion)):
+        return replace(champion, tests=tests)
+    return Champion(winner.genes, tally, tests, solved)
 
 
 def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
@@ -93,8 +91,7 @@ def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evalua
             best_test = max(best_test, test.success)
             if test.success >= stop.success:
                 return Champion(genes, test, solved=True, best_test=best_test)
-    best = _race(champion, state, evaluate, rng, FAILURES_TO_RANK, _enough_trials(stop))
-    return replace(best, best_test=best_test)
+    return replace(_race(stop, champion, state, evaluate, rng), best_test=best_test)
 
 
 def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:

@@ -63,17 +63,15 @@ def _tapes(kind: NetworkKind, network: Network, world: World, rules: Any, trials
         yield tape, _tracer(kind.step, kind.noisy, world)(network, rules, lot, tape)[: len(lot)]
 
 
-def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> list[Trace]:
-    """Run the trials, and keep every tick."""
-    traces = []
+def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> Iterator[Trace]:
+    """Run the trials, and keep every tick. They come one at a time, since long trials are large."""
     for tape, scores in _tapes(kind, network, world, rules, trials):
         ends = np.count_nonzero(tape.body[:, world.body_names.index("running")], axis=0) + 1
         for lane, score in enumerate(scores):
             inputs, outputs, levels, body = (buffer[: ends[lane], :, lane].copy() for buffer in tape[:4])
             draws = dict(zip(world.draw_names, tape.draws[:, lane].tolist(), strict=True))
             named = dict(zip(world.body_names, body.T, strict=True))
-            traces.append(Trace(inputs, outputs, levels, named, draws, float(score)))
-    return traces
+            yield Trace(inputs, outputs, levels, named, draws, float(score))
 
 
 def draws_of(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def scores(genomes, trials, seed=0, workers=2, **settings):
 def traces(genome, trials, seed=0, pruned=False, **settings):
     chosen = Settings(**settings)
     rules = gantry_rules(chosen.robot, chosen.scene, chosen.trial)
-    return trace(genome.kind, genome.network(pruned=pruned), GANTRY, rules, fresh_trials(stream(seed), trials))
+    return list(trace(genome.kind, genome.network(pruned=pruned), GANTRY, rules, fresh_trials(stream(seed), trials)))
 
 
 def command(name, *arguments):

@@ -9,7 +9,8 @@ from evolver.analysis import failures, steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesion, Lesions, lesion
 from evolver.cli import main
-from evolver.settings import Settings, gather
+from evolver.gathering import gather
+from evolver.settings import Settings
 from protocol.genome import load_genome
 from tests.support import FINDER_PATHS, FINDERS, OSCILLATOR, built_genome
 

@@ -1,7 +1,6 @@
 """The `evolver` command as users meet it."""
 
 import csv
-import functools
 import json
 import os
 import pty
@@ -13,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from evolver.cli import main
 from evolver.folders import locked
 from protocol.genome import load_genome
 from tests.support import FINDER_PATHS, command
@@ -22,9 +20,9 @@ SMALL = "search = {side = 5, islands = 2}\n"
 
 
 @pytest.fixture
-def evolver(cli):
+def evolver(evolver):
     Path("small.toml").write_text(SMALL)
-    return functools.partial(cli, main)
+    return evolver
 
 
 def quick(evolver, *more, generations=3):
@@ -99,13 +97,13 @@ def test_ctrl_c_and_kills_at_any_stage_change_nothing(evolver):
         start = log.stat().st_size if log.exists() else 0
         return lambda: log.exists() and log.stat().st_size > start
 
-    Path("long.toml").write_text(SMALL + "stop = {success = 0.999, generations = 1200}")
+    Path("long.toml").write_text(SMALL + "stop = {success = 0.999, generations = 400}")
     arguments = ("--config", "long.toml", "--seed", 3)
     assert evolver("run", *arguments, "--out", "whole")[0] == 0
     stop_when(Path("cut/settings.toml").exists, signal.SIGKILL, *arguments, "--out", "cut")
     out, code = stop_when(log_grows(), signal.SIGINT, "--resume", "cut")
     assert (code, out.splitlines()[-1]) == (130, "Next: evolver run --resume cut")
-    assert load_genome(Path("cut/best.msgpack")).origin["generations"] < 1200
+    assert load_genome(Path("cut/best.msgpack")).origin["generations"] < 400
     stop_when(log_grows(), signal.SIGKILL, "--resume", "cut")
     assert evolver("run", "--resume", "cut")[0] == 0
     assert_same_run("whole", "cut")

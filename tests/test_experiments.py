@@ -135,6 +135,8 @@ def test_other_code_or_settings_are_never_mixed_in(experiment, in_threads, monke
     monkeypatch.setattr(store, "fingerprint", lambda: "newer")
     assert "came from other code" in experiment()[2]
     assert experiment("--repeats", 1)[0] == 0  # the tables need no new run
+    Path("plan.toml").write_text(PLAN.replace("side = 4", "side = 5"))
+    assert "other settings for '=gas'" in experiment("--repeats", 1)[2]
 
 
 def test_a_run_that_fails_does_not_lose_the_others(experiment, in_threads, monkeypatch):

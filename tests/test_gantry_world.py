@@ -54,7 +54,7 @@ def replay(genome, draws, rows):
         left=left,
         right=right,
     )
-    return trace(genome.kind, genome.network(pruned=False), SCRIPTED, rules, fresh_trials(stream(0), 1))[0]
+    return next(trace(genome.kind, genome.network(pruned=False), SCRIPTED, rules, fresh_trials(stream(0), 1)))
 
 
 def test_poses_and_white_pixels_match_the_reference_tick_by_tick(oracle):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evolver.gathering import gather
 from evolver.search import paper
 from evolver.search.mutation import Limits, first_population, mutate
 from evolver.search.paper import RATE, STEP, PaperSearch, rank_weighted, roulette
 from evolver.search.population import Population
 from evolver.search.torus import neighbourhoods
-from evolver.settings import gather
 from sim.random import stream
 from tests.support import species
 

@@ -8,8 +8,8 @@ import msgpack
 import pytest
 
 from evolver.gap import estimate_gap
+from evolver.gathering import gather
 from evolver.recordings import load_flights
-from evolver.settings import gather
 from protocol.errors import UserError
 from protocol.recording import read_recording
 from tests.brokers import robot

@@ -2,7 +2,8 @@ import tomllib
 
 import pytest
 
-from evolver.settings import Settings, gather
+from evolver.gathering import gather
+from evolver.settings import Settings
 from protocol.errors import UserError
 from tests.support import FINDERS
 

@@ -1,6 +1,5 @@
 """Users' own tasks and networks, Gymnasium, and the Python API."""
 
-import functools
 import json
 import subprocess
 from pathlib import Path
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 
 import evolver as api
-from evolver.cli import main
 from evolver.problem import build_problem
 from evolver.search.mutation import first_population
 from evolver.settings import Settings
@@ -23,10 +21,10 @@ SMALL = "search = {side = 4, islands = 1}"
 
 
 @pytest.fixture
-def evolver(cli):
+def evolver(evolver):
     Path("small.toml").write_text(SMALL)
     Path("pole_task.py").write_text(POLE)
-    return functools.partial(cli, main)
+    return evolver
 
 
 def quick(*more):

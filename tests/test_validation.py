@@ -51,6 +51,11 @@ def test_the_champion_is_the_best_and_not_the_latest():
     assert judge(confidence_rule, Stop(), [300, 800, 960, 850, 100]).genes[0, :2].tolist() == [9, 60]
 
 
+def test_a_champion_among_many_equals_owes_little_to_luck():
+    champions = [judge(confidence_rule, Stop(), [940] * 300, seed) for seed in range(4)]
+    assert np.mean([champion.tally.success for champion in champions]) < 0.946
+
+
 def test_the_papers_rule_needs_a_perfect_fitness_a_streak_and_the_longer_test():
     stop = Stop(rule="paper", success=0.9)
     assert not paper_rule(stop, None, coin(1000, fitness=0.99), toss, stream(0)).solved

@@ -1,6 +1,6 @@
 """One genome in its world, with the means to run it edited, or under other rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -34,7 +34,7 @@ class Lab:
         with ThreadPoolExecutor(self._workers) as pool:
             return np.array(list(pool.map(lambda case: scorer(case[0], plan, case[1], trials), cases)))
 
-    def traces(self, trials: Trials) -> list[Trace]:
+    def traces(self, trials: Trials) -> Iterator[Trace]:
         return trace(self.genome.kind, self.network, self.world, self.rules, trials)
 
     def draws(self, trials: Trials) -> dict[str, Any]:

@@ -56,9 +56,9 @@ class Simplifier:
             "stop": {"success": 0.999, "evaluations": REPAIR_EVALUATIONS},
         }
         evolution = Evolution(Settings(**self._settings.model_dump() | changes), damaged, self._workers)
-        now = evolution.advance(None)
-        while not evolution.ending(now) and self._merit(now.champion.tally) < self._floor + TOLERANCE:
-            now = evolution.advance(now)
+        for now in evolution.generations():
+            if self._merit(now.champion.tally) >= self._floor + TOLERANCE:
+                break
         return damaged.with_genes(now.champion.genes)
 
     def _candidates(self) -> Iterator[Genome]:

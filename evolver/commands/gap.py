@@ -7,8 +7,9 @@ from typing import Any
 import tomlkit
 
 from evolver.gap import Gap, estimate_gap
+from evolver.gathering import gather
 from evolver.recordings import Flight, load_flights
-from evolver.settings import VERSION, Settings, gather
+from evolver.settings import VERSION, Settings
 from protocol.command import to_type
 from protocol.errors import UserError
 from protocol.files import check_replaceable, write_atomically

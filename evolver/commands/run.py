@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evolver.folders import locked
+from evolver.gathering import gather
 from evolver.run_folder import RUNS, RunFolder
-from evolver.settings import Settings, gather
+from evolver.settings import Settings
 from evolver.subject import load_any_genome
 from protocol.broker import Broker
 from protocol.errors import UserError

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
+from evolver.gathering import gather
 from evolver.problem import build_problem
 from evolver.progress import compile_notice
-from evolver.settings import gather
 from evolver.tasks import gym
 from protocol.command import to_type
 from protocol.errors import UserError

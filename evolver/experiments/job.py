@@ -49,9 +49,7 @@ def run_job(
     began, evolution = time.monotonic(), Evolution(Settings.model_validate(settings), None, workers=1)
     tests: list[tuple[int, int, float]] = []
     curve: list[tuple[int, float, float, float]] = []
-    now = None
-    while not (now and evolution.ending(now)):
-        now = evolution.advance(now)
+    for now in evolution.generations():
         if now.champion.best_test > (tests[-1][2] if tests else 0):
             tests.append((now.generation, now.trials, now.champion.best_test))
         if not curve or now.generation > CURVE_GROWTH * curve[-1][0]:

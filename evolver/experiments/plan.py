@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from evolver.gathering import combine, with_structures
 from evolver.limits import MAX_REPEATS, MAX_SEED
-from evolver.settings import Settings, combine, with_structures
+from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.settings import Number, Pair, Section, Whole, overlay, read_toml, validate
 

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from evolver.report.canvas import new_figure
-from evolver.report.of_crayfish import paint_life
+from evolver.report.crayfish_figures import paint_life
 from evolver.report.painting import paint_arena, paint_network, paint_pixels, paint_robot
 from protocol.genome import GANTRY
 

@@ -20,7 +20,7 @@ import neat
 
 import evolver
 from evolver.evolution import Evolution
-from evolver.settings import gather
+from evolver.gathering import gather
 from evolver.tasks.task_file import TASKS
 from protocol.networks.wiring import CENTRE, pixel_pitch
 from tests.support import ROOT

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evolver.cli import main
 from evolver.evolution import Evolution
-from evolver.settings import combine
+from evolver.gathering import combine
 from protocol.genome import unpack_genome
 from protocol.networks.brain import Brain
 from protocol.networks.catalogue import KINDS
@@ -106,9 +106,7 @@ def test_both_searches_take_it_well_above_blind_genomes(model, preset):
     def success(seed):
         values = {"preset": preset, "seed": seed, "network": {"model": model}, "search": {"islands": 4}}
         evolution = Evolution(combine(values, ""), None, 2)
-        now = evolution.advance(None)
-        while now.champion.tally.success < 0.4 and now.generation < 500:
-            now = evolution.advance(now)
+        now = next(now for now in evolution.generations() if now.champion.tally.success >= 0.4 or now.generation == 500)
         return evolution.result(now)[1].success
 
     # Blind genomes stay under 0.15. One short run can stall, so there are up to five.

@@ -65,7 +65,7 @@ def test_a_trace_tells_the_same_story_as_the_score(task, problem, population):
     world, rules = WORLDS[task]
     for place in range(5):
         genome = Settings(task=task).species.with_genes(population.member(place))
-        traces = trace(genome.kind, genome.network(), world, rules, TRIALS[:20])
+        traces = list(trace(genome.kind, genome.network(), world, rules, TRIALS[:20]))
         assert [one.score for one in traces] == problem.evaluate(population.take([place]), TRIALS[None, :20])[
             0
         ].tolist()
