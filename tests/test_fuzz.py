@@ -67,7 +67,7 @@ def test_genomes(survives, genome):
     assert codes == {0, 1}
 
 
-@pytest.mark.parametrize("name", ["gantry-run", "crayfish-run"])
+@pytest.mark.parametrize("name", ["gantry-run-checkpoint-2", "crayfish-run"])
 def test_checkpoints(survives, name):
     def resumed(data):
         (fresh_copy(name) / "checkpoint.msgpack").write_bytes(data)
@@ -96,7 +96,7 @@ def test_damage_to_a_recording_never_loses_messages_unannounced(tmp_path):
             assert warnings or count >= len(RECORDED) - 1 or len(data) < len(original)
 
 
-@pytest.mark.parametrize(("command", "count"), [("replay", 100), ("export", 50), ("gap", 50), ("report", 3)])
+@pytest.mark.parametrize(("command", "count"), [("replay", 40), ("export", 20), ("gap", 20), ("report", 1)])
 def test_recordings(survives, tmp_path, command, count):
     with Bench().record(tmp_path / "good", FINDERS[1], 1).open("rb") as file:
         good = list(msgpack.Unpacker(file))

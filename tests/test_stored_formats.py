@@ -23,10 +23,9 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
-@pytest.mark.parametrize("task", ["gantry", "crayfish"])
-def test_a_run_resumes(evolver, task):
-    folder = f"{task}-run"
-    assert load(f"{folder}/best.msgpack").task == task
+@pytest.mark.parametrize("folder", ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2"])
+def test_a_run_resumes(evolver, folder):
+    assert load(f"{folder}/best.msgpack").task == folder.partition("-")[0]
     evolver("run", "--resume", folder, "--generations", 3)
     *old, new = rows(f"{folder}/generations.csv")
     assert (old, new["generation"]) == (rows(STORED / folder / "generations.csv"), "3")
