@@ -17,11 +17,16 @@ HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 class _Outlet(io.FileIO):
     """When its reader has gone, as after `| head`, a command still finishes and saves its files."""
 
+    _is_lost = False
+
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+            return len(data) if self._is_lost else super().write(data)
+        except OSError as error:
+            self._is_lost = True  # or the flush at exit would fail again, with a traceback
+            if isinstance(error, BrokenPipeError):
+                return len(data)
+            raise OSError(error.errno, error.strerror, "the output") from error
 
 
 def _forgiving(stream: TextIO | None) -> TextIO:

@@ -59,6 +59,12 @@ def test_a_run_that_nobody_hears_still_saves_its_genome(stored, ending):
     assert load_genome(Path("best.msgpack")).origin["generations"] == 1
 
 
+def test_output_to_a_full_disk_fails_in_one_line(tmp_path):
+    with (tmp_path / "my.toml").open("w") as file:
+        full = finish(command("evolver", "defaults"), room=100, stdout=file)
+    assert (full.returncode, full.stderr) == (1, "evolver: the output: File too large\n")
+
+
 def test_a_name_that_is_not_utf_8_gets_into_a_report(evolver_output, stored):
     folder = shutil.copytree("experiment", os.fsdecode(b"caf\xe9"))
     assert finish(command("evolver", "experiment", "experiment.toml", "--out", folder)).returncode == 0

@@ -74,9 +74,7 @@ def breed(parents: Population, scores: Scores, survives: Any, pools: Any, limits
     """Survivors stay in their cells. The children have room for just one gene more than the longest parent."""
     size, _, width = parents.genes.shape
     genes = np.zeros((size, min(parents.lengths.max() + 1, limits.most), width), np.int8)
-    children, room = (
-        Population(genes, np.empty(size, np.int64)),
-        (np.empty(pools.shape[1], np.int64), np.arange(scores.shape[1])),
-    )
+    children = Population(genes, np.empty(size, np.int64))
+    room = np.empty(pools.shape[1], np.int64), np.arange(scores.shape[1])
     _fill(children, parents, scores, survives, pools, limits, room, rng)
     return children

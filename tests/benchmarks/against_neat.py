@@ -177,14 +177,9 @@ def run_neat(trial, config, seconds):
 
 def run_ours(task, seed, level):
     """The seconds until its validated success passed this level, and its final success and seconds."""
-    began, evolution, now, matched = (
-        time.perf_counter(),
-        Evolution(gather(flags={"task": task, "seed": seed}), None, 2),
-        None,
-        None,
-    )
-    while not (now and evolution.ending(now)):
-        now = evolution.advance(now)
+    began, matched = time.perf_counter(), None
+    evolution = Evolution(gather(flags={"task": task, "seed": seed}), None, 2)
+    for now in evolution.generations():
         if matched is None and now.champion.tally.success >= min(level, 0.99):
             matched = time.perf_counter() - began
     return matched or math.nan, time.perf_counter() - began, evolution.result(now)[1].success
