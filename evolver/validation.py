@@ -15,7 +15,7 @@ from sim.random import Stream
 
 FIRST_HEAT = 32
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
-RECOUNT = 8  # times the trials of its race
+RECOUNT, LONGEST_RECOUNT = 8, 40_000  # times the trials of its race, and in all
 SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
 PAPER_STREAK, PAPER_TRIALS = 30, 512
 ONE_SIDED_95 = 1.645  # standard errors
@@ -74,7 +74,9 @@ def confidence_rule(
         return winner
     is_test = winner.tally.at_least(risk) >= stop.success
     tests, most = winner.tests + is_test, _enough_trials(stop)
-    tally = measure(evaluate, winner.genes, most if is_test else min(RECOUNT * winner.tally.trials, most), rng)
+    tally = measure(
+        evaluate, winner.genes, most if is_test else min(RECOUNT * winner.tally.trials, most, LONGEST_RECOUNT), rng
+    )
     solved = is_test and tally.at_least(risk / (tests * (tests + 1))) >= stop.success
     if champion and not (solved or _outranks(tally, champion)):
         return replace(champion, tests=tests)

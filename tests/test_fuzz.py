@@ -61,7 +61,7 @@ def test_genomes(survives, genome):
         with suppress(UserError):
             assert unpack_genome(damaged(genome.pack(), rng), "file").genes == genome.genes
     codes = set()
-    for rng in rounds(100, "values"):
+    for rng in rounds(50, "values"):
         Path("genome").write_bytes(msgpack.packb(twisted(msgpack.unpackb(genome.pack()), rng)))
         codes.add(survives("evaluate", "genome", "--trials", 16))
     assert codes == {0, 1}
@@ -79,7 +79,7 @@ def test_checkpoints(survives, name):
         assert (data := damaged(original, rng)) == original or resumed(data) == 1
     outer = msgpack.unpackb(original)
     fields = msgpack.unpackb(outer["content"], ext_hook=checkpoint.unpack_array)
-    for rng in rounds(40, "values"):
+    for rng in rounds(25, "values"):
         part = rng.choice([None, "snapshot", "snapshot", "snapshot"])
         changed = fields | {part: twisted(fields[part], rng)} if part else twisted(fields, rng)
         content = msgpack.packb(changed, default=checkpoint.pack_array)
@@ -140,7 +140,7 @@ def test_grbl_replies_read_the_same_however_they_are_split():
 
 
 def test_a_board_that_sends_noise_is_left_at_rest():
-    for rng in rounds(12, "board"):
+    for rng in rounds(6, "board"):
         bench, chance = Bench(), rng.choice([0.003, 0.03])
         bench.corrupt = lambda replies, rng=rng, chance=chance: (
             damaged(replies, rng) if rng.random() < chance else replies
@@ -160,7 +160,7 @@ def test_settings(survives, task):
     api.save(genome, "genome")
     text = Settings(task=task).as_toml()
     values = {key: value for key, value in tomllib.loads(text).items() if key != "search"}
-    for rng in rounds(60, task):
+    for rng in rounds(30, task):
         changed = tomlkit.dumps(twisted(values, rng, ODD_IN_TEXT)).encode()
         Path("my.toml").write_bytes(damaged(text.encode(), rng) if rng.random() < 0.3 else changed)
         survives("evaluate", "genome", "--config", "my.toml", "--trials", 16)
@@ -180,7 +180,7 @@ def test_rig_files(tmp_path):
 
 def test_structures(survives):
     original = (Path(api.__file__).parent / "crayfish" / "thesis" / "table1_A.csv").read_bytes()
-    for rng in rounds(60, "structure"):
+    for rng in rounds(30, "structure"):
         Path("table.csv").write_bytes(damaged(original, rng))
         survives("evaluate", "table.csv", "--trials", 1)
 

@@ -65,7 +65,7 @@ def test_output_to_a_full_disk_fails_in_one_line(tmp_path):
     assert (full.returncode, full.stderr) == (1, "evolver: the output: File too large\n")
 
 
-def test_a_name_that_is_not_utf_8_gets_into_a_report(evolver_output, stored):
+def test_a_name_that_is_not_utf_8_gets_into_a_report(stored):
     folder = shutil.copytree("experiment", os.fsdecode(b"caf\xe9"))
     assert finish(command("evolver", "experiment", "experiment.toml", "--out", folder)).returncode == 0
     assert finish(command("evolver", "report", folder)).returncode == 0

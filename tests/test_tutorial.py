@@ -52,7 +52,8 @@ def test_gymnasium_agrees_in_its_own_loop(evolver):
 
 
 def test_the_t_maze_is_solved(evolver):
-    assert "Solved" in evolver("run", "--task", "t_maze_task.py", "--seed", 0)
+    Path("brief.toml").write_text("stop.success = 0.9")  # without memory, it is 50%
+    assert "Solved" in evolver("run", "--task", "t_maze_task.py", "--seed", 0, "--config", "brief.toml")
 
 
 def test_tasks_are_under_60_lines():

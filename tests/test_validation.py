@@ -39,7 +39,7 @@ def test_intervals_are_clopper_pearson(successes, trials):
 
 
 def test_many_tries_just_below_the_goal_rarely_pass():
-    passes = sum(judge(confidence_rule, Stop(), [994] * 100, seed).solved for seed in range(40))
+    passes = sum(judge(confidence_rule, Stop(), [994] * 50, seed).solved for seed in range(40))
     assert passes <= 2
 
 

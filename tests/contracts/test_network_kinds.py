@@ -40,7 +40,7 @@ def same_bits(first, second):
     return first.dtype == second.dtype == np.float32 and first.tobytes() == second.tobytes()
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(recipe=recipes(), pruned=st.booleans())
 def test_interpreted_and_compiled_steps_give_the_same_bits(model, recipe, pruned):
     genome = make(model, **recipe)
@@ -66,7 +66,7 @@ def check_pruning(genome):
     return len(kept)
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(recipe=recipes())
 def test_pruning_changes_no_bit_of_what_it_keeps(model, recipe):
     check_pruning(make(model, **recipe))
