@@ -128,8 +128,7 @@ def test_a_finder_that_cannot_correct_its_aim_holds_only_for_short_delays(ballis
     assert speed.holds(usual)[1] == 2
 
 
-def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, oracle, monkeypatch):
-    monkeypatch.setattr("evolver.analysis.simplify.REPAIR_EVALUATIONS", 15_000)
+def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, oracle):
     assert cli(main, "simplify", FINDER_PATHS[1], "--out", "simple.msgpack")[0] == 0
     simple = load_genome(Path("simple.msgpack"))
     assert len(simple.genes) <= 10
