@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from controller.arena import Arena, Place
-from controller.camera import OPEN_TIMEOUT_MS, Camera, Frame, FrameSource
+from controller.camera import Camera, Frame, FrameSource
+from controller.camera_checks import camera_notes, first_frame, require_live_picture
 from controller.console import Console
 from controller.fault import Fault
 from controller.gantry import QUEUE_S, Gantry
@@ -20,7 +21,6 @@ from controller.readiness import board_findings, slow_down, target_findings
 from controller.rig_file import BoardSettings, CameraSettings
 from protocol.errors import UserError
 
-STALE_S = 0.5
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
@@ -35,16 +35,6 @@ class Stopped(Fault):
     def __init__(self, message: str, exit_code: int) -> None:
         super().__init__(message)
         self.exit_code = exit_code
-
-
-async def first_frame(camera: FrameSource) -> Frame:
-    for _ in range(OPEN_TIMEOUT_MS // 10 + 100):
-        if camera.trouble:
-            raise Fault(camera.trouble)
-        if camera.frame:
-            return camera.frame
-        await asyncio.sleep(0.01)
-    raise Fault("the camera sends no frames")
 
 
 def _as_user_error(error: BaseException) -> UserError:
@@ -107,23 +97,17 @@ class Session:
     async def _begin(self, job: Callable[["Session"], Awaitable[None]]) -> None:
         await self.board.wake()
         await first_frame(self._camera)
+        for note in camera_notes(self._camera):
+            self.console.say(f"{note.weight.value}: {note.problem}")
         await job(self)
 
     async def _watch_camera(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
             await asyncio.sleep(POLL_S / 2)
-            if frame := self._camera.frame:
-                if self._camera.trouble:
-                    raise Fault(self._camera.trouble)
-                if loop.time() - frame.arrived_at > STALE_S:
-                    raise Fault(f"the camera is stale: no frame for {STALE_S:g} s")
-                # A still scene may give equal frames, but a moving one can't.
-                moving_for = (
-                    loop.time() - self._gantry.last_at_rest - self.arena.rig.camera.delay_s if self._gantry else 0
-                )
-                if min(moving_for, loop.time() - frame.changed_at) > STALE_S:
-                    raise Fault(f"the camera is frozen: the same picture for {STALE_S:g} s of motion")
+            now = loop.time()
+            moving_for_s = now - self._gantry.last_at_rest - self.arena.rig.camera.delay_s if self._gantry else 0
+            require_live_picture(self._camera, now, moving_for_s)
 
     async def locate(self, *, allow_slow: bool = False) -> Gantry:
         """Refuse a rig that isn't ready, and find out where the gantry is."""

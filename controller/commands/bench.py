@@ -7,21 +7,15 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from controller.arena import Arena
-from controller.camera import Camera
+from controller.camera_checks import camera_findings
 from controller.commands.common import genome_or_defaults
 from controller.fault import Fault
 from controller.grbl.board import Board
 from controller.grbl.port import SerialPort
 from controller.readiness import Finding, board_findings, target_findings
-from controller.retina import TOO_NARROW, Retina
 from controller.rig_file import BoardSettings, load_rig
-from controller.session import first_frame
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.genome import Genome
-from protocol.networks.kind import sensor_pixels
-
-WATCH_S = 1.0
 
 
 @asynccontextmanager
@@ -42,34 +36,15 @@ async def _check_board(arena: Arena) -> tuple[str, list[Finding]]:
         return "", [Finding(str(fault))]
 
 
-async def _check_camera(arena: Arena, genome: Genome | None) -> list[Finding]:
-    with closing(Camera(arena.rig.camera)) as camera:
-        try:
-            first, arrivals = await first_frame(camera), {}
-            for _ in range(round(WATCH_S / 0.002)):
-                await asyncio.sleep(0.002)
-                frame = await first_frame(camera)
-                arrivals[frame.arrived_at] = frame.changed_at
-            pixels = list(sensor_pixels(genome.network()).values()) if genome else []
-            retina = Retina(arena.rig.camera, arena.robot.fov_deg, pixels, first.image)
-        except Fault as fault:
-            return [Finding(str(fault))]
-    rate = (len(arrivals) - 1) / max(max(arrivals) - min(arrivals), WATCH_S / 2)
-    print(f"Camera: {first.image.shape[1]} × {first.image.shape[0]}, {rate:.0f} frames/s")
-    problems = {
-        TOO_NARROW: not retina.fits,
-        "the camera gives under 10 frames/s; add light, or fix camera.exposure": rate < 9.5,
-        "the camera's picture never changes, not even by noise; is it frozen?": len(set(arrivals.values())) == 1,
-    }
-    return [Finding(problem) for problem, found in problems.items() if found]
-
-
 def check(rig_path: Path, genome_path: Path | None) -> int:
     genome, robot, scene = genome_or_defaults(genome_path)
     arena = Arena(load_rig(rig_path), robot, scene)
     print(f"Genome: {genome.id if genome else 'none, so the defaults'}; {arena}")
     firmware, findings = asyncio.run(_check_board(arena))
-    findings += asyncio.run(_check_camera(arena, genome)) + target_findings(arena)
+    seen = asyncio.run(camera_findings(arena, genome))
+    for note in [found for found in seen if not found.stops_a_run]:
+        print(f"{note.weight.value}: {note.problem}")
+    findings += [Finding(found.problem) for found in seen if found.stops_a_run] + target_findings(arena)
     for finding in findings:
         print(f"Wrong:  {finding.explain(firmware)}")
     if fixes := [fix for finding in findings if (fix := finding.fix(firmware)) and fix.startswith("$")]:

@@ -9,11 +9,11 @@ from typing import Any
 from serial.tools import list_ports
 
 from controller.camera import Camera
+from controller.camera_checks import first_frame
 from controller.commands.bench import woken_board
 from controller.fault import Fault
 from controller.readiness import TRAVEL
 from controller.rig_file import VERSION, Axes, BoardSettings, CameraSettings, Rig
-from controller.session import first_frame
 from protocol.command import to_type
 from protocol.errors import UserError, without_password
 from protocol.files import write_atomically
