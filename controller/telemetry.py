@@ -108,9 +108,9 @@ class Telemetry:
             )
         )
 
-    def close(self, reason: str) -> None:
-        """A broker sends no will after an orderly goodbye, so the last status is ours to send."""
-        self._send(Status(**self._sender, online=False, reason=reason[:1000], ticks=self._seq))
+    def close(self, reason: str, at_rest: bool = True) -> None:
+        """Send the last status. `at_rest` is False if the board did not confirm the stop."""
+        self._send(Status(**self._sender, online=False, reason=reason[:1000], ticks=self._seq, at_rest=at_rest))
         if self._recorder:
             self._recorder.close()
         if self._link and (results := sum("/trial/" in topic for topic in self._link.close())):

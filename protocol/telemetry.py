@@ -59,6 +59,7 @@ class Status(Message):
     online: bool
     reason: Text = ""  # for going offline
     ticks: Count = 0  # sent so far
+    at_rest: bool | None = None  # in a run's last status: whether the board confirmed that the gantry stands still
 
 
 class Setup(Message):
