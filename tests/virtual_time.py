@@ -50,6 +50,7 @@ class Bench:
         self.file = self.rig.rig_file("port", "http://rig")
         del self.file["version"], self.file["targets"]["swap_url"]
         self.frame = self.trouble = None
+        self.notes = []
         self.said, self.written, self.corrupt = [], [], lambda replies: replies
 
     def session(self, genome, **changes):
