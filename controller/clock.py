@@ -3,11 +3,13 @@
 import asyncio
 import math
 import selectors
+import time
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
 BINS_PER_DOUBLING, SHORTEST_S = 32, 1e-6
+AWAY_S = 0.5  # by then the queue has run dry, and the machine stands still
 
 
 class Ticker:
@@ -25,6 +27,25 @@ class Ticker:
         self.index = max(due, math.floor((self._loop.time() - self._start) / self._period_s))
         self.missed += self.index - due
         return self._start + self.index * self._period_s
+
+
+def _time_asleep() -> float:
+    """How long the computer has been suspended, which the event loop's clock leaves out."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) - time.monotonic()
+
+
+class Presence:
+    """Notices a gap between calls, as when the process was stopped or a laptop's lid was shut."""
+
+    def __init__(self) -> None:
+        self._seen_at: float | None = None
+
+    def absence_s(self) -> float | None:
+        """The time since the last call, if that is too long."""
+        now = asyncio.get_running_loop().time() + _time_asleep()
+        gap_s = 0.0 if self._seen_at is None else now - self._seen_at
+        self._seen_at = now
+        return gap_s if gap_s > AWAY_S else None
 
 
 class Histogram:

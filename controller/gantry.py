@@ -20,11 +20,12 @@ FEED_MARGIN = 1.05  # without it, lag is never made up
 USUAL_QUEUE_S, CATCH_UP_S = 0.1, 0.2
 QUEUE_S, MOST_BLOCKS = 0.3, 14
 SHORTEST_SEGMENT_S = 0.02
+STRIDE_S = 0.1  # between the jogs of a straight drive
 AFTER_POLL_S = 0.02  # ticks fall this long after a poll, so that they see a fresh position
 MOST_REFUSALS = 25
 SLICES_S, SLACK_MM = 0.15, 2.0
-HISTORY = 32
-STALLED_REPORTS = 15
+HISTORY = 64
+STALLED_REPORTS = round(1.5 / POLL_S)
 
 
 class Gantry:
@@ -41,11 +42,15 @@ class Gantry:
         self._in_flight: deque[Place] = deque()
         self._recent_lengths: deque[float] = deque(maxlen=HISTORY)
         self._queued, self._queued_at, self._refusals, self._stalled = 0.0, 0.0, 0, 0
-        self._segment_s, self._is_idle = POLL_S, True
+        self._segment_s, self._is_idle = STRIDE_S, True
         self.last_at_rest = self._loop.time()
         self.is_plausible = True  # whether the last report was
         self._rebase()
-        board.on_status, board.on_jog_answer = self._on_status, self._on_answer
+
+    def listen(self) -> None:
+        """Follow the board's reports from now on, in place of any earlier gantry. The board must be unlocked."""
+        self._board.on_status = self._on_status
+        self._board.on_jog_answer = self._on_answer
 
     def _place(self, status: Status) -> Place:
         parts = zip(self._indices, self._datum, self._units, strict=True)
@@ -102,9 +107,7 @@ class Gantry:
         self._reports.append((now, place))
         self._is_idle = status.state == "Idle"
         self._queued, self._queued_at = self._blocks(status), now
-        if pins := set(status.pins) & set(self._letters[:2]):
-            self._board.fail(Fault(f"the {min(pins)} limit switch or bumper was hit"))
-        elif self._stalled > STALLED_REPORTS:
+        if self._stalled > STALLED_REPORTS:
             self._board.fail(Fault("the board has moves to make, but doesn't move"))
         elif status.state not in ("Idle", "Jog", "Run") and not self._board.stopping:
             self._board.fail(Fault(f"the board went into its {status.state} state"))
@@ -156,17 +159,19 @@ class Gantry:
 
     async def drive_to(self, goal: Place, speed_mm_s: float, turn_deg_s: float) -> None:
         """Go in a straight line, and wait for the machine to arrive."""
-        goal, ticker = self.bounds.clamp(goal) if self.bounds else goal, self.ticker(POLL_S)
+        goal, ticker = self.bounds.clamp(goal) if self.bounds else goal, self.ticker(STRIDE_S)
         while True:
             await ticker.next()
             here = self.target
             seconds = max(math.dist(here[:2], goal[:2]) / speed_mm_s, abs(goal.turn_deg - here.turn_deg) / turn_deg_s)
             if seconds > 1e-9:
-                share = min(1.0, POLL_S / seconds)
+                share = min(1.0, STRIDE_S / seconds)
                 self.target = Place(*(old + (new - old) * share for old, new in zip(here, goal, strict=True)))
-                self.send(POLL_S)
-            elif await self.has_settled():
-                return
+                self.send(STRIDE_S)
+            elif await self.has_settled() and self.target == here:  # a refusal takes the target back
+                break
+        if math.dist(self.machine(self.place), self.machine(goal)) > SLACK_MM:
+            raise Fault("the board ended a move early, as it does for its hold button or a soft limit")
 
     async def has_settled(self) -> bool:
         was_answered = not self._in_flight

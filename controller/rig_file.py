@@ -37,6 +37,9 @@ class Axes(Section):
     y: Axis = Field("Y", description="The axis that moves towards the targets.")
     heading: Axis = Field("Z", description="The axis that turns the view anticlockwise, seen from above.")
     degrees_per_unit: Number = Field(10.0, ge=0.1, le=360, description="Of the heading axis. About 10 works best.")
+    steps_per_turn: Annotated[Number, Field(ge=1, le=1e8)] | None = Field(
+        None, examples=[3200], description="Of the heading: the motor's steps, times its microsteps and any gearing."
+    )
     turn_limit_deg: Number = Field(720.0, ge=270, le=100_000, description="How far it may turn each way from its zero.")
     homing: bool = Field(False, description="Whether to find the position with $H. If not, you jog to the corner.")
     corner: Pair[Coordinate] | None = Field(

@@ -9,7 +9,7 @@ from typing import Any
 from controller.clock import Timing
 from controller.loop import Pilot
 from controller.session import Session
-from controller.sides import place_triangle
+from controller.sides import place_triangle, swap_url
 from controller.watcher import Result, Start, Tick, Watcher
 from protocol.genome import Genome
 from protocol.telemetry import Side
@@ -37,7 +37,8 @@ class Trials:
         pilot, rng = Pilot(session, self.genome, self.seed), random.Random(self.seed)
         self.timing = pilot.timing
         gantry = await session.locate(allow_slow=self.allow_slow)
-        placed = self.fixed_side
+        # A rig that can move its own targets is always told to, since they may be either way round.
+        placed = None if swap_url(session.arena.rig) else self.fixed_side
         for number in range(1, self.count + 1):
             side = self.fixed_side or ("left" if number <= (self.count + 1) // 2 else "right")
             await session.drive_to(session.arena.random_start(rng))

@@ -1,5 +1,6 @@
 """How every command ends: one line and a non-zero exit for anything that the user can put right."""
 
+import errno
 import io
 import os
 import shlex
@@ -15,16 +16,19 @@ HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 class _Outlet(io.FileIO):
-    """When its reader has gone, as after `| head`, a command still finishes and saves its files."""
+    """When its reader has gone, as after `| head` or with its terminal, a command still saves its files."""
 
-    _is_lost = False
+    def __init__(self, file: str | int) -> None:
+        super().__init__(file, "w", closefd=isinstance(file, str))
+        self._is_lost = False
+        self._was_terminal = self.isatty()
 
     def write(self, data: Any, /) -> int:
         try:
             return len(data) if self._is_lost else super().write(data)
         except OSError as error:
             self._is_lost = True  # or the flush at exit would fail again, with a traceback
-            if isinstance(error, BrokenPipeError):
+            if isinstance(error, BrokenPipeError) or (self._was_terminal and error.errno == errno.EIO):
                 return len(data)
             raise OSError(error.errno, error.strerror, "the output") from error
 
@@ -32,12 +36,12 @@ class _Outlet(io.FileIO):
 def _forgiving(stream: TextIO | None) -> TextIO:
     if stream and stream not in (sys.__stdout__, sys.__stderr__):  # whoever replaced it knows best
         return stream
-    if isinstance(stream, io.TextIOWrapper) and stream.isatty():
+    if isinstance(stream, io.TextIOWrapper) and stream.isatty() and os.name == "nt":  # its console takes no bytes
         stream.reconfigure(errors="replace")
         return stream
     if not stream:
-        return io.TextIOWrapper(_Outlet(os.devnull, "w"), errors="replace")
-    outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+        return io.TextIOWrapper(_Outlet(os.devnull), errors="replace")
+    outlet = io.BufferedWriter(_Outlet(stream.fileno()))
     return io.TextIOWrapper(outlet, stream.encoding, "replace", line_buffering=True)
 
 

@@ -2,6 +2,11 @@
 
 import re
 
+_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{0,30}://"
+_HOST_AND_PORT = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]*)(?::\d{1,5}(?=$|[/?#]))?")
+# A login may have spaces in it, so a URL reaches at least as far as the last @.
+_URL = re.compile(rf"{_SCHEME}(?:.*@)?\S*?(?=['\")]*(?:\s|$))", re.DOTALL)
+
 
 class UserError(Exception):
     """Something that the user can put right. The message names the cause."""
@@ -9,6 +14,21 @@ class UserError(Exception):
     exit_code = 1
 
 
+def address_to_show(address: str) -> str:
+    """Of a URL, only the scheme, host and port, since cameras take passwords in the path and the query too.
+
+    The name of a device or a file is left alone, unless it looks like a URL that lacks its scheme.
+    """
+    scheme = re.match(_SCHEME, address.strip())
+    if not scheme and not re.search(r":.*@|\?.*=|(pass|pwd)\w*=", address, re.DOTALL | re.IGNORECASE):
+        return address
+    prefix = scheme[0] if scheme else ""
+    login, _, rest = address.strip().removeprefix(prefix).rpartition("@")
+    # After a slash, an @ may be in a password in the path, so there is no telling which part is the host.
+    host = None if re.search("[/?#]", login) else _HOST_AND_PORT.match(rest)
+    return prefix + (host[0] if host else "...")
+
+
 def without_password(text: str) -> str:
-    """Strip the login and the query from any URL in the text."""
-    return re.sub(r"(://[^\s?]*)\?[^\s'\")]*", r"\1", re.sub(r"://\S*@", "://", text))
+    """The text, with each URL in it cut down to what may be shown."""
+    return _URL.sub(lambda url: address_to_show(url[0]), text)

@@ -29,13 +29,17 @@ def writing(path: Path) -> Iterator[None]:
         raise UserError(f"{path}: cannot write: {error.strerror}") from error
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a full disk, `path` holds either its old content or all of the new."""
+def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
+    """After a crash or a full disk, `path` holds either its old content or all of the new.
+
+    A file keeps the permissions that it has. A new one that is `private` can be read by its owner alone.
+    """
     draft = path.with_name(f".{path.name[:50]}.{os.getpid()}.draft")
     try:
         with writing(path):
+            draft.touch(0o600 if private or path.exists() else 0o666)
             with draft.open("wb") as file:
-                if path.exists():  # a rig file may be private, for the password in it
+                if path.exists():
                     shutil.copymode(path, draft)
                 file.write(data)
                 file.flush()

@@ -88,7 +88,9 @@ def _explain(model: type[BaseModel], error: ValidationError) -> str:
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
         return f"{key}: {reason}" if key else reason
-    if "://" in repr(fault["input"]):  # an address may hold a password
+    if re.search("[/@?]", repr(fault["input"])) and re.search(
+        "[:=]", repr(fault["input"])
+    ):  # an address may hold a password
         return f"{key}: {reason}"
     return f"{key} = {reprlib.repr(fault['input'])}: {reason}"
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 
 from controller.cli import main
-from controller.readiness import Finding
 from controller.rig_file import load_rig
 from evolver.settings import Settings
 from tests.live_rig import LiveRig
@@ -51,10 +50,6 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
     assert "# Its speed." in Path("rig.toml").read_text()
     base, height = re.search(r'points="0,0 ([\d.]+),0 [\d.]+,([\d.]+)', Path("targets.html").read_text()).groups()
     assert (float(base), float(height)) == pytest.approx((200 * 400 / 1350, 225 * 400 / 1350))
-
-
-def test_fluidnc_is_told_its_own_names_for_settings():
-    assert Finding("slow", (121, 300)).fix("FluidNC").startswith("axes/y/acceleration_mm_per_sec2: 300")
 
 
 @pytest.mark.parametrize(

@@ -107,17 +107,17 @@ def interrupted(bench, genome, after_mm, act):
 
     async def scenario():
         running = asyncio.create_task(session.run(Trials(genome, 1, 2).run))
-        while bench.rig.firmware.odometer_mm < after_mm:
+        while bench.rig.firmware.carriage.odometer_mm < after_mm:
             assert not running.done()
             await asyncio.sleep(0.001)
-        marks.append(bench.rig.firmware.odometer_mm)
+        marks.append(bench.rig.firmware.carriage.odometer_mm)
         act(session)
         [error] = await asyncio.gather(running, return_exceptions=True)
         await asyncio.sleep(3)
         return error
 
     error = run(scenario())
-    return error, bench.rig.firmware.odometer_mm - marks[0]
+    return error, bench.rig.firmware.carriage.odometer_mm - marks[0]
 
 
 @pytest.mark.parametrize("firmware", FIRMWARES)
@@ -232,7 +232,7 @@ def test_a_half_sent_line_from_a_dead_host_never_runs():
         await asyncio.sleep(1)
 
     run(bench.session(FORWARD).run(idle))
-    assert bench.rig.firmware.odometer_mm == 0
+    assert bench.rig.firmware.carriage.odometer_mm == 0
 
 
 def test_deadlines_do_not_drift_and_missed_ones_are_skipped():

@@ -15,7 +15,9 @@ import tomlkit
 from controller.arena import Arena
 from controller.fault import Fault
 from controller.grbl.conversation import Conversation
-from controller.readiness import board_findings, target_findings
+from controller.grbl.findings import board_findings
+from controller.grbl.limits import expected_home_findings
+from controller.readiness import target_findings
 from controller.rig_file import load_rig
 from controller.trials import Trials
 from evolver import api, checkpoint
@@ -168,13 +170,13 @@ def test_settings(survives, task):
 
 def test_rig_files(tmp_path):
     path, values = tmp_path / "rig.toml", tomllib.loads((STORED / "rig.toml").read_text())
-    [status] = Conversation().receive(b"<Idle|MPos:0.000,0.000,0.000|Bf:15,128>\n")
+    board, configuration = Bench().wake()
     for rng in rounds(200, "rig"):
         path.write_text(tomlkit.dumps(twisted(values, rng, ODD_IN_TEXT)))
         with suppress(UserError):
             arena = Arena(load_rig(path), FINDERS[0].robot, FINDERS[0].scene)
-            findings = board_findings(arena, {110: 0.0, 120: 0.0}, status) + target_findings(arena)
-            assert all(finding.explain("Grbl") for finding in findings)
+            findings = board_findings(arena, configuration, board.status, None) + target_findings(arena)
+            assert all(finding.problem for finding in findings + expected_home_findings(arena, configuration))
             assert np.isfinite([*arena.walls.low, *arena.walls.high]).all()
 
 

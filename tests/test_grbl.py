@@ -21,8 +21,8 @@ def test_a_transcript_gives_the_same_events_whole_or_a_byte_at_a_time():
         Banner("Grbl 1.1h ['$' for help]"),
         Message("[MSG:'$H'|'$X' to unlock]"),
         Message(">G54:ok"),
-        Setting(110, 500),
-        Message("$300=shed"),
+        Setting("110", "500.000"),
+        Setting("300", "shed"),
         Status("Hold", False, (-1, 2.5, 0, 4), True, 14, "XZ"),
         Alarm(9),
     ]

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from controller.arena import Arena
 from controller.camera import following
+from controller.grbl.board import Board
+from controller.grbl.waking import wake
 from controller.rig_file import Rig as RigFile
 from controller.session import Devices, Session
 from controller.telemetry import Telemetry
@@ -16,7 +18,7 @@ from sim.rig.rig import Rig
 from sim.rig.server import FRAME_S
 
 STEP_S = 0.004
-TUNED_PLOTTER = {1: 255, 10: 3, 11: 0.5, 122: 120.0}
+TUNED_PLOTTER = {1: 255, 10: 19, 11: 0.5, 122: 120.0}
 
 
 class JumpingLoop(asyncio.SelectorEventLoop):
@@ -44,6 +46,7 @@ class Bench:
     """Stands in for the port, the camera and the operator."""
 
     is_terminal = False
+    rig_path = None  # set it to have the gantry's place remembered
 
     def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
         self.rig = Rig(replace(MACHINES[machine], **changes).with_settings(settings or {}), faults or {}, seed)
@@ -55,7 +58,16 @@ class Bench:
 
     def session(self, genome, **changes):
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
-        return Session(arena, self, Devices(lambda settings: self, lambda settings: self))
+        return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
+
+    def wake(self):
+        """The board, and what it says of itself."""
+
+        async def connect():
+            board = Board(self)
+            return board, await wake(board, self.say)
+
+        return run(connect())
 
     def record(self, path, genome, count, changes=None, **options):
         session = self.session(genome, **(changes or {}))
@@ -82,7 +94,7 @@ class Bench:
                 loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
             loop.call_later(FRAME_S, expose)
 
-        self.rig.port_opened()
+        self.rig.firmware.port_opened()
         step()
         expose()
 

@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 
 from controller.arena import Place
-from controller.gantry import Gantry
-from controller.grbl.board import POLL_S
+from controller.gantry import STRIDE_S, Gantry
 from controller.retina import crop_of
 from controller.session import Session
 from controller.sides import place_triangle
@@ -32,7 +31,7 @@ class Survey:
         return np.array([np.interp(moments, times, part) for part in parts])
 
     async def _record(self, session: Session, gantry: Gantry) -> None:
-        ticker = gantry.ticker(POLL_S)
+        ticker = gantry.ticker(STRIDE_S)
         while True:
             now, frame = await ticker.next(), session.frame
             self.path.append((gantry.reported_at, *gantry.place))
@@ -44,12 +43,12 @@ class Survey:
 
     async def _time_a_drive(self, session: Session, gantry: Gantry, goal: Place) -> None:
         """With no lag, the machine would reach each target just as the next one is sent."""
-        ticker, step_mm = gantry.ticker(POLL_S), session.arena.speed_mm_s * POLL_S
+        ticker, step_mm = gantry.ticker(STRIDE_S), session.arena.speed_mm_s * STRIDE_S
         while gantry.target.y_mm + step_mm < goal.y_mm:
             now = await ticker.next()
             self.lags_s.append((gantry.target.y_mm - gantry.place_at(now).y_mm) / session.arena.speed_mm_s)
             gantry.target = gantry.target._replace(y_mm=gantry.target.y_mm + step_mm)
-            gantry.send(POLL_S)
+            gantry.send(STRIDE_S)
 
     async def take(self, session: Session, allow_slow: bool = False) -> None:
         """Turn both ways, which tells delay from heading, and at two distances, which tells tilt from height."""

@@ -1,7 +1,6 @@
 """The commands that move nothing: `check` and `set`, and the probing that `init` shares."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -10,65 +9,86 @@ from controller.arena import Arena
 from controller.camera_checks import camera_findings
 from controller.commands.common import genome_or_defaults
 from controller.fault import Fault
+from controller.finding import Finding, Weight
 from controller.grbl.board import Board
+from controller.grbl.changes import parse_change, store_changes
+from controller.grbl.configuration import Configuration
+from controller.grbl.findings import board_findings
+from controller.grbl.inputs import guarded_inputs
+from controller.grbl.limits import expected_home_findings
 from controller.grbl.port import SerialPort
-from controller.readiness import Finding, board_findings, target_findings
+from controller.grbl.waking import wake
+from controller.last_place import PlaceFile
+from controller.readiness import privacy_findings, target_findings, telemetry_findings
 from controller.rig_file import BoardSettings, load_rig
+from controller.sides import swap_findings
 from protocol.command import to_type
-from protocol.errors import UserError
+
+WATCH_S = 0.6
 
 
 @asynccontextmanager
-async def woken_board(settings: BoardSettings) -> AsyncIterator[Board]:
+async def woken_board(settings: BoardSettings) -> AsyncIterator[tuple[Board, Configuration]]:
+    """Open the port and wake the board, for as long as the block lasts."""
     with closing(SerialPort(settings)) as port:
         board = Board(port)
-        await board.wake()
-        yield board
+        yield board, await wake(board, print)
 
 
-async def _check_board(arena: Arena) -> tuple[str, list[Finding]]:
+async def _watch_for_trouble(board: Board, arena: Arena) -> list[Finding]:
+    """Poll as a run does, which finds noise on the cable and inputs that flicker."""
+    board.guarded_inputs = guarded_inputs(arena.rig.axes)
+    watching = asyncio.create_task(board.watch())
+    await asyncio.wait([board.failure], timeout=WATCH_S)
+    watching.cancel()
+    return [Finding(str(board.failure.result()))] if board.failure.done() else []
+
+
+async def _check_board(arena: Arena) -> list[Finding]:
     try:
-        async with woken_board(arena.rig.board) as board:
-            assert board.status
-            print(f"Board:  {board.firmware} on {arena.rig.board.port}")
-            return board.firmware, board_findings(arena, board.settings, board.status)
+        async with woken_board(arena.rig.board) as (board, configuration):
+            assert board.status, "a board that is awake has sent a report"
+            print(f"Board:  {configuration.firmware} on {arena.rig.board.port}")
+            findings = board_findings(arena, configuration, board.status, board.alarm)
+            if not any(finding.weight is Weight.WRONG for finding in findings):
+                findings += await _watch_for_trouble(board, arena)
+            return findings + expected_home_findings(arena, configuration)
     except Fault as fault:
-        return "", [Finding(str(fault))]
+        return [Finding(str(fault))]
 
 
 def check(rig_path: Path, genome_path: Path | None) -> int:
+    """Print all that would stop or spoil a run, and return the exit code."""
     genome, robot, scene = genome_or_defaults(genome_path)
-    arena = Arena(load_rig(rig_path), robot, scene)
+    rig = load_rig(rig_path)
+    arena = Arena(rig, robot, scene)
     print(f"Genome: {genome.id if genome else 'none, so the defaults'}; {arena}")
-    firmware, findings = asyncio.run(_check_board(arena))
-    seen = asyncio.run(camera_findings(arena, genome))
-    for note in [found for found in seen if not found.stops_a_run]:
-        print(f"{note.weight.value}: {note.problem}")
-    findings += [Finding(found.problem) for found in seen if found.stops_a_run] + target_findings(arena)
+    findings = asyncio.run(_check_board(arena))
+    findings += asyncio.run(camera_findings(arena, genome))
+    findings += target_findings(arena) + swap_findings(rig) + telemetry_findings(rig) + privacy_findings(rig, rig_path)
+    if not rig.axes.homing:
+        findings += PlaceFile(rig_path, rig).findings()
     for finding in findings:
-        print(f"Wrong:  {finding.explain(firmware)}")
-    if fixes := [fix for finding in findings if (fix := finding.fix(firmware)) and fix.startswith("$")]:
-        print(f"If the machine can take them, type:\n  {to_type('controller', 'set', '--rig', rig_path, *fixes)}")
-    if any(finding.about_speed for finding in findings):
+        print(f"{finding.weight.value + ':':7} {finding.problem}")
+    if settings := [finding.setting for finding in findings if finding.setting]:
+        print(f"If the machine can take them, type:\n  {to_type('controller', 'set', '--rig', rig_path, *settings)}")
+    if any(finding.weight is Weight.SLOW for finding in findings):
         print("If it can't go that fast, a smaller axes.scale asks less of X and Y.")
-    if not findings:
-        step = ("calibrate" if arena.rig.targets else "targets", "--rig", rig_path)
-        print(f"Nothing is wrong. If you haven't yet: {to_type('controller', *step)}")
-    return 1 if findings else 0
+    if any(finding.stops_a_run for finding in findings):
+        return 1
+    is_complete = all(finding.weight is not Weight.UNCHECKED for finding in findings)
+    verdict = "Nothing is wrong" if is_complete else "Nothing that could be checked is wrong"
+    step = "calibrate" if rig.targets else "targets"
+    print(f"{verdict}. If you haven't yet: {to_type('controller', step, '--rig', rig_path)}")
+    return 0
 
 
 def change_settings(rig_path: Path, lines: tuple[str, ...]) -> None:
-    changes = []
-    for line in lines:
-        # The $ is required: unquoted, a shell turns $110=5000 into 10=5000, which is another setting.
-        if not (match := re.fullmatch(r"\$(\d{1,3}) *= *(\d{1,9}(?:\.\d{1,6})?)", line.strip(), re.ASCII)):
-            raise UserError(f"{line!r} is not a setting; type it in single quotes, such as '$110=5000'")
-        changes.append((int(match[1]), match[2]))
+    """Store settings on the board, once all of them have been read without fault."""
+    changes = [parse_change(line) for line in lines]
 
     async def send() -> None:
-        async with woken_board(load_rig(rig_path).board) as board:
-            for number, value in changes:
-                await board.ask(f"${number}={value}")
-                print(f"${number}={value} (it was {board.settings.get(number, float('nan')):g})")
+        async with woken_board(load_rig(rig_path).board) as (board, configuration):
+            await store_changes(board, configuration, changes)
 
     asyncio.run(send())

@@ -24,7 +24,7 @@ def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> Non
     if not arena.rig.targets:
         raise UserError(f"{rig_path} has no [targets]; run `{to_type('controller', 'targets', '--rig', rig_path)}`")
     with closing(Console(sys.stdout)) as console:
-        asyncio.run(Session(arena, console).run(lambda session: survey.take(session, allow_slow)))
+        asyncio.run(Session(arena, console, rig_path).run(lambda session: survey.take(session, allow_slow)))
     found = work_out(arena, genome, survey)
     before = arena.rig.model_dump()
     for section, values in found.changes.items():

@@ -79,7 +79,7 @@ async def _run(session: Session, series: Trials, options: Options) -> None:
         raise
     finally:
         heartbeat.cancel()
-        telemetry.close(reason)
+        telemetry.close(reason, at_rest=session.is_at_rest)
 
 
 def drive(options: Options) -> None:
@@ -98,13 +98,14 @@ def drive(options: Options) -> None:
         series = Trials(genome, options.trials, seed, options.side, options.ticks, options.allow_slow, [display])
         error = None
         try:
-            run_precisely(_run(Session(arena, console), series, options))
+            run_precisely(_run(Session(arena, console, options.rig_path), series, options))
         except UserError as caught:
             error = caught
         report = series.report(judged=rig.targets is not None) | {"scale": arena.scale, "error": error and str(error)}
         if series.results:
             console.say(_summary(report))
-    if options.as_json:
-        print(json.dumps(report))
+        if options.as_json:
+            console.close(patience_s=1.0)  # a paused terminal must not keep the results from a file
+            print(json.dumps(report), flush=True)
     if error:
         raise error

@@ -4,7 +4,6 @@ import asyncio
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from serial.tools import list_ports
 
@@ -12,14 +11,12 @@ from controller.camera import Camera
 from controller.camera_checks import first_frame
 from controller.commands.bench import woken_board
 from controller.fault import Fault
-from controller.readiness import TRAVEL
-from controller.rig_file import VERSION, Axes, BoardSettings, CameraSettings, Rig
+from controller.grbl.limits import guess_axes
+from controller.rig_file import VERSION, BoardSettings, CameraSettings, Rig
 from protocol.command import to_type
-from protocol.errors import UserError, without_password
+from protocol.errors import UserError, address_to_show
 from protocol.files import write_atomically
 from protocol.settings import to_toml, validate
-
-END_MARGIN_MM = 5.0
 
 
 def _stable_name(device: str) -> str:
@@ -47,28 +44,17 @@ async def _find_camera(given: str | None) -> str:
                 if given:
                     raise
                 continue
-        print(f"Camera: {without_password(source)}, {width} × {height}")
+        print(f"Camera: {address_to_show(source)}, {width} × {height}")
         return source
     raise UserError("found no camera; plug one in, or name a device, stream or file with --camera")
 
 
-def _axes(settings: dict[int, float]) -> dict[str, Any]:
-    """A first guess, from the board's own idea of its travel. Homed, Grbl's coordinates span -travel to 0."""
-    lengths = [settings.get(TRAVEL + axis, 200.0) for axis in range(2)]
-    axes: dict[str, Any] = {"travel_mm": [length - 2 * END_MARGIN_MM for length in lengths]}
-    if settings.get(22):
-        axes |= {"homing": True, "corner": [END_MARGIN_MM - length for length in lengths]}
-    if settings.get(20):
-        usual = Axes(travel_mm=(1, 1))
-        axes["heading_zero"] = -usual.turn_limit_deg / usual.degrees_per_unit - 1
-    return axes
-
-
 async def _probe(port: str | None, camera: str | None) -> Rig:
     board_settings = BoardSettings(port=port or _find_port())
-    async with woken_board(board_settings) as board:
-        print(f"Board:  {board.firmware} on {board_settings.port}")
-    found = {"board": board_settings, "axes": _axes(board.settings), "camera": {"source": await _find_camera(camera)}}
+    async with woken_board(board_settings) as (_, configuration):
+        print(f"Board:  {configuration.firmware} on {board_settings.port}")
+    source = await _find_camera(camera)
+    found = {"board": board_settings, "axes": guess_axes(configuration), "camera": {"source": source}}
     return validate(Rig, found, "the board's settings")
 
 
@@ -76,7 +62,9 @@ def init(path: Path, port: str | None, camera: str | None) -> None:
     if path.exists():
         raise UserError(f"{path} already exists; edit it, or name another file with --rig")
     rig = asyncio.run(_probe(port, camera))
-    write_atomically(path, to_toml(rig, VERSION).encode())
-    print("Wrote {}. Its travel, {:g} × {:g} mm, is what the board claims.".format(path, *rig.axes.travel_mm))
+    write_atomically(path, to_toml(rig, VERSION).encode(), private=True)  # its addresses may come to hold passwords
+    print(
+        "Wrote {}. Its travel, {:g} × {:g} mm, is a guess from the board's settings.".format(path, *rig.axes.travel_mm)
+    )
     print("Measure the real travel, and correct [axes] before anything moves.")
     print(f"Next: {to_type('controller', 'check', '--rig', path)}")

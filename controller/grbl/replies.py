@@ -7,54 +7,69 @@ _COORDINATE = r"-?\d{1,7}\.\d{3,4}"
 _STATUS = re.compile(
     r"<(?P<state>Idle|Run|Jog|Home|Alarm|Check|Sleep|Tool|Starting|Hold|Door)(?::(?P<detail>\d{1,3}))?"
     rf"\|(?P<frame>[MW])Pos:(?P<position>{_COORDINATE}(?:,{_COORDINATE}){{2,8}})"
-    r"(?P<fields>(?:\|[A-Za-z]+(?::[^|<>]*)?)*)>"
+    r"(?P<fields>(?:\|[A-Za-z$][A-Za-z0-9]*(?::[^|<>]*)?)*)>"
 )
 _BUFFER = re.compile(r"\|Bf:(\d{1,5}),\d+(?:\||$)")
 _PINS = re.compile(r"\|Pn:([A-Za-z0-9]+)")
 _CODE = re.compile(r"(error|ALARM):(\d{1,3})")
-_SETTING = re.compile(r"\$(\d{1,5})=(.*)")
-_NUMBER = re.compile(r"-?\d{1,12}(\.\d+)?")
+_SETTING = re.compile(r"\$([\w/]+)=(.*)")
+# An ESP32's own libraries log to the same port as the firmware, as "E (1234) wifi: ..." or "[  1234][E][...".
+_LIBRARY_LOG = re.compile(r"[EWI] \(\d+\) |\[ *\d+\]\[[EWI]\]")
 
 
 @dataclass(frozen=True)
 class Ack:
+    """The answer to one line of ours."""
+
     error: int  # 0 for ok
     line: str | None = None  # the line that it answers, once `Conversation` has matched it to one
 
 
 @dataclass(frozen=True)
 class Status:
+    """The answer to a poll."""
+
     state: str
     at_rest: bool
     position: tuple[float, ...]
     in_machine_frame: bool
     free_blocks: int | None
-    pins: str
+    pins: str  # a letter for each active input
 
 
 @dataclass(frozen=True)
 class Alarm:
+    """The board has halted, and locked itself."""
+
     code: int
 
 
 @dataclass(frozen=True)
 class Banner:
+    """The greeting that follows a boot or a reset."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Setting:
-    number: int
-    value: float
+    """`$110=500` has the name "110". Start-up lines and FluidNC's settings have names such as "N0" and "/name"."""
+
+    name: str
+    value: str
 
 
 @dataclass(frozen=True)
 class Message:
+    """Text for people to read."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Garbled:
+    """A line that no board should send."""
+
     text: str
 
 
@@ -62,12 +77,13 @@ Reply = Ack | Status | Alarm | Banner | Setting | Message | Garbled
 
 
 def _status(match: re.Match[str]) -> Status:
-    buffer, pins = _BUFFER.search(match["fields"]), _PINS.search(match["fields"])
-    state, detail = match["state"], match["detail"]
+    buffer = _BUFFER.search(match["fields"])
+    pins = _PINS.search(match["fields"])
+    state = match["state"]
+    has_braked = (state, match["detail"]) in (("Hold", "0"), ("Door", "0"), ("Door", "1"))
     return Status(
         state,
-        at_rest=state in ("Idle", "Alarm", "Check", "Sleep")
-        or (state, detail) in (("Hold", "0"), ("Door", "0"), ("Door", "1")),
+        at_rest=has_braked or state in ("Idle", "Alarm", "Check", "Sleep"),
         position=tuple(map(float, match["position"].split(","))),
         in_machine_frame=match["frame"] == "M",
         free_blocks=int(buffer[1]) if buffer else None,
@@ -76,6 +92,7 @@ def _status(match: re.Match[str]) -> Status:
 
 
 def parse(line: str) -> Reply:
+    """Read one line, without its line ending."""
     if line == "ok":
         return Ack(0)
     if status := _STATUS.fullmatch(line):
@@ -83,10 +100,10 @@ def parse(line: str) -> Reply:
     if (code := _CODE.fullmatch(line)) and int(code[2]):
         return Ack(int(code[2])) if code[1] == "error" else Alarm(int(code[2]))
     if setting := _SETTING.fullmatch(line):
-        return Setting(int(setting[1]), float(setting[2])) if _NUMBER.fullmatch(setting[2]) else Message(line)
+        return Setting(setting[1], setting[2])
     if line.startswith("Grbl"):
         return Banner(line)
     # A start-up line is echoed as ">G54:ok", which acknowledges nothing of ours.
-    if (line.startswith("[") and line.endswith("]")) or line.startswith(">"):
+    if (line.startswith("[") and line.endswith("]")) or line.startswith(">") or _LIBRARY_LOG.match(line):
         return Message(line)
     return Garbled(line)

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from protocol.command import HELP, run_command, to_type
+from sim.rig.dialects import DIALECTS
 from sim.rig.faults import FAULTS
-from sim.rig.machine import DIALECTS, FACTORY_SETTINGS, MACHINES, Machine
+from sim.rig.machine import MACHINES, Machine
 
 LENGTH = click.FloatRange(1, 100_000)
 _NUMBER = r"\d{1,7}(?:\.\d+)?"
@@ -29,9 +30,9 @@ def _settings(context: click.Context, option: click.Parameter, texts: tuple[str,
     found = {}
     for text in texts:
         match = re.fullmatch(rf"\$?(\d+)=({_NUMBER})", text)
-        if not match or int(match[1]) not in FACTORY_SETTINGS or (int(match[1]) >= 100 and not float(match[2])):
+        if not match or (100 <= int(match[1]) < 140 and not float(match[2])):
             raise click.BadParameter(f"{text!r} is not a Grbl setting, such as 110=5000")
-        found[int(match[1])] = type(FACTORY_SETTINGS[int(match[1])])(float(match[2]))
+        found[int(match[1])] = float(match[2])
     return found
 
 
@@ -39,6 +40,8 @@ def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Ma
     machine = dataclasses.replace(MACHINES[name], **{key: value for key, value in changes.items() if value is not None})
     if machine.target_y_mm <= machine.travel_mm[1] + 5:
         raise click.UsageError("--target-y must be more than 5 mm beyond the travel")
+    if unknown := settings.keys() - DIALECTS[machine.firmware].factory_settings.keys():
+        raise click.UsageError(f"--set: {machine.firmware} has no setting ${min(unknown)}")
     x, y, turn = machine.start
     start = (min(x, machine.travel_mm[0]), min(y, machine.travel_mm[1]), turn)
     return dataclasses.replace(machine, start=start).with_settings(settings)
@@ -56,7 +59,7 @@ def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Ma
     "--fault", "faults", multiple=True, callback=_faults, metavar="NAME[@S]", help="Strike after S s of motion (1)."
 )
 @click.option("--camera-delay", "camera_delay_s", type=click.FloatRange(0, 5), metavar="S")
-@click.option("--boot", "boot_s", type=click.FloatRange(0, 30), metavar="S", help="How long the board takes to boot.")
+@click.option("--boot", "boot_s", type=click.FloatRange(0, 120), metavar="S", help="How long the board takes to boot.")
 @click.option("--lens", "lens_deg", type=click.FloatRange(1, 175), metavar="DEG", help="Across the frame.")
 @click.option("--tilt", "tilt_deg", type=click.FloatRange(-45, 45), metavar="DEG", help="Upwards.")
 @click.option("--travel", "travel_mm", type=(LENGTH, LENGTH), metavar="X Y")

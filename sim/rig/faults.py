@@ -10,6 +10,13 @@ FAULTS = {
     "garble": "replies lose characters",
     "reset": "the board reboots",
     "bumper": "a hard limit trips",
+    "hold-button": "the hold button is pressed, and stays down",
+    "door": "the door opens",
+    "e-stop": "the emergency stop is pressed; on Grbl that is the reset input",
+    "limit-switch": "the X switch reads as pressed",
     "homing": "homing finds no switch",
     "run-race": "jogs keep landing in the Run state, where a cancel is ignored",
 }
+
+# The inputs that can be pressed, with their letters in a status report.
+INPUTS = {"hold-button": "H", "door": "D", "e-stop": "E", "limit-switch": "X"}

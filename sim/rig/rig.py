@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim.rig.firmware import Firmware
-from sim.rig.machine import DEGREES_PER_UNIT, SWITCH_CLEARANCE_MM, Machine
+from sim.rig.dialects import DIALECTS
+from sim.rig.faults import INPUTS
+from sim.rig.machine import DEGREES_PER_UNIT, STEPS_PER_TURN, SWITCH_CLEARANCE_MM, Machine
 from sim.rig.render import WHITE_LEVEL, Renderer
 
 LOST_CHARACTERS = 0.03
@@ -16,7 +17,8 @@ class Rig:
     def __init__(self, machine: Machine, faults: dict[str, float], seed: int) -> None:
         """`faults` gives the seconds of jogging after which each one strikes."""
         self.machine, self._waiting = machine, dict(faults)
-        self.firmware, self.renderer = Firmware(machine), Renderer(machine, seed)
+        self.firmware = DIALECTS[machine.firmware](machine)
+        self.renderer = Renderer(machine, seed)
         self.firmware.homing_fails = "homing" in faults
         self.faults: set[str] = set()
         self._rng = np.random.default_rng(seed)
@@ -24,12 +26,8 @@ class Rig:
 
     @property
     def place(self) -> tuple[float, float, float]:
-        x, y, z = self.firmware.true_position
+        x, y, z = self.firmware.carriage.position
         return x, y, z * DEGREES_PER_UNIT
-
-    def port_opened(self) -> None:
-        if self.firmware.dialect.reboots_on_open:
-            self.firmware.power_on(self.machine.boot_s)
 
     def advance(self, seconds: float) -> bytes:
         """Let time pass, and return what the board sent meanwhile."""
@@ -40,6 +38,8 @@ class Rig:
                 self.firmware.power_on(self.machine.boot_s / 10)
             elif fault == "bumper":
                 self.firmware.alarm(1)
+            elif fault in INPUTS:
+                self.firmware.pressed.add(INPUTS[fault])
         self.firmware.race_next_jog = "run-race" in self.faults
         self.firmware.advance(seconds)
         replies = b"" if "port-mute" in self.faults else bytes(self.firmware.output)
@@ -67,7 +67,7 @@ class Rig:
             "turn_deg": turn,
             "state": self.firmware.state,
             "moving": self.firmware.planner.moving,
-            "odometer_mm": self.firmware.odometer_mm,
+            "odometer_mm": self.firmware.carriage.odometer_mm,
             "crashed": self.firmware.crashed,
             "triangle": self.renderer.triangle_side,
             "faults": sorted(self.faults),
@@ -75,10 +75,11 @@ class Rig:
 
     def rig_file(self, port: str, url: str) -> dict[str, Any]:
         """The controller's settings for this rig, as a perfect calibration would find them."""
-        machine, pull_off = self.machine, self.firmware.settings[27]
+        machine = self.machine
+        switch = self.firmware.home + self.firmware.settings[27]
         homed = {
-            "corner": [-travel - SWITCH_CLEARANCE_MM for travel in machine.travel_mm],
-            "heading_zero": -pull_off,
+            "corner": [switch - SWITCH_CLEARANCE_MM - travel for travel in machine.travel_mm],
+            "heading_zero": self.firmware.home,
         }
         return {
             "version": 1,
@@ -87,6 +88,7 @@ class Rig:
                 "travel_mm": list(machine.travel_mm),
                 "homing": machine.switches,
                 "degrees_per_unit": DEGREES_PER_UNIT,
+                "steps_per_turn": STEPS_PER_TURN,
                 "turn_limit_deg": 3600.0 if machine.mirror else 720.0,
                 **(homed if machine.switches else {}),
             },

@@ -11,6 +11,7 @@ from contextlib import suppress
 import cv2
 from aiohttp import web
 
+from sim.rig.faults import INPUTS
 from sim.rig.firmware import STEP_S
 from sim.rig.rig import Rig
 
@@ -32,7 +33,7 @@ async def _run_board(rig: Rig, master: int) -> None:
         except OSError:  # how a pseudo-terminal says that nobody has it open
             is_open = False
         if is_open and not was_open:
-            rig.port_opened()
+            rig.firmware.port_opened()
         rig.firmware.receive(data)
         if is_open and replies:
             with suppress(OSError):
@@ -94,11 +95,20 @@ def _application(rig: Rig, camera: _Camera) -> web.Application:
         rig.renderer.triangle_side = request.match_info["side"]
         return await truth(request)
 
+    async def work_input(request: web.Request) -> web.Response:
+        letter = INPUTS[request.match_info["name"]]
+        if request.match_info["action"] == "press":
+            rig.firmware.pressed.add(letter)
+        else:
+            rig.firmware.pressed.discard(letter)
+        return await truth(request)
+
     application = web.Application()
     application.router.add_get("/camera.mjpg", camera.stream)
     application.router.add_get("/state", truth)
     # PUT, which a web page from elsewhere can't send without leave.
     application.router.add_put("/triangle/{side:left|right}", place_triangle)
+    application.router.add_put(f"/{{action:press|release}}/{{name:{'|'.join(INPUTS)}}}", work_input)
     return application
 
 
