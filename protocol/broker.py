@@ -27,9 +27,13 @@ class Broker:
 
 def _tls(authority: str | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=authority)
+        context = ssl.create_default_context(cafile=authority)
     except OSError as error:
         raise UserError(f"the MQTT address's ca file {authority} is not a readable certificate") from error
+    # From 3.13, Python demands extensions that mosquitto's own recipe for certificates leaves out.
+    # The chain, the dates and the host name are verified all the same.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def parse_broker(url: str) -> Broker:
