@@ -24,7 +24,8 @@ def free_port(wanted: int | None, usual: int, flag: str) -> int:
 
 @asynccontextmanager
 async def embedded_broker(port: int) -> AsyncIterator[Broker]:
-    from amqtt.broker import Broker as Server
+    """Run a broker on this event loop, and give its address."""
+    from evolver.monitor.mended_amqtt import Server
 
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -1,0 +1,65 @@
+"""amqtt's broker, mended so that a client's last messages are delivered.
+
+amqtt drops what it has not yet passed on when their sender leaves. That is the only message of a `mosquitto_pub`, such
+as a stop, and the last status of a robot, which confirms one.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
+from amqtt.broker import Broker
+from amqtt.session import Session
+
+DISCONNECT = b"\xe0\x00"  # the whole packet, which amqtt reads a byte at a time
+SETTLE_S = 0.01
+
+
+class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
+    """Holds back the news that a client has left, until its messages have been passed on."""
+
+    def __init__(self, reader: asyncio.StreamReader, passed_on: Callable[[], Awaitable[None]]) -> None:
+        super().__init__(reader)
+        self._passed_on = passed_on
+        self._previous = b""
+
+    async def read(self, n: int = -1) -> bytes:
+        try:
+            data: bytes = await super().read(n)
+        except (EOFError, OSError):
+            await self._passed_on()
+            raise
+        if self._previous + data == DISCONNECT:
+            await self._passed_on()
+        self._previous = data[-1:]
+        return data
+
+
+class Server(Broker):  # type: ignore[misc]
+    """It is configured, started and shut down as amqtt's own broker is."""
+
+    async def stream_connected(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
+    ) -> None:
+        """Serve one client."""
+
+        def has_backlog() -> bool:
+            sessions = (session for session, handler in self.sessions.values() if handler.reader is lingering)
+            return any(not session.delivered_message_queue.empty() for session in sessions)
+
+        async def passed_on() -> None:
+            await asyncio.sleep(SETTLE_S)  # a message joins the queue in a task of its own
+            while has_backlog():
+                await asyncio.sleep(SETTLE_S)
+
+        lingering = _LingeringReader(reader, passed_on)
+        await self.external_connected(lingering, StreamWriterAdapter(writer), listener_name)
+
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        # amqtt greets a new client with the retained messages of everyone's subscriptions. One that leaves
+        # without reading them resets the connection, and what it had sent is lost.
+        subscribers = self.subscriptions.get(subscription[0], [])
+        if any(subscriber is session for subscriber, _ in subscribers):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
