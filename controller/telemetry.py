@@ -1,42 +1,55 @@
 """Tell a broker, a recording or both what the trials are doing. It is a watcher, so it never waits."""
 
 import asyncio
+import itertools
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from controller import watcher
 from controller.arena import Arena, Place
+from controller.stop_topics import StopTopics
 from protocol.broker import Broker
 from protocol.genome import Genome
 from protocol.mqtt import Link
 from protocol.recording import Recorder
-from protocol.telemetry import SIDES, Message, Setup, Status, Tick, TrialResult, new_sender, stop_topic
+from protocol.telemetry import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender
 
 HEARTBEAT_S = 2.0
+BEATS_PER_GENOME = 5
 
 
 class Telemetry:
+    """One run's messages, and its ear for a stop."""
+
     def __init__(self, name: str, genome: Genome, arena: Arena, tell: Callable[[str], None]) -> None:
         self._sender, self._genome, self._arena, self._tell = new_sender(name), genome, arena, tell
         self._nodes = genome.network().nodes["id"].tolist()
         self._recorder: Recorder | None = None
         self._link: Link | None = None
+        self._stop_topics = StopTopics(name, self._sender["session"])
         self._seq = self._step = 0
 
     def record(self, path: Path) -> None:
         self._recorder = Recorder(path, self._tell)
 
     def publish(self, broker: Broker, stop: Callable[[], None]) -> None:
-        """`stop` is called on another thread."""
+        """`stop` is called on another thread, once for each stop that arrives."""
+        has_link = threading.Event()
 
         def receive(topic: str, payload: bytes, retained: bool) -> None:
-            # A retained stop is an old one. Some brokers also send topics that nobody asked for.
-            if topic == orders and not retained:
+            has_link.wait()  # the link's thread can be here before its constructor has returned
+            if self._stop_topics.means_stop(topic, payload, retained, is_first_connection=link.connections == 1):
                 stop()
 
-        orders = stop_topic(self._sender["name"])
-        will = Status(**self._sender, online=False, reason="the connection was lost")
-        self._link = Link(broker, self._tell, will, [orders], receive)
+        self._tell(f"MQTT: this is run {self._sender['session']} of {self._sender['name']}.")
+        will = self._status(online=False, reason=CONNECTION_LOST)
+        self._link = link = Link(broker, self._tell, will, self._stop_topics.both, receive)
+        has_link.set()
+
+    def _status(self, *, online: bool, reason: str = "", at_rest: bool | None = None) -> Status:
+        stop_by = self._stop_topics.most_exact(self._link.refused if self._link else [])
+        return Status(**self._sender, online=online, reason=reason, ticks=self._seq, at_rest=at_rest, stop_by=stop_by)
 
     def _send(self, message: Message) -> None:
         payload = message.pack()
@@ -48,25 +61,28 @@ class Telemetry:
     def begin(self) -> None:
         arena = self._arena
         places = [arena.triangle(side) for side in SIDES]
-        self._send(Status(**self._sender, online=True))
-        self._send(
-            Setup(
-                **self._sender,
-                genome=self._genome.model_copy(update={"origin": None}).fields(),
-                scale=arena.scale,
-                targets=[arena.pose(Place(*place, 0.0)) for place in places if place] or None,
-                camera_delay_s=arena.rig.camera.delay_s,
-                nodes=self._nodes,
-                sensors=self._genome.network().sensors["node"].tolist(),
-            )
+        self._setup = Setup(
+            **self._sender,
+            genome=self._genome.model_copy(update={"origin": None}).fields(),
+            scale=arena.scale,
+            targets=[arena.pose(Place(*place, 0.0)) for place in places if place] or None,
+            camera_delay_s=arena.rig.camera.delay_s,
+            nodes=self._nodes,
+            sensors=self._genome.network().sensors["node"].tolist(),
         )
+        self._send(self._status(online=True))
+        self._send(self._setup)
 
     async def heartbeat(self) -> None:
-        """This also finds out a frozen broker, and mends a status that a late will has overwritten."""
-        while self._link:
+        """This also finds out a frozen broker, and mends what a late will or a namesake has overwritten."""
+        if not self._link:
+            return
+        for beat in itertools.count(1):
             await asyncio.sleep(HEARTBEAT_S)
-            status = Status(**self._sender, online=True, ticks=self._seq)
+            status = self._status(online=True)
             self._link.keep(status.topic, status.pack())
+            if beat % BEATS_PER_GENOME == 0:
+                self._link.keep(self._setup.topic, self._setup.pack())
 
     def started(self, start: watcher.Start) -> None:
         self._start, self._step = start, 0
@@ -110,8 +126,14 @@ class Telemetry:
 
     def close(self, reason: str, at_rest: bool = True) -> None:
         """Send the last status. `at_rest` is False if the board did not confirm the stop."""
-        self._send(Status(**self._sender, online=False, reason=reason[:1000], ticks=self._seq, at_rest=at_rest))
+        status = self._status(online=False, reason=reason[:1000], at_rest=at_rest)
+        self._send(status)
         if self._recorder:
             self._recorder.close()
-        if self._link and (results := sum("/trial/" in topic for topic in self._link.close())):
+        if not self._link:
+            return
+        unconfirmed = self._link.close()
+        if results := sum("/trial/" in topic for topic in unconfirmed):
             self._tell(f"MQTT: the broker never confirmed {results} trial results.")
+        if status.topic in unconfirmed and self._link.connections:
+            self._tell("MQTT: the broker never confirmed the last status, so a monitor can't tell that this run ended.")

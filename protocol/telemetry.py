@@ -15,10 +15,12 @@ VERSION = 1
 ROOT = "gasnet"
 MAX_MESSAGE_BYTES = 64 * 1024
 MAX_NAME = 64
+CONNECTION_LOST = "the connection was lost"  # the reason in a robot's last will
 
 Side = Literal["left", "right"]
 SIDES: tuple[Side, Side] = ("left", "right")
 Outcome = Literal["reached", "wall", "timeout", "turn limit"]
+StopBy = Literal["session", "name", "nothing"]
 Count = Annotated[int, Field(ge=0, le=10**15)]
 Value = Annotated[float, Field(ge=-1e12, le=1e12)]
 PerNode = Annotated[list[Value], Field(max_length=MAX_NODES)]
@@ -60,6 +62,17 @@ class Status(Message):
     reason: Text = ""  # for going offline
     ticks: Count = 0  # sent so far
     at_rest: bool | None = None  # in a run's last status: whether the board confirmed that the gantry stands still
+    stop_by: StopBy = "name"  # the most exact stop topic that it listens to
+
+    @property
+    def is_last(self) -> bool:
+        """Whether the run itself says that it is over. A will is the broker's word, and the robot may drive on."""
+        return not self.online and self.reason != CONNECTION_LOST
+
+    @property
+    def is_safely_over(self) -> bool:
+        """Whether the run is over and the gantry stands still. Early controllers tell only by their reason."""
+        return self.is_last and self.at_rest is not False and "did not confirm the stop" not in self.reason
 
 
 class Setup(Message):
@@ -130,8 +143,26 @@ def topic(group: str, name: str, leaf: str) -> str:
     return f"{ROOT}/{group}/{quote(name, safe='')}/{leaf}"
 
 
-def stop_topic(name: str) -> str:
-    return topic("robot", name, "stop")
+def stop_topic(name: str, session: str | None = None) -> str:
+    """Where to stop one run, or, without a session, every run of that name."""
+    return topic("robot", name, f"{session}/stop" if session else "stop")
+
+
+def pack_stop(session: str) -> bytes:
+    """A stop that names the run it is meant for."""
+    return bytes(msgpack.packb({"version": VERSION, "type": "stop", "session": session}))
+
+
+def session_to_stop(payload: bytes) -> str | None:
+    """The run that a stop names. Any other payload names none, and so is meant for every run that gets it."""
+    try:
+        fields = msgpack.unpackb(payload)
+    except (ValueError, TypeError):
+        return None
+    match fields:
+        case {"type": "stop", "session": str(session)} if session:
+            return session
+    return None
 
 
 def new_sender(name: str) -> dict[str, Any]:

@@ -7,9 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 import urllib.request
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
+
+import msgpack
 
 from controller.arena import Arena, Place
 from controller.rig_file import load_rig
@@ -18,9 +22,14 @@ from controller.watcher import Result, Start, Tick
 from evolver.monitor.embedded import embedded_broker, free_port
 from protocol.broker import parse_broker
 from protocol.motion import wheels
+from protocol.mqtt import Link
 from protocol.networks.brain import Brain
+from protocol.telemetry import new_sender, topic
 from tests.live_rig import DIRECT, wait_for
 from tests.support import FINDERS, ROOT, command, needs
+
+SECRET = "hunter2"
+OPEN_TO_ALL = "listener {port} 127.0.0.1\nallow_anonymous true"
 
 
 def is_listening(port):
@@ -31,7 +40,7 @@ def is_listening(port):
 class BrokerProcess:
     """It can be frozen, killed and started again on the same port."""
 
-    def __init__(self, kind, folder, config="listener {port} 127.0.0.1\nallow_anonymous true"):
+    def __init__(self, kind, folder, config=OPEN_TO_ALL):
         self.port = free_port(0, 0, "")
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._command = command("tests.brokers", self.port)
@@ -49,10 +58,44 @@ class BrokerProcess:
         self.process.wait()
 
 
+class SecureBroker(BrokerProcess):
+    """mosquitto with the deployed settings, a login, and certificates made as mosquitto-tls(7) says."""
+
+    def __init__(self, folder):
+        for step in (
+            "req -new -x509 -days 2 -extensions v3_ca -keyout ca.key -out ca.crt -nodes -subj /CN=authority",
+            "genrsa -out server.key 2048",
+            "req -out server.csr -key server.key -new -subj /CN=localhost",
+            "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 2",
+        ):
+            subprocess.run([needs("openssl"), *step.split()], cwd=folder, check=True, capture_output=True)
+        login = [needs("mosquitto_passwd"), "-c", "-b", "gasnet.passwords", "me", f"{SECRET}/@"]
+        subprocess.run(login, cwd=folder, check=True)
+        config = (ROOT / "deploy" / "mosquitto.conf").read_text()
+        for deployed, here in (
+            ("\nlistener 1883", ""),
+            ("#listener 8883", "listener {port} 127.0.0.1"),
+            ("#certfile", "certfile"),
+            ("#keyfile", "keyfile"),
+            ("/etc/mosquitto/certs", str(folder)),
+            ("/etc/mosquitto", str(folder)),
+        ):
+            config = config.replace(deployed, here)
+        super().__init__("mosquitto", folder, config)
+        self.trust = f"?ca={Path(folder, 'ca.crt')}"
+        self.url = f"mqtts://me:{SECRET}%2F%40@localhost:{self.port}{self.trust}"
+
+
+def publish(url, to, payload, *options):
+    """Send one message with mosquitto_pub, which leaves as soon as it has."""
+    arguments = [needs("mosquitto_pub"), "-h", "127.0.0.1", "-p", str(parse_broker(url).port), "-t", to, *options]
+    subprocess.run([*arguments, "-s" if payload else "-n"], input=payload, check=True)
+
+
 class Monitor:
-    def __init__(self, folder, url=None):
+    def __init__(self, folder, url=None, port=0):
         broker = ("--mqtt", url) if url else ("--broker-port", 0)
-        arguments = command("evolver", "monitor", "--port", 0, *broker)
+        arguments = command("evolver", "monitor", "--port", port, *broker)
         self.process = subprocess.Popen(
             arguments, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
@@ -64,17 +107,22 @@ class Monitor:
         with DIRECT.open(f"{self.page}state") as response:
             return json.load(response)
 
-    def robot(self, name):
-        return next((robot for robot in self.state()["robots"] if robot["name"] == name), {})
+    def robot(self, name, session=None):
+        """The view of one run, or else of the name's latest."""
+        named = [robot for robot in self.state()["robots"] if robot["name"] == name]
+        return next((robot for robot in reversed(named) if session in (None, robot["session"])), {})
 
-    def stop(self, name):
-        address = f"{self.page}stop?name={urllib.parse.quote(name, safe='')}"
-        DIRECT.open(urllib.request.Request(address, method="POST", headers={"Origin": self.page.rstrip("/")})).close()
+    def stop(self, name, session=None):
+        query = urllib.parse.urlencode({"name": name, "session": session or self.robot(name)["session"]})
+        origin = {"Origin": self.page.rstrip("/")}
+        DIRECT.open(urllib.request.Request(f"{self.page}stop?{query}", method="POST", headers=origin)).close()
 
     def close(self):
-        self.process.send_signal(signal.SIGINT)
-        self.process.wait(timeout=30)
-        self.said = self.process.stdout.read()
+        if self.process.returncode is None:
+            self.process.send_signal(signal.SIGCONT)
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait(timeout=30)
+            self.said = self.process.stdout.read()
 
 
 class PretendRobot:
@@ -90,8 +138,15 @@ class PretendRobot:
         if url:
             self.telemetry.publish(parse_broker(url), lambda: self.stops.append(True))
         self.link = self.telemetry._link
+        self.name = name
+        self.session = self.telemetry._sender["session"]
+        self._is_closed = False
         self.telemetry.begin()
         self.next_trial()
+
+    @property
+    def link_news(self):
+        return [line for line in self.said if "this is run" not in line]
 
     def next_trial(self):
         if self.trial:
@@ -114,8 +169,39 @@ class PretendRobot:
             self.telemetry.ticked(tick)
             self.step += 1
 
-    def close(self):
-        self.telemetry.close("finished")
+    def close(self, reason="finished", **options):
+        if not self._is_closed:
+            self._is_closed = True
+            self.telemetry.close(reason, **options)
+
+
+class EarlyRobot:
+    """What version 0.1.0 of the controller does: its status has fewer fields, and any stop for its name stops it."""
+
+    def __init__(self, name, url):
+        self.name = name
+        self.session = new_sender(name)["session"]
+        self.stops = []
+        will = SimpleNamespace(
+            topic=topic("robot", name, "status"), pack=lambda: self._status(False, "the connection was lost")
+        )
+        self.link = Link(parse_broker(url), lambda text: None, will, [topic("robot", name, "stop")], self._receive)
+        self.beat()
+
+    def _status(self, online, reason=""):
+        sender = {"version": 1, "type": "status", "name": self.name, "session": self.session, "timestamp": time.time()}
+        return msgpack.packb(sender | {"online": online, "reason": reason, "ticks": 0})
+
+    def _receive(self, sent_to, payload, retained):
+        if sent_to.endswith("/stop") and not retained:
+            self.stops.append(True)
+
+    def beat(self):
+        self.link.keep(topic("robot", self.name, "status"), self._status(True))
+
+    def close(self, reason="finished"):
+        self.link.keep(topic("robot", self.name, "status"), self._status(False, reason))
+        self.link.close()
 
 
 def robot(*arguments, **options):

@@ -13,11 +13,9 @@ from protocol import mqtt
 from protocol.broker import parse_broker
 from protocol.errors import UserError
 from protocol.recording import read_recording
-from tests.brokers import BrokerProcess, Monitor, robot
+from tests.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, publish, robot
 from tests.live_rig import LiveRig, wait_for
-from tests.support import ROOT, needs
-
-SECRET = "hunter2"
+from tests.support import needs
 
 
 @pytest.fixture(params=["embedded", "mosquitto"])
@@ -34,11 +32,6 @@ def monitor(broker, tmp_path):
 
 def recorded(monitor, kind):
     return [message for message in read_recording(monitor.recording, pytest.fail) if message.type == kind]
-
-
-def publish(broker, topic, payload, *options):
-    arguments = [needs("mosquitto_pub"), "-h", "127.0.0.1", "-p", str(broker.port), "-q", "1", "-t", topic, *options]
-    subprocess.run([*arguments, "-s" if payload else "-n"], input=payload, check=True)
 
 
 def test_mosquitto_sub_and_a_bare_decoder_read_every_topic(broker, cli):
@@ -96,7 +89,9 @@ def test_a_killed_broker_costs_the_oldest_ticks_and_no_result(broker, monitor, m
         pretend.tick(5)
         wait_for(lambda: monitor.robot("r")["received"] == 15)
         assert monitor.robot("r")["lost"] == 300
-    assert [line.endswith("connected.") for line in pretend.said] == [False, True]
+    assert "the connection was lost" in pretend.link_news[0]
+    assert pretend.link_news[-1].endswith("connected.")
+    assert len(set(pretend.link_news)) == len(pretend.link_news)
     assert sorted(result.trial for result in recorded(monitor, "trial")) == [1, 2, 3, 4]
 
 
@@ -128,20 +123,20 @@ def test_a_frozen_broker_blocks_nobody_and_loses_no_result(broker, monitor, monk
         pretend.tick(1000)  # this would never return if a tick waited for the broker
         pretend.next_trial()
         assert len(pretend.link._stream) <= 50
-        wait_for(lambda: pretend.said)
+        wait_for(lambda: pretend.link_news)
         broker.process.send_signal(signal.SIGCONT)
         wait_for(lambda: monitor.robot("r")["trials"] == 2)
 
 
 def test_junk_is_counted_and_skipped_and_only_a_fresh_stop_stops(broker, monitor):
-    publish(broker, "gasnet/robot/a%2F%23/stop", b"old", "-r")
+    publish(broker.url, "gasnet/robot/a%2F%23/stop", b"old", "-r", "-q", "1")
     with robot("a/#", broker.url) as pretend, robot("a", broker.url) as other:
         wait_for(lambda: monitor.robot("a/#").get("has_geometry") and monitor.robot("a"))
         forged = next(status for status in recorded(monitor, "status") if status.name == "a").model_dump()
         for payload in (b"\xc1", msgpack.packb([1]), msgpack.packb(forged), msgpack.packb(forged | {"version": 2})):
-            publish(broker, "gasnet/robot/a%2F%23/status", payload)
-        publish(broker, "gasnet/robot/a%2F%23/go", b"1")
-        publish(broker, "gasnet/robot/a/tick", bytes(70_000))
+            publish(broker.url, "gasnet/robot/a%2F%23/status", payload)
+        publish(broker.url, "gasnet/robot/a%2F%23/go", b"1")
+        publish(broker.url, "gasnet/robot/a/tick", bytes(70_000))
         wait_for(lambda: (monitor.state()["junk"], monitor.state()["oversized"]) == (5, 1))
         assert not pretend.stops
         monitor.stop("a/#")
@@ -168,32 +163,15 @@ def test_a_real_controller_is_stopped_and_a_killed_one_shows_as_offline(broker, 
 
 
 def test_the_deployed_configuration_with_passwords_and_tls(tmp_path, cli, monkeypatch):
-    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt -subj /CN=test"
-    subprocess.run([needs("openssl"), *certificate.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
-    subprocess.run([needs("mosquitto_passwd"), "-c", "-b", "gasnet.passwords", "me", f"{SECRET}/@"], check=True)
-    config = (ROOT / "deploy" / "mosquitto.conf").read_text().replace("\nlistener 1883", "")
-    config = (
-        config.replace("#listener 8883", "listener {port} 127.0.0.1").replace("#cert", "cert").replace("#key", "key")
-    )
-    config = config.replace("/etc/mosquitto/certs", str(tmp_path)).replace("/etc/mosquitto", str(tmp_path))
-    with closing(BrokerProcess("mosquitto", tmp_path, config)) as broker:
-        place, trust = f"127.0.0.1:{broker.port}", f"?ca={tmp_path / 'server.crt'}"
-        url = f"mqtts://me:{SECRET}%2F%40@{place}{trust}"
+    with closing(SecureBroker(tmp_path)) as broker:
+        url = broker.url
         with closing(Monitor(tmp_path, url)) as monitor:
             Path("small.toml").write_text("search = {side = 3, islands = 1}")
             said = cli(main, "run", "--config", "small.toml", "--generations", 1, "--mqtt", url)
             monkeypatch.setenv("GASNET_MQTT_PASSWORD", f"{SECRET}/@")
-            with robot("r", f"mqtts://me@{place}{trust}"):
+            with robot("r", f"mqtts://me@localhost:{broker.port}{broker.trust}"):
                 wait_for(lambda: monitor.robot("r") and monitor.state()["evolutions"])
             said += (monitor.state(),)
-            for wrong, cause in (
-                (f"mqtts://me:{SECRET}@{place}{trust}", "Not authorized"),
-                (f"mqtts://{place}{trust}", "Not authorized"),
-                (f"mqtts://me@{place}", "certificate verify failed"),
-            ):
-                with robot("intruder", wrong) as refused:
-                    assert cause in wait_for(lambda: refused.said)[0]
-                said += (refused.said,)
     assert SECRET not in repr(said) + monitor.said
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 

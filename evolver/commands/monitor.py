@@ -12,8 +12,10 @@ from aiohttp import web
 from evolver.monitor.embedded import LOOPBACK, embedded_broker, free_port
 from evolver.monitor.noticeboard import Noticeboard
 from evolver.monitor.server import application
+from evolver.monitor.stopper import Stopper
 from protocol.broker import PORTS, parse_broker
 from protocol.command import to_type
+from protocol.errors import UserError
 from protocol.mqtt import Link
 from protocol.recording import Recorder
 from protocol.telemetry import ROOT
@@ -45,6 +47,7 @@ async def _monitor(url: str | None, out: Path | None, port: int | None, broker_p
         board = Noticeboard(recorder.write)
         link = Link(broker, _say, topics=[f"{ROOT}/#"], receive=board.receive)
         stack.push_async_callback(asyncio.to_thread, link.close)
+        stopper = await stack.enter_async_context(Stopper(board, link))
         about = {"broker": str(broker), "recording": str(recorder.path)}
         runner = web.AppRunner(application(board, link, about), shutdown_timeout=0.1)
         await runner.setup()
@@ -56,7 +59,11 @@ async def _monitor(url: str | None, out: Path | None, port: int | None, broker_p
         await finished.wait()
     _say(f"Recorded {board.recorded:,} messages; skipped {board.junk:,} as junk and {board.oversized:,} as oversized.")
     _say(f"Next: {to_type('evolver', 'gap', recorder.path)}")
+    if unconfirmed := stopper.unconfirmed():
+        runs = ", ".join(f"{robot.name!r} (run {robot.session})" for robot in unconfirmed)
+        raise UserError(f"Stop was not confirmed for {runs}, and is no longer repeated. Stop the robot by hand.")
 
 
 def monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
+    """Record and show telemetry until a signal ends it."""
     asyncio.run(_monitor(url, out, port, broker_port))

@@ -2,82 +2,19 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
 from typing import Any
 
+from evolver.monitor.robot import Robot, Stop
+from evolver.monitor.thinned import Thinned
 from evolver.recordings import fits, genome_of
 from evolver.report.geometry import arena_geometry, network_geometry
 from protocol.errors import UserError
 from protocol.telemetry import MAX_MESSAGE_BYTES, AnyMessage, Progress, Setup, Status, Tick, TrialResult, unpack_message
 
-MOST_SESSIONS, MOST_POINTS, MOST_RESULTS = 128, 400, 10_000
-RECENT_TICKS, RECENT_RESULTS = 100, 8
-SILENCE_S = 10.0
-
-
-class Thinned:
-    """A series that keeps its whole span, by dropping every other point whenever it is full."""
-
-    def __init__(self) -> None:
-        self.points: list[Any] = []
-        self._stride, self._count = 1, 0
-
-    def add(self, point: Any) -> None:
-        if self._count % self._stride == 0:
-            self.points.append(point)
-        self._count += 1
-        if len(self.points) > MOST_POINTS:
-            self.points, self._stride = self.points[::2], 2 * self._stride
-
-
-@dataclass
-class Robot:
-    status: Status | None = None
-    setup: Setup | None = None
-    geometry: dict[str, Any] | None = None
-    tick: Tick | None = None
-    paths: list[Thinned] = field(default_factory=list)  # of this trial; a loss starts a new one
-    timing: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=RECENT_TICKS))
-    results: dict[int, TrialResult] = field(default_factory=dict)
-    early: list[AnyMessage] = field(default_factory=list)  # results that came before the genome
-    received: int = 0
-    lost: int = 0
-    heard_at: float = 0.0
-
-    def add_tick(self, tick: Tick) -> None:
-        last, self.tick = self.tick, tick
-        missing = tick.seq - (last.seq + 1 if last else 0)
-        self.received, self.lost = self.received + 1, self.lost + missing
-        if not last or tick.trial != last.trial:
-            self.paths = []
-        if missing or not self.paths:
-            self.paths = [*self.paths[-7:], Thinned()]
-        self.paths[-1].add((round(tick.pose.x), round(tick.pose.y)))
-        self.timing.append((round(tick.work_ms, 2), round(tick.lateness_ms, 2)))
-
-    def view(self, status: Status) -> dict[str, Any]:
-        silent = status.online and time.monotonic() - self.heard_at > SILENCE_S
-        online, recent = status.online and not silent, sorted(self.results)[-RECENT_RESULTS:]
-        return {
-            "name": status.name,
-            "session": status.session,
-            "online": online,
-            "reason": "nothing has been heard from it" if silent else status.reason,
-            "has_geometry": self.geometry is not None,
-            "tick": self.tick and self.tick.model_dump(),
-            "paths": [list(path.points) for path in self.paths],
-            "timing": list(self.timing),
-            "received": self.received,
-            # While it is online, ticks that its status counts may still be on their way.
-            "lost": self.lost if online else max(self.lost, status.ticks - self.received),
-            "trials": len(self.results),
-            "reached": sum(result.outcome == "reached" for result in self.results.values()),
-            "results": [
-                self.results[trial].model_dump(include={"trial", "triangle", "outcome", "seconds"}) for trial in recent
-            ],
-        }
+MOST_SESSIONS, MOST_RESULTS = 128, 10_000
+DOUBT_S = 600.0  # how long a run that may not be at rest stays listed beside a later one of its name
 
 
 class Noticeboard:
@@ -86,7 +23,6 @@ class Noticeboard:
     def __init__(self, record: Callable[[bytes], None]) -> None:
         self._record, self._lock = record, threading.Lock()
         self._robots: dict[tuple[str, str], Robot] = {}
-        self._current: dict[str, str] = {}  # each name's latest session
         self._evolutions: dict[str, tuple[Progress, Thinned]] = {}
         self.recorded = self.junk = self.oversized = 0
 
@@ -101,7 +37,7 @@ class Noticeboard:
             if not message or message.topic != topic:
                 raise UserError
             with self._lock:
-                news = self._progress(message) if isinstance(message, Progress) else self._robot_news(message)
+                news = self._progress(message) if isinstance(message, Progress) else self._run_news(message, retained)
         except UserError:
             self.junk += 1
             return
@@ -116,24 +52,30 @@ class Noticeboard:
         if last and curve.points and not progress.evaluations:
             progress = last.model_copy(update={"state": progress.state})
         self._evolutions[progress.name] = progress, curve
-        _trim(self._evolutions)
+        if len(self._evolutions) > MOST_SESSIONS:
+            del self._evolutions[next(iter(self._evolutions))]
         if progress == last:
             return []
         curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
         return [progress]
 
-    def _robot_news(self, message: Status | Setup | Tick | TrialResult) -> list[AnyMessage]:
+    def _follow(self, name: str, session: str) -> Robot:
+        """Find or add a run. To make room, the one heard from longest ago goes, unless it still awaits a stop."""
+        now = time.monotonic()
+        robot = self._robots.pop((name, session), None) or Robot(name, session, first_heard_at=now, heard_at=now)
+        if len(self._robots) >= MOST_SESSIONS:
+            del self._robots[min(self._robots, key=lambda key: self._robots[key].awaits_stop)]
+        self._robots[name, session] = robot
+        return robot
+
+    def _run_news(self, message: Status | Setup | Tick | TrialResult, retained: bool) -> list[AnyMessage]:
         """What is worth recording: a broker repeats what it has retained, and a status repeats itself."""
-        key = message.name, message.session
-        robot = self._robots[key] = self._robots.pop(key) if key in self._robots else Robot()
-        _trim(self._robots)
-        robot.heard_at = time.monotonic()
+        robot = self._follow(message.name, message.session)
+        robot.hear(message, retained)
         match message:
-            case Status():
+            # The will of an earlier connection can come after the last status.
+            case Status() if not robot.has_ended:
                 last, robot.status = robot.status, message
-                if message.online or not last:
-                    self._current[message.name] = message.session
-                    _trim(self._current)
                 return [] if last and (last.online, last.reason) == (message.online, message.reason) else [message]
             case Setup() if not robot.setup:
                 genome = genome_of(message, message.topic)
@@ -161,14 +103,35 @@ class Noticeboard:
             robot = self._robots.get((name, session))
             return robot.geometry if robot else None
 
-    def view(self) -> dict[str, Any]:
+    def ask_to_stop(self, name: str, session: str) -> dict[str, Any] | None:
+        """Note that a run should stop, and return its view. Return None if there is no such run."""
         with self._lock:
-            robots = [self._robots.get(key) for key in sorted(self._current.items())]
+            robot = self._robots.get((name, session))
+            if not (robot and robot.status):
+                return None
+            robot.stop = robot.stop or Stop(asked_at=time.monotonic())
+            return robot.view(robot.status)
+
+    def robots(self) -> list[Robot]:
+        """Every run as it is now. These are shallow copies, so each shares its `stop` with the original."""
+        with self._lock:
+            return [copy(robot) for robot in self._robots.values()]
+
+    def _listed(self) -> list[Robot]:
+        """The runs that get a card. One gives way to a run of its name that began after its last word."""
+        robots = [robot for robot in self._robots.values() if robot.status]
+        robots.sort(key=lambda robot: (robot.name, robot.first_heard_at))
+        latest_start = {robot.name: robot.first_heard_at for robot in robots}
+        return [robot for robot in robots if robot.heard_at >= latest_start[robot.name] or _is_in_doubt(robot)]
+
+    def view(self) -> dict[str, Any]:
+        """Everything that the page shows."""
+        with self._lock:
             return {
                 "recorded": self.recorded,
                 "junk": self.junk,
                 "oversized": self.oversized,
-                "robots": [robot.view(robot.status) for robot in robots if robot and robot.status],
+                "robots": [robot.view(robot.status) for robot in self._listed() if robot.status],
                 "evolutions": [
                     {**progress.model_dump(), "curve": list(curve.points)}
                     for _, (progress, curve) in sorted(self._evolutions.items())
@@ -176,6 +139,6 @@ class Noticeboard:
             }
 
 
-def _trim(table: dict[Any, Any]) -> None:
-    if len(table) > MOST_SESSIONS:
-        del table[next(iter(table))]
+def _is_in_doubt(robot: Robot) -> bool:
+    """Whether a run may still be moving, whatever has started under its name since."""
+    return robot.awaits_stop or (not robot.is_safely_over and time.monotonic() - robot.heard_at < DOUBT_S)

@@ -4,17 +4,18 @@ from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from typing import Any
 
-import msgpack
 from aiohttp import web
 
 from evolver.monitor.noticeboard import Noticeboard
 from protocol.mqtt import Link
-from protocol.telemetry import MAX_NAME, VERSION, stop_topic
 
 LOCAL_NAMES = ("127.0.0.1", "localhost")
 FILES = {
     "/": ("evolver.monitor", "page/index.html", "text/html"),
     "/monitor.js": ("evolver.monitor", "page/monitor.js", "text/javascript"),
+    "/slots.js": ("evolver.monitor", "page/slots.js", "text/javascript"),
+    "/stop.js": ("evolver.monitor", "page/stop.js", "text/javascript"),
+    "/monitor.css": ("evolver.monitor", "page/monitor.css", "text/css"),
     "/page.css": ("evolver.report", "page.css", "text/css"),
     "/draw.js": ("evolver.report", "draw.js", "text/javascript"),
 }
@@ -43,24 +44,23 @@ async def _own_origin_only(
 
 
 def application(board: Noticeboard, link: Link, about: dict[str, Any]) -> web.Application:
+    """Serve the page and what it asks for. A stop is only noted on the board, whatever the state of the link."""
+
     async def file(request: web.Request) -> web.Response:
         package, name, kind = FILES[request.path]
         return web.Response(body=files(package).joinpath(name).read_bytes(), content_type=kind, charset="utf-8")
 
     async def state(request: web.Request) -> web.Response:
-        return web.json_response({**about, "connected": link.connected, **board.view()})
+        return web.json_response({**about, "connected": link.connected, "trouble": link.trouble, **board.view()})
 
     async def geometry(request: web.Request) -> web.Response:
         return web.json_response(board.geometry(request.query.get("name", ""), request.query.get("session", "")))
 
     async def stop(request: web.Request) -> web.Response:
-        name = request.query.get("name", "")
-        if not 0 < len(name) <= MAX_NAME:
-            raise web.HTTPBadRequest
-        if not link.connected:
-            raise web.HTTPServiceUnavailable
-        link.stream(stop_topic(name), msgpack.packb({"version": VERSION, "type": "stop"}))
-        return web.Response(status=202)
+        view = board.ask_to_stop(request.query.get("name", ""), request.query.get("session", ""))
+        if not view:
+            raise web.HTTPNotFound
+        return web.json_response(view, status=202)
 
     app = web.Application(middlewares=[_own_origin_only])
     app.add_routes([web.get(path, file) for path in FILES])

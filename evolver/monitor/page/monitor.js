@@ -1,5 +1,6 @@
 // Everything that a robot or a run says of itself goes in through textContent, so it stays text.
-const REFRESH_MS = 100;
+const REFRESH_MS = 100, RETRY_MS = 500, PATIENCE_MS = 2000;
+const FORGET_MS = 60_000; // how long a run that the monitor no longer lists can still be asked to stop
 const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
 
@@ -8,33 +9,19 @@ function say(element, text) {
   element.hidden = !text;
 }
 
-// Keeps one card for each item, so that a button isn't replaced under the pointer.
-function showCards(holder, template, items, fill) {
-  const cards = new Map([...holder.children].map((card) => [card.dataset.name, card]));
-  items.forEach((item, index) => {
-    const card = cards.get(item.name) ?? template.content.firstElementChild.cloneNode(true);
-    cards.delete(item.name);
-    card.dataset.name = item.name;
-    if (holder.children[index] !== card) holder.insertBefore(card, holder.children[index] ?? null);
-    say(card.querySelector("h2"), item.name);
-    fill(card, (selector) => card.querySelector(selector), item);
-  });
-  cards.forEach((card) => card.remove());
+// The monitor's answer, or null if there is none in time. A hung monitor would keep a plain fetch waiting for ever.
+function ask(path, { name, session } = {}, options = {}) {
+  const address = name ? `${path}?${new URLSearchParams({ name, session })}` : path;
+  return fetch(address, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS), ...options })
+    .then((reply) => (reply.ok ? reply.json() : null))
+    .catch(() => null);
 }
 
-async function stop(name) {
-  const sent = await fetch(`stop?${new URLSearchParams({ name })}`, { method: "POST" }).then((reply) => reply.ok, () => false);
-  if (!sent) alert("The stop could not be sent. Stop the robot by hand.");
-}
-
-function loadGeometry(card, { name, session, has_geometry }) {
-  if (card.session === session) return;
-  card.geometry = null;
-  if (!has_geometry) return;
-  card.session = session;
-  fetch(`geometry?${new URLSearchParams({ name, session })}`)
-    .then((reply) => reply.json())
-    .then((geometry) => { card.geometry = geometry; }, () => { card.session = null; });
+async function loadGeometry(card) {
+  if (card.geometry || card.isLoading || !card.isListed || !card.item.has_geometry) return;
+  card.isLoading = true;
+  card.geometry = await ask("geometry", card.item);
+  card.isLoading = false;
 }
 
 function showResults(body, results) {
@@ -48,16 +35,41 @@ function showResults(body, results) {
   }
 }
 
-function fillRobot(card, part, robot) {
-  loadGeometry(card, robot);
-  const { geometry } = card, { tick, timing } = robot;
-  say(part(".badge"), robot.online ? "online" : "offline");
-  part(".badge").classList.toggle("live", robot.online);
-  // Never disabled: a robot that merely looks offline may still be moving.
-  part(".stop").onclick = () => stop(robot.name);
+// The part of a card that must be right even when the monitor says nothing.
+function showSafety(card) {
+  const robot = card.item, part = (selector) => card.querySelector(selector);
+  const isCurrent = !linkTrouble && card.isListed;
+  const connection = robot.online ? "online" : "offline";
+  say(part(".badge"), isCurrent || robot.ended ? connection : "unknown");
+  part(".badge").classList.toggle("live", isCurrent && robot.online);
+  const { state, note } = card.stop.report(linkTrouble);
+  say(part(".stop-state"), state);
+  part(".stop-state").dataset.state = state;
+  say(part(".stop-note"), note);
+  // A robot that merely looks offline may still be moving, so its button stays.
+  const isForgotten = performance.now() - card.listedAt > FORGET_MS && !card.isListed && !card.stop.isPending;
+  part(".stop").disabled = robot.ended || isForgotten;
+  if (!part(".stop").disabled) card.neededAt = performance.now();
+}
+
+function namesakeNote(robot, others) {
+  const namesakes = others.filter((other) => other.online && other.name === robot.name && other.session !== robot.session);
+  if (!robot.online || !namesakes.length) return "";
+  const sharesStop = robot.stop_by === "name" && namesakes.some((other) => other.stop_by === "name");
+  if (sharesStop) return "Another robot has this name, and neither can be stopped alone: Stop ends both.";
+  return "Another robot has this name. Tell them apart by the run, which each prints as it starts.";
+}
+
+function fillRobot(card, others) {
+  loadGeometry(card);
+  const { geometry, item: robot } = card, { tick, timing } = robot;
+  const part = (selector) => card.querySelector(selector);
+  say(part(".run"), `run ${robot.session}`);
   say(part(".reason"), robot.reason);
+  say(part(".namesake"), namesakeNote(robot, others));
   say(part(".gap"), robot.lost ? `${count(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
   say(part(".facts"), [
+    robot.started && `started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`,
     geometry && `genome ${geometry.genome}`,
     tick && `trial ${tick.trial}, ${tick.seconds.toFixed(1)} s`,
     `${robot.reached} of ${robot.trials} reached`,
@@ -73,7 +85,8 @@ function fillRobot(card, part, robot) {
   Draw.network(part(".network"), geometry.network, tick?.outputs, tick?.gases);
 }
 
-function fillEvolution(card, part, run) {
+function fillEvolution(card) {
+  const run = card.item, part = (selector) => card.querySelector(selector);
   say(part(".badge"), { budget: "budget spent", generations: "generation limit" }[run.state] ?? run.state);
   part(".badge").classList.toggle("live", run.state === "running");
   const [name, value, factor] = run.success === null ? ["score", run.score, 1] : ["success (%)", run.success, 100];
@@ -84,21 +97,58 @@ function fillEvolution(card, part, run) {
   Draw.chart(part(".chart"), [{ label: "best so far", points }], axes);
 }
 
+function setUpRobot(card) {
+  card.stop = new StopOrder(card, (robot) => ask("stop", robot, { method: "POST", keepalive: true }));
+  card.querySelector(".stop").onclick = () => {
+    card.stop.press();
+    showSafety(card);
+  };
+}
+
+const robots = new Slots(byId("robots"), byId("robot"), (robot) => `${robot.session} ${robot.name}`, setUpRobot);
+const evolutions = new Slots(byId("evolutions"), byId("evolution"), (run) => run.name);
+let linkTrouble = ""; // why no news of any robot can get here
+
 function show(state) {
   const skipped = `${count(state.junk)} junk and ${count(state.oversized)} oversized skipped`;
   say(byId("about"), `${state.broker} · ${count(state.recorded)} messages recorded in ${state.recording} · ${skipped}`);
-  say(byId("trouble"), state.connected ? "" : "The broker can't be reached, so what you see is old, and Stop won't work.");
-  const isEmpty = !state.robots.length && !state.evolutions.length;
+  const isEmpty = !robots.cards.length && !evolutions.cards.length;
   say(byId("empty"), isEmpty ? `Nothing heard yet. Add --mqtt ${state.broker} to controller or evolver run.` : "");
-  showCards(byId("robots"), byId("robot"), state.robots, fillRobot);
-  showCards(byId("evolutions"), byId("evolution"), state.evolutions, fillEvolution);
+  for (const card of robots.cards) fillRobot(card, state.robots);
+  evolutions.cards.forEach(fillEvolution);
+}
+
+function troubleOf(state) {
+  if (!state) return "The monitor is not answering.";
+  if (state.trouble) return `The monitor can't use the broker: ${state.trouble}.`;
+  return state.connected ? "" : "The monitor has not reached the broker yet.";
 }
 
 async function refresh() {
-  const state = await fetch("state").then((reply) => reply.json()).catch(() => null);
-  setTimeout(refresh, state ? REFRESH_MS : 1000);
-  if (state) show(state);
-  else say(byId("trouble"), "The monitor has stopped, so what you see is old, and Stop won't work.");
+  const state = await ask("state");
+  setTimeout(refresh, state ? REFRESH_MS : RETRY_MS);
+  linkTrouble = troubleOf(state);
+  say(byId("trouble"), linkTrouble && `${linkTrouble} What you see is old, and a Stop has to wait.`);
+  if (!state) return;
+  robots.update(state.robots);
+  evolutions.update(state.evolutions);
+  watchStops();
+  show(state);
 }
 
+// This also runs on a timer of its own, so that it never waits for the monitor.
+function watchStops() {
+  for (const card of robots.cards) {
+    card.stop.followUp();
+    showSafety(card);
+  }
+  const isAlarming = document.querySelector('.stop-state[data-state="not confirmed"]');
+  document.title = isAlarming ? "Stop not confirmed · GasNet monitor" : "GasNet monitor";
+}
+
+// Until the monitor has taken a stop, only this page knows of it.
+addEventListener("beforeunload", (event) => {
+  if (robots.cards.some((card) => card.stop.isUndelivered)) event.preventDefault();
+});
+setInterval(watchStops, REFRESH_MS);
 refresh();
