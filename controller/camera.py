@@ -1,95 +1,116 @@
-"""Frames from OpenCV. A thread keeps only the newest, since a stream that is read slowly falls seconds behind."""
+"""A camera's newest frame. A thread keeps reading, since a stream that is read slowly falls seconds behind."""
 
-import os
 import threading
 import time
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import cv2
 import numpy as np
 
-# Read by OpenCV as it loads: its own complaints would bury our one line, and FFmpeg would buffer seconds of video.
-os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "analyzeduration;1|fpsprobesize;0")
-import cv2
-
 from controller.rig_file import CameraSettings
+from controller.video.device import device_pictures, is_device
+from controller.video.ffmpeg import NOT_A_VIDEO, file_pictures, stream_pictures
+from controller.video.network import network_pictures
+from controller.video.reader import Pictures, Trouble
 from protocol.errors import without_password
 
-OPEN_TIMEOUT_MS, READ_TIMEOUT_MS = 5000, 2000
-MANUAL_EXPOSURE = 1  # V4L2's value
+CLOSE_S = 1.0  # a reader that is still waiting after this long is left to end by itself
+
+
+@dataclass
+class Repetition:
+    """A run of equal frames, which all share this. Some cameras repeat their last frame once they have failed."""
+
+    counted_until: float
+    motion_s: float = 0.0  # how long the view has moved during the run, in all
+
+    def count_motion(self, now: float, moving_for_s: float) -> None:
+        """Add the time since the last count for which the view has been moving."""
+        self.motion_s += max(0.0, min(moving_for_s, now - self.counted_until))
+        self.counted_until = now
 
 
 class Frame(NamedTuple):
+    """One picture. `changed_at` is when the picture last differed from the one before."""
+
     image: Any  # grey or BGR
     arrived_at: float
-    changed_at: float  # some back ends repeat the last frame after an unplug
+    changed_at: float
+    repetition: Repetition
 
 
 class FrameSource(Protocol):
+    """What a run needs of a camera."""
+
     frame: Frame | None
     trouble: str | None  # why no more frames will come
+    notes: list[str]  # the settings that it didn't take; complete by the first frame
 
     def close(self) -> None: ...
 
 
 def following(last: Frame | None, image: Any, now: float) -> Frame:
-    repeated = last is not None and np.array_equal(image[::5, ::5], last.image[::5, ::5])
-    return Frame(image, now, last.changed_at if last and repeated else now)
-
-
-def _open(settings: CameraSettings) -> cv2.VideoCapture:
-    source = settings.source
-    if not (source.isdecimal() or source.startswith("/dev/")):
-        options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, OPEN_TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_TIMEOUT_MS]
-        # Each further decoding thread holds back a frame.
-        return cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*options, cv2.CAP_PROP_N_THREADS, 1])
-    capture = cv2.VideoCapture(int(source)) if source.isdecimal() else cv2.VideoCapture(source, cv2.CAP_V4L2)
-    if settings.size:
-        capture.set(cv2.CAP_PROP_FRAME_WIDTH, settings.size[0])
-        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.size[1])
-    if settings.exposure is not None:
-        capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, MANUAL_EXPOSURE)
-        capture.set(cv2.CAP_PROP_EXPOSURE, settings.exposure)
-    return capture
+    """The frame for an image that has just arrived."""
+    if last and np.array_equal(image, last.image):
+        return last._replace(arrived_at=now)
+    return Frame(image, now, now, Repetition(now))
 
 
 class Camera:
+    """A device, a stream or a video file. It opens in the background, and then sets `frame` or `trouble`."""
+
     def __init__(self, settings: CameraSettings) -> None:
         self.frame: Frame | None = None
         self.trouble: str | None = None
-        self._settings, self._closing = settings, threading.Event()
+        self.notes: list[str] = []
+        self._settings = settings
+        self._closing = threading.Event()
         cv2.setNumThreads(1)
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thread.start()
 
     def _run(self) -> None:
-        name = without_password(self._settings.source)
         try:
-            self.trouble = f"the camera {name} {self._read()}"
-        except (cv2.error, OverflowError) as error:
-            self.trouble = f"the camera {name} failed: {type(error).__name__}"
+            ending = self._read()
+        except Trouble as trouble:
+            ending = str(trouble)
+        except Exception as error:  # its traceback, or its own words, might quote the URL
+            ending = f"failed: {type(error).__name__}"
+        self.trouble = f"the camera {without_password(self._settings.source)} {ending}"
 
     def _read(self) -> str:
-        capture = _open(self._settings)
-        if not capture.isOpened():
-            return "cannot be opened"
-        # A file decodes as fast as it can, so it is paced here.
-        is_file = "://" not in self._settings.source and Path(self._settings.source).is_file()
-        period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1) if is_file else 0.0
-        due = time.monotonic()
-        try:
-            while not self._closing.wait(max(0.0, due - time.monotonic())):
-                found, image = capture.read()
-                if not found:
-                    return "reached the end of its file" if is_file else "was unplugged, or its stream ended"
+        with closing(self._pictures()) as pictures:
+            for image in pictures:
+                if self._closing.is_set():
+                    return "was closed"
+                if image is None:
+                    continue
+                if not self.frame:
+                    self._note_size(image)
                 self.frame = following(self.frame, image, time.monotonic())
-                due += period_s
-            return "was closed"
-        finally:
-            capture.release()
+        return "was unplugged, or its stream ended" if self.frame else "stopped before its first whole picture"
+
+    def _pictures(self) -> Pictures:
+        source = self._settings.source
+        if is_device(source):
+            return device_pictures(self._settings, self.notes.append)
+        if self._settings.exposure is not None:
+            self.notes.append("camera.exposure has no effect on a stream or a file; fix it on the camera itself")
+        if "://" in source:
+            return network_pictures(source)
+        if Path(source).is_fifo():
+            return stream_pictures(source, lambda: NOT_A_VIDEO, is_flash=False)
+        return file_pictures(source)
+
+    def _note_size(self, image: Any) -> None:
+        height, width = image.shape[:2]
+        if (wanted := self._settings.size) and wanted != (width, height):
+            self.notes.append(f"camera.size is {wanted[0]} × {wanted[1]}, but the camera gives {width} × {height}")
 
     def close(self) -> None:
+        """Let go of the source."""
         self._closing.set()
-        self._thread.join(READ_TIMEOUT_MS / 1000 + 0.5)
+        self._thread.join(CLOSE_S)

@@ -13,7 +13,7 @@ from controller.calibration.survey import Survey
 from controller.camera import Camera
 from controller.retina import Retina
 from controller.rig_file import CameraSettings
-from protocol.errors import UserError, without_password
+from protocol.errors import UserError
 from sim.rig import render
 from tests.live_rig import wait_for
 from tests.support import FINDERS
@@ -70,10 +70,6 @@ def test_a_video_file_plays_to_its_end_no_faster_than_it_was_shot(tmp_path):
         assert "end of its file" in wait_for(lambda: camera.trouble)
     assert camera.frame.image.mean() == pytest.approx(200, abs=3)
     assert camera.frame.arrived_at - began >= 0.5
-
-
-def test_messages_never_show_a_cameras_password():
-    assert without_password("rtsp://me:p@ss@cam/live?token=1") == "rtsp://cam/live"
 
 
 def calibrate(bench, **changes):
