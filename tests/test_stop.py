@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import socket
 import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ import pytest
 from controller import telemetry
 from evolver.monitor.noticeboard import MOST_SESSIONS, Noticeboard
 from protocol import mqtt
+from protocol.broker import parse_broker
 from protocol.telemetry import Status
 from tests.brokers import OPEN_TO_ALL, BrokerProcess, EarlyRobot, Monitor, SecureBroker, publish, robot
 from tests.live_rig import LiveRig, wait_for
@@ -209,6 +211,22 @@ def test_any_fresh_message_stops_and_one_retained_from_before_never_does(kind, t
             wait_for(lambda count=count: len(run.stops) == count)
         reconnect(meanwhile=b"while the link was down")
         wait_for(lambda: len(run.stops) > len(fresh))
+
+
+def test_the_built_in_broker_delivers_all_that_a_hasty_client_sent_and_greets_it_with_nothing(built_in):
+    login = b"\x10\x0d\x00\x04MQTT\x04\x02\x00\x3c\x00\x01h"
+    accepted = b"\x20\x02\x00\x00"
+    topic = b"gasnet/robot/hasty/stop"
+    stop = bytes([0x30, 2 + len(topic), 0, len(topic)]) + topic
+    goodbye = b"\xe0\x00"
+    with robot("hasty", built_in.url) as run:
+        wait_for(lambda: view(built_in.monitor, run))
+        with socket.create_connection(("127.0.0.1", parse_broker(built_in.url).port), timeout=30) as client:
+            client.sendall(login)
+            assert client.recv(len(accepted), socket.MSG_WAITALL) == accepted
+            client.sendall(50 * stop + goodbye)
+            assert client.recv(1) == b""
+        wait_for(lambda: len(run.stops) == 50)
 
 
 def test_an_access_list_that_knows_only_the_names_topic_still_lets_a_stop_through(tmp_path):

@@ -16,7 +16,10 @@ SETTLE_S = 0.01
 
 
 class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
-    """Holds back the news that a client has left, until its messages have been passed on."""
+    """Holds back the news that a client has left, until its messages have been passed on.
+
+    On Python 3.13, though not on 3.11, amqtt reads a burst faster than it delivers it.
+    """
 
     def __init__(self, reader: asyncio.StreamReader, passed_on: Callable[[], Awaitable[None]]) -> None:
         super().__init__(reader)
