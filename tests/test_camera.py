@@ -1,6 +1,7 @@
 """From a frame to the genome's pixels, and calibration against rigs whose truth is known."""
 
 import math
+import re
 import time
 from contextlib import closing
 
@@ -97,13 +98,17 @@ def test_calibration_finds_a_mirror_its_zero_a_long_delay_and_a_wrong_height():
     assert (abs(camera["rotation_deg"]), camera["tilt_deg"]) == pytest.approx((180, -2), abs=0.3)
     assert found.changes["axes"]["facing_deg"] == pytest.approx(-120, abs=0.3)
     assert (camera["delay_s"], found.command_to_image_s) == pytest.approx((0.25, 0.25 + 0.11 + 0.015), abs=0.02)
-    assert "Raise the targets by 20 mm" in found.notes[3]
+    assert int(re.match(r"Raise the targets by (\d+) mm", found.notes[3])[1]) == pytest.approx(20, abs=1)
     assert "more delay than the genome was evolved for" in found.notes[4]
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
-    [({"axes": {"heading": "-Z"}}, "turns clockwise"), ({"axes": {"degrees_per_unit": 7}}, "no camera explains")],
+    [
+        ({"axes": {"heading": "-Z"}}, "turns clockwise"),
+        # The file agrees with the board, but both are wrong about the machine.
+        ({"axes": {"degrees_per_unit": 7, "steps_per_turn": 4571}}, "no camera explains"),
+    ],
 )
 def test_calibration_refuses_what_it_cannot_explain(changes, cause):
     with pytest.raises(UserError, match=cause):

@@ -179,6 +179,12 @@ def test_grey_pictures_are_held_back_while_the_keyframe_is_awaited(watch):
         assert None not in watch(server.url)
 
 
+def test_a_file_that_begins_between_keyframes_starts_with_a_whole_picture(watch, tmp_path):
+    path = tmp_path / "cut.ts"
+    path.write_bytes(b"".join(clip("mpeg4")[SECOND_KEYFRAME - 10 :]))
+    assert watch(str(path))[0] == SECOND_KEYFRAME
+
+
 def test_a_stream_that_refreshes_in_strips_needs_no_keyframe(watch):
     frames = clip("h264-in-strips")
     with streaming([b"".join(frames[31:85]), *frames[85:]]) as server:
