@@ -15,7 +15,7 @@ from controller.video.device import device_pictures, is_device
 from controller.video.ffmpeg import NOT_A_VIDEO, file_pictures, stream_pictures
 from controller.video.network import network_pictures
 from controller.video.reader import Pictures, Trouble
-from protocol.errors import without_password
+from protocol.errors import address_to_show
 
 CLOSE_S = 1.0  # a reader that is still waiting after this long is left to end by itself
 
@@ -79,7 +79,7 @@ class Camera:
             ending = str(trouble)
         except Exception as error:  # its traceback, or its own words, might quote the URL
             ending = f"failed: {type(error).__name__}"
-        self.trouble = f"the camera {without_password(self._settings.source)} {ending}"
+        self.trouble = f"the camera {address_to_show(self._settings.source)} {ending}"
 
     def _read(self) -> str:
         with closing(self._pictures()) as pictures:

@@ -25,7 +25,7 @@ from controller.homing import home
 from controller.last_place import LastPlace, PlaceFile
 from controller.readiness import target_findings
 from controller.rig_file import BoardSettings, CameraSettings
-from controller.zeroing import CORNER, HandZeroing, is_at_corner
+from controller.zeroing import CORNER, NEAR_CORNER, HandZeroing, is_at_corner
 from protocol.errors import UserError, without_password
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
@@ -147,7 +147,7 @@ class Session:
         return _as_user_error(errors[0]) if errors else None
 
     async def _begin(self, job: Callable[["Session"], Awaitable[None]]) -> None:
-        await first_frame(self._camera)
+        await first_frame(self._camera, self.console.say)
         self._configuration = await wake(self.board, self.console.say)
         await job(self)
 
@@ -203,6 +203,7 @@ class Session:
         """Stop, and say what became of the position."""
         if not self.board.has_been_moved:
             return "Nothing moved."
+        self.is_at_rest = False  # in case stopping itself goes wrong
         self.is_at_rest = await self.board.stop()
         is_homed = self.arena.rig.axes.homing
         remedy = "the next start homes again" if is_homed else "zero it by hand at the next start"
@@ -213,7 +214,12 @@ class Session:
         place = self._known_place()
         if not place:
             return f"The gantry has stopped. {lost}"
-        survived = f"The gantry has stopped, and the position survived: {place}."
-        if is_homed or is_at_corner(place):
-            return survived
-        return f"{survived} It is not parked; at the next start, type `back` before `zero`."
+        return f"The gantry has stopped, and the position survived: {place}.{self._before_the_next_start(place)}"
+
+    def _before_the_next_start(self, place: Place) -> str:
+        rig = self.arena.rig
+        if not rig.axes.homing:
+            return "" if is_at_corner(place) else " It is not parked; at the next start, type `back` before `zero`."
+        if rig.camera.rotates == "no" and abs(place.turn_deg - self._homed_turn_deg) > NEAR_CORNER.turn_deg:
+            return " Homing can't count turns, so untwist the camera's cable by hand before the next start."
+        return ""

@@ -38,6 +38,9 @@ class LiveRig:
         with DIRECT.open(self._truth) as response:
             return json.load(response)
 
+    def put(self, path):
+        DIRECT.open(urllib.request.Request(self._truth.replace("state", path), method="PUT")).close()
+
     def at_rest(self):
         """The truth once the gantry has stood still for a while."""
         last = None

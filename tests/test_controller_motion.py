@@ -12,25 +12,15 @@ from controller.clock import Histogram, Ticker
 from controller.trials import Trials
 from protocol.errors import UserError
 from tests.support import FINDERS, built_genome, random_genome
-from tests.virtual_time import TUNED_PLOTTER, Bench, run
+from tests.virtual_time import FORWARD, TUNED_PLOTTER, Bench, drive, interrupted, jogs, run
 
 ON = {"bias": 100}
-FORWARD, SPIN = built_genome(ON, ON), built_genome(ON, {}, {}, ON)
+SPIN = built_genome(ON, {}, {}, ON)
 FIRMWARES = ["grbl", "grblhal", "fluidnc"]
 
 
 def at_rate(genome, hz):
     return genome.model_copy(update={"robot": genome.robot.model_copy(update={"tick_hz": hz})})
-
-
-def drive(bench, genome, count=1, seed=1, changes=None, **options):
-    trials = Trials(genome, count, seed, **options)
-    run(bench.session(genome, **(changes or {})).run(trials.run))
-    return trials.report(judged=True)
-
-
-def jogs(bench):
-    return [data.decode() for data in bench.written if data.startswith(b"$J")]
 
 
 @pytest.mark.parametrize(
@@ -101,25 +91,6 @@ def test_no_genome_can_command_a_target_outside_the_travel(seed, hz):
     assert np.all((targets >= [-1355, -855]) & (targets <= [-5, -5]))
 
 
-def interrupted(bench, genome, after_mm, act):
-    """Call `act(session)` once the gantry has gone so far. Returns the error, and the distance from then on."""
-    session, marks = bench.session(genome), []
-
-    async def scenario():
-        running = asyncio.create_task(session.run(Trials(genome, 1, 2).run))
-        while bench.rig.firmware.carriage.odometer_mm < after_mm:
-            assert not running.done()
-            await asyncio.sleep(0.001)
-        marks.append(bench.rig.firmware.carriage.odometer_mm)
-        act(session)
-        [error] = await asyncio.gather(running, return_exceptions=True)
-        await asyncio.sleep(3)
-        return error
-
-    error = run(scenario())
-    return error, bench.rig.firmware.carriage.odometer_mm - marks[0]
-
-
 @pytest.mark.parametrize("firmware", FIRMWARES)
 @pytest.mark.parametrize("race", [False, True])
 def test_a_stop_takes_under_35_mm_and_keeps_the_position(firmware, race):
@@ -183,12 +154,72 @@ def test_a_wrong_reply_stops_the_gantry(old, new, cause):
     assert coast_mm < 75
 
 
+@pytest.mark.parametrize("firmware", FIRMWARES)
+@pytest.mark.parametrize(("letter", "cause"), [("H", "hold"), ("D", "door"), ("E", "stop|reset"), ("Y", "Y limit")])
+def test_any_input_ends_the_motion(firmware, letter, cause):
+    bench = Bench(firmware=firmware)
+    error, coast_mm = interrupted(bench, FORWARD, 200, lambda _: bench.rig.firmware.pressed.add(letter))
+    assert re.search(f"({cause}).* The gantry has stopped", str(error))
+    assert coast_mm < 35
+    assert not bench.rig.firmware.planner.blocks  # which shutting the door would set going again
+
+
+@pytest.mark.parametrize("firmware", FIRMWARES)
+def test_a_tap_on_the_hold_button_is_enough(firmware):
+    for after_mm in range(200, 215, 2):  # through one tick
+        bench = Bench(firmware=firmware)
+
+        def tap(session, pressed=bench.rig.firmware.pressed):
+            pressed.add("H")
+            asyncio.get_running_loop().call_later(0.06, pressed.clear)
+
+        error, coast_mm = interrupted(bench, FORWARD, after_mm, tap)
+        assert "the hold button" in str(error)
+        assert coast_mm < 35
+
+
+@pytest.mark.parametrize("firmware", ["grblhal", "fluidnc"])
+def test_the_hold_button_ends_homing_on_a_board_that_reports_meanwhile(firmware):
+    bench = Bench(firmware=firmware, start=(100.0, 100.0, 0.0))
+    error, coast_mm = interrupted(bench, FORWARD, 50, lambda _: bench.rig.firmware.pressed.add("H"))
+    assert "the hold button" in str(error)
+    assert coast_mm < 10
+
+
+def test_the_headings_switch_counts_as_a_limit_only_on_a_rig_that_does_not_home_to_it():
+    assert drive(Bench(), SPIN, ticks=100)["results"][0]["outcome"] == "timeout"
+    bench = Bench("plotter", settings=TUNED_PLOTTER)
+    assert "Z limit" in str(interrupted(bench, FORWARD, 150, lambda _: bench.rig.firmware.pressed.add("Z"))[0])
+
+
+@pytest.mark.parametrize("is_asleep", [False, True], ids=["stopped", "suspended"])
+def test_no_move_is_sent_after_a_gap_in_time(monkeypatch, is_asleep):
+    for after_mm in (200, 204, 208, 212, 700):
+        bench, sent = Bench(), []
+
+        def vanish(session, bench=bench, sent=sent):
+            sent.append(len(jogs(bench)))
+            if is_asleep:  # the loop's own clock stands still
+                monkeypatch.setattr("controller.clock._time_asleep", lambda: 2.0)
+            else:
+                asyncio.get_running_loop().now += 2.0
+
+        monkeypatch.setattr("controller.clock._time_asleep", lambda: 0.0)
+        error, _ = interrupted(bench, FORWARD, after_mm, vanish)
+        assert re.search(r"was paused, .* for 2\.\d s\. The gantry has stopped, and the position survived", str(error))
+        assert [len(jogs(bench))] == sent
+
+
 def test_a_board_that_takes_moves_but_stands_still_is_a_fault():
     bench = Bench()
     error, _ = interrupted(
         bench, FORWARD, 200, lambda _: setattr(bench.rig.firmware.planner, "run", lambda seconds: None)
     )
     assert "doesn't move" in str(error)
+
+
+def test_a_homed_rig_whose_camera_turns_with_it_is_told_to_untwist_the_cable():
+    assert "untwist" in str(interrupted(Bench(mirror=False), FORWARD, 500, lambda session: session.stop("asked"))[0])
 
 
 def test_a_stop_during_homing_loses_the_position():
@@ -210,14 +241,8 @@ def test_a_rig_file_that_disagrees_with_homing_is_refused_before_any_jog(corner,
 
 
 def test_without_switches_nothing_moves_until_someone_says_zero():
-    bench, answers = Bench("plotter", settings=TUNED_PLOTTER), iter(["", "go", "x 9999", "x nan"])
-
-    async def ask(question):
-        if (answer := next(answers, None)) is None:
-            raise UserError("the input has ended")
-        return answer
-
-    bench.ask = ask
+    bench = Bench("plotter", settings=TUNED_PLOTTER)
+    bench.answers = ["", "go", "x 9999", "x nan"]
     with pytest.raises(UserError, match="the input has ended"):
         drive(bench, FORWARD)
     assert not jogs(bench)

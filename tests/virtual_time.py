@@ -12,12 +12,15 @@ from controller.rig_file import Rig as RigFile
 from controller.session import Devices, Session
 from controller.telemetry import Telemetry
 from controller.trials import Trials
+from protocol.errors import UserError
 from protocol.settings import overlay
 from sim.rig.machine import MACHINES
 from sim.rig.rig import Rig
 from sim.rig.server import FRAME_S
+from tests.support import built_genome
 
 STEP_S = 0.004
+FORWARD = built_genome({"bias": 100}, {"bias": 100})
 TUNED_PLOTTER = {1: 255, 10: 19, 11: 0.5, 122: 120.0}
 
 
@@ -46,6 +49,7 @@ class Bench:
     """Stands in for the port, the camera and the operator."""
 
     is_terminal = False
+    answers = None  # the operator's, in order; without them, the operator does the right thing
     rig_path = None  # set it to have the gantry's place remembered
 
     def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
@@ -60,12 +64,15 @@ class Bench:
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
         return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
 
-    def wake(self):
-        """The board, and what it says of itself."""
+    def wake(self, then=None):
+        """The board, and what it says of itself. `then` is awaited with both, while it is still connected."""
 
         async def connect():
             board = Board(self)
-            return board, await wake(board, self.say)
+            configuration = await wake(board, self.say)
+            if then:
+                await then(board, configuration)
+            return board, configuration
 
         return run(connect())
 
@@ -94,6 +101,7 @@ class Bench:
                 loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
             loop.call_later(FRAME_S, expose)
 
+        self.frame = None
         self.rig.firmware.port_opened()
         step()
         expose()
@@ -112,6 +120,10 @@ class Bench:
 
     async def ask(self, question):
         self.said.append(question)
+        if self.answers is not None:
+            if not self.answers:
+                raise UserError("the input has ended")
+            return self.answers.pop(0)
         if "Put the triangle" in question:
             self.rig.renderer.triangle_side = "left" if "left" in question else "right"
             return ""
@@ -119,3 +131,32 @@ class Bench:
             if abs(value) > 0.5:
                 return f"{name} {-round(value)}"
         return "zero"
+
+
+def drive(bench, genome, count=1, seed=1, changes=None, **options):
+    trials = Trials(genome, count, seed, **options)
+    run(bench.session(genome, **(changes or {})).run(trials.run))
+    return trials.report(judged=True)
+
+
+def jogs(bench):
+    return [data.decode() for data in bench.written if data.startswith(b"$J")]
+
+
+def interrupted(bench, genome, after_mm, act):
+    """Call `act(session)` once the gantry has gone so far. Returns the error, and the distance from then on."""
+    session, marks = bench.session(genome), []
+
+    async def scenario():
+        running = asyncio.create_task(session.run(Trials(genome, 1, 2).run))
+        while bench.rig.firmware.carriage.odometer_mm < after_mm:
+            assert not running.done()
+            await asyncio.sleep(0.001)
+        marks.append(bench.rig.firmware.carriage.odometer_mm)
+        act(session)
+        [error] = await asyncio.gather(running, return_exceptions=True)
+        await asyncio.sleep(3)
+        return error
+
+    error = run(scenario())
+    return error, bench.rig.firmware.carriage.odometer_mm - marks[0]

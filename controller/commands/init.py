@@ -39,7 +39,7 @@ async def _find_camera(given: str | None) -> str:
     for source in [given] if given else devices:
         with closing(Camera(CameraSettings(source=source))) as camera:
             try:
-                height, width = (await first_frame(camera)).image.shape[:2]
+                height, width = (await first_frame(camera, print)).image.shape[:2]
             except Fault:
                 if given:
                     raise

@@ -78,7 +78,7 @@ class Board:
         self._banners = 0
         self._silent_polls = 0
         self._unacknowledged_polls = 0
-        self._spoke_at = self._loop.time()  # when it last sent anything but a report
+        self._spoke_at = self._loop.time()  # when it last sent anything but a report or a remark
         self._answer: asyncio.Future[Ack] | None = None
         self._answer_lines: deque[Setting | Message] = deque(maxlen=MOST_REMEMBERED)
         port.listen(self._receive, self.fail)
@@ -102,9 +102,10 @@ class Board:
         for reply in self._conversation.receive(data):
             if isinstance(reply, Status):
                 self._handle_status(reply)
-            else:
+                continue
+            if not isinstance(reply, Message):
                 self._spoke_at = self._loop.time()
-                self._handle(reply)
+            self._handle(reply)
 
     def _handle_status(self, status: Status) -> None:
         self.status = status
@@ -155,6 +156,11 @@ class Board:
             self.fail(Fault(problem))
 
     @property
+    def unfinished_line(self) -> str:
+        """What has come since the last line ending. At the wrong baud rate there may never be one."""
+        return self._conversation.unfinished_line
+
+    @property
     def lines_in_flight(self) -> int:
         return len(self._conversation.unanswered)
 
@@ -190,7 +196,7 @@ class Board:
         return await self.settle()
 
     async def settle(self) -> bool:
-        """Wait until a reset has been handled, and the board has nothing more to say.
+        """Wait until a reset has been handled, and no further banner or alarm follows.
 
         A report alone doesn't show that, since FluidNC answers polls from another task.
         """

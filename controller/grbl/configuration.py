@@ -223,12 +223,12 @@ async def read_configuration(board: Board) -> Configuration:
     assert board.status, "a settled board has sent a report"
     axis_count = min(len(board.status.position), len(LETTERS))
     identity = await _identify(board)
+    # This comes before any question that may be refused, since FluidNC logs an error after each refusal too.
+    boot_errors = await _read_boot_errors(board) if board.firmware is Firmware.FLUIDNC else []
     settings = await _read_settings(board, axis_count)
     startup_lines = await _read_startup_lines(board)
     if board.firmware is Firmware.FLUIDNC:
         limits = [await _fluidnc_limits(board, settings, index) for index in range(axis_count)]
-        boot_errors = await _read_boot_errors(board)
     else:
         limits = [_grbl_limits(board.firmware, identity, settings, index) for index in range(axis_count)]
-        boot_errors = []
     return Configuration(board.firmware, identity, settings, limits, startup_lines, boot_errors)

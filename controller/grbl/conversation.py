@@ -20,6 +20,10 @@ class Conversation:
         self.unanswered: deque[str] = deque()
         self._partial = b""
 
+    @property
+    def unfinished_line(self) -> str:
+        return self._partial.strip().decode("ascii", "replace")
+
     def has_room(self, line: str) -> bool:
         return sum(len(sent) + 1 for sent in (*self.unanswered, line)) <= RECEIVE_BYTES
 

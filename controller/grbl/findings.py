@@ -87,7 +87,7 @@ def _setting_findings(configuration: Configuration) -> list[Finding]:
 
 def _how_to_invert(configuration: Configuration, letters: list[str]) -> str:
     if configuration.firmware is Firmware.FLUIDNC:
-        return in_fluidnc_file("remove its pin or add or remove :low after it")
+        return in_fluidnc_file("invert its pin with :low, or delete the pin,")
     are_buttons = letters[0] in inputs.BUTTONS
     number = BUTTON_INVERSION if are_buttons else LIMIT_INVERSION
     if number not in configuration.settings:
@@ -108,8 +108,8 @@ def _input_findings(axes: Axes, configuration: Configuration, status: Status) ->
     switches = [letter for letter in active if letter not in inputs.BUTTONS]
     found = []
     for letters in filter(None, (buttons, switches)):
-        names = " and ".join(inputs.NAMES[letter] for letter in letters)
-        problem = f"{names} {'reads' if len(letters) == 1 else 'read'} as active"
+        *others, last = (inputs.NAMES[letter] for letter in letters)
+        problem = f"{', '.join(others)} and {last} read as active" if others else f"{last} reads as active"
         advice = f"release it; or, only if it isn't pressed or isn't wired, {_how_to_invert(configuration, letters)}"
         found.append(Finding(f"{problem}: {advice}"))
     return found

@@ -24,12 +24,14 @@ _DOOR = (
 
 
 def _what_it_said(board: Board) -> str:
-    if not board.said:
+    texts = [line.text for line in board.said]
+    if board.unfinished_line:
+        texts.append(board.unfinished_line)
+    if not texts:
         return "it sent nothing; check board.port, the cable and the board's power"
-    last = board.said[-1]
-    if isinstance(last, Garbled) and not (last.text.isascii() and last.text.isprintable()):
-        return f"it sent noise such as {quoted(last.text)}; check board.baud"
-    different = list(dict.fromkeys(line.text for line in reversed(board.said)))
+    if not (texts[-1].isascii() and texts[-1].isprintable()):
+        return f"it sent noise such as {quoted(texts[-1])}; check board.baud"
+    different = list(dict.fromkeys(reversed(texts)))
     return "it last said " + ", ".join(quoted(text) for text in reversed(different[:3]))
 
 

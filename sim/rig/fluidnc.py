@@ -59,6 +59,11 @@ class FluidNc(Firmware):
         elif not (self._busy and self._busy[1] == self._restart):
             self._wait(RESET_LAG_S, self._restart)
 
+    def _acknowledge(self, error: int | None) -> None:
+        super()._acknowledge(error)
+        if error:
+            self._say("[MSG:ERR: The line was refused]")
+
     def _listed_settings(self) -> list[int]:
         return list(self.listed)
 
