@@ -201,7 +201,7 @@ def test_without_the_true_steps_only_an_ungeared_heading_passes(steps, is_refuse
     [("G0X10", True), ("G28", True), ("$H", True), ("G21&G1 y-5 F100", True), ("G21G90", False), ("G92X0Y0", False)],
 )
 def test_start_up_lines_that_could_move_the_machine_are_refused(firmware, line, moves):
-    bench = plotter(firmware)
+    bench = Bench(firmware=firmware)  # which starts locked
     bench.rig.firmware.startup_lines[1] = line
     assert ["could move the machine" in finding.problem for finding in findings(bench)] == [True] * moves
     if moves and firmware == "grbl":

@@ -4,6 +4,8 @@ import asyncio
 import selectors
 from dataclasses import replace
 
+import numpy as np
+
 from controller.arena import Arena
 from controller.camera import following
 from controller.grbl.board import Board
@@ -57,10 +59,12 @@ class Bench:
         self.file = self.rig.rig_file("port", "http://rig")
         del self.file["version"], self.file["targets"]["swap_url"]
         self.frame = self.trouble = None
+        self._genome = FORWARD
         self.notes = []
         self.said, self.written, self.corrupt = [], [], lambda replies: replies
 
     def session(self, genome, **changes):
+        self._genome = genome
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
         return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
 
@@ -97,7 +101,7 @@ class Bench:
             self.frame = following(self.frame, image, loop.time())
 
         def expose():
-            if (image := self.rig.frame(self.rig.place, FRAME_S)) is not None:
+            if (image := self._picture()) is not None:
                 loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
             loop.call_later(FRAME_S, expose)
 
@@ -105,6 +109,12 @@ class Bench:
         self.rig.firmware.port_opened()
         step()
         expose()
+
+    def _picture(self):
+        """Rendering takes half of a test's time, and `FORWARD` has no pixels. Any changing picture does for it."""
+        if self._genome is FORWARD:
+            return np.full((120, 160), round(asyncio.get_running_loop().time() / FRAME_S) % 256, np.uint8)
+        return self.rig.frame(self.rig.place, FRAME_S)
 
     def write(self, data):
         self.written.append(data)

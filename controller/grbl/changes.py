@@ -40,5 +40,7 @@ async def store_changes(board: Board, configuration: Configuration, changes: Seq
     before = {str(number): f"{value:g}" for number, value in configuration.settings.items()}
     before |= {name: ascii(line) for name, line in (configuration.startup_lines or {}).items()}
     for change in changes:
+        if configuration.firmware is Firmware.GRBL and change.name.startswith("N"):
+            await board.ask("$X")  # it stores no start-up line while it is locked, and unlocking runs none
         await board.ask(f"${change.name}={change.value}")
         print(f"${change.name}={change.value} (it was {before.get(change.name, 'not listed')})")

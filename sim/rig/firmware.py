@@ -300,6 +300,8 @@ class Firmware:
                 self._say("[MSG:Caution: Unlocked]")
             self.state = "Idle"
         elif startup := _STARTUP_LINE.fullmatch(line):
+            if self.state == "Alarm":
+                return 8
             self.startup_lines[int(startup[1])] = startup[2]
         elif (change := _SETTING.fullmatch(line)) and int(change[1]) in self.settings:
             if float(change[2]) < 0:
