@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from protocol.errors import UserError
+from protocol.files import DRAFT_SUFFIX
 
 
 def check_empty(folder: Path) -> None:
@@ -18,13 +19,13 @@ def check_empty(folder: Path) -> None:
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder if need be, and clear away what a killed command left half-written."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(folder / ".gasnet-lock", timeout=0)
     try:
         lock.acquire()
     except Timeout as error:
         raise UserError(f"{folder}: another command is running in this folder") from error
     try:
-        for draft in folder.glob(".*.draft"):
+        for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
             draft.unlink()
         yield
     finally:

@@ -1,12 +1,15 @@
 """Reading small files with a limit, and writing files that are never seen half-written."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from protocol.errors import UserError
+
+DRAFT_SUFFIX = ".gasnet-draft"
 
 
 def read_limited(path: Path, limit: int, what: str) -> bytes:
@@ -29,25 +32,32 @@ def writing(path: Path) -> Iterator[None]:
         raise UserError(f"{path}: cannot write: {error.strerror}") from error
 
 
-def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
-    """After a crash or a full disk, `path` holds either its old content or all of the new.
-
-    A file keeps the permissions that it has. A new one that is `private` can be read by its owner alone.
-    """
-    draft = path.with_name(f".{path.name[:50]}.{os.getpid()}.draft")
+@contextmanager
+def drafted(path: Path, data: bytes, *, private: bool = False) -> Iterator[Path]:
+    """A hidden file beside `path` that holds all of the data. It is removed afterwards, unless it has been renamed."""
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}{DRAFT_SUFFIX}")
     try:
-        with writing(path):
-            draft.touch(0o600 if private or path.exists() else 0o666)
-            with draft.open("wb") as file:
-                if path.exists():
-                    shutil.copymode(path, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        draft.touch(0o600 if private else 0o666)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash or a full disk, `path` holds either its old content or all of the new. It keeps its permissions.
+
+    This replaces whatever is there. For a path that a user may have taken, see `protocol.outputs`.
+    """
+    is_replacing = path.exists()
+    with writing(path), drafted(path, data, private=is_replacing) as draft:
+        if is_replacing:
+            shutil.copymode(path, draft)
+        draft.replace(path)
 
 
 def check_replaceable(path: Path, mark: bytes, what: str) -> None:

@@ -62,6 +62,16 @@ class Source(NamedTuple):
         return None
 
 
+def code_digest(source: Source) -> str:
+    """What genomes and runs remember of a file that has been executed, to notice when it changes."""
+    return source.digest
+
+
+def is_same_code(remembered: str, loaded: str) -> bool:
+    """Whether a digest that was stored, perhaps by an earlier release, stands for the code that is loaded now."""
+    return remembered == loaded
+
+
 @contextmanager
 def explained(*sources: Source) -> Iterator[None]:
     try:

@@ -22,7 +22,7 @@ def stored(tmp_path, monkeypatch):
 
 
 def files():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.name != ".lock"}
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.name != ".gasnet-lock"}
 
 
 def finish(arguments, room=resource.RLIM_INFINITY, **options):

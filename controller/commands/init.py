@@ -15,7 +15,7 @@ from controller.grbl.limits import guess_axes
 from controller.rig_file import VERSION, BoardSettings, CameraSettings, Rig
 from protocol.command import to_type
 from protocol.errors import UserError, address_to_show
-from protocol.files import write_atomically
+from protocol.outputs import check_writable, write_new
 from protocol.settings import to_toml, validate
 
 
@@ -59,12 +59,14 @@ async def _probe(port: str | None, camera: str | None) -> Rig:
 
 
 def init(path: Path, port: str | None, camera: str | None) -> None:
+    taken = UserError(f"{path} already exists; edit it, or name another file with --rig")
     if path.exists():
-        raise UserError(f"{path} already exists; edit it, or name another file with --rig")
+        raise taken
+    check_writable(path)
     rig = asyncio.run(_probe(port, camera))
-    write_atomically(path, to_toml(rig, VERSION).encode(), private=True)  # its addresses may come to hold passwords
-    print(
-        "Wrote {}. Its travel, {:g} × {:g} mm, is a guess from the board's settings.".format(path, *rig.axes.travel_mm)
-    )
+    if not write_new(path, to_toml(rig, VERSION).encode(), private=True):  # its addresses may come to hold passwords
+        raise taken
+    across, deep = rig.axes.travel_mm
+    print(f"Wrote {path}. Its travel, {across:g} × {deep:g} mm, is a guess from the board's settings.")
     print("Measure the real travel, and correct [axes] before anything moves.")
     print(f"Next: {to_type('controller', 'check', '--rig', path)}")

@@ -1,0 +1,99 @@
+"""Writing a command's output without ever replacing a file of the user's.
+
+Each folder that we write to has a hidden list of the checksums of what we wrote there. A file that isn't on the list
+is the user's, and so is one that they have edited since.
+"""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from protocol.errors import UserError
+from protocol.files import drafted, write_atomically, writing
+
+LIST_NAME = ".gasnet-outputs"
+LIST_HEADING = b"gasnet-outputs 1: checksums of the files here that may be written again\n"
+
+
+def _entry(path: Path, content_hash: str) -> bytes:
+    return hashlib.sha256(os.fsencode(path.name) + content_hash.encode()).hexdigest()[:24].encode() + b"\n"
+
+
+def _hash_of(path: Path) -> str | None:
+    """None for anything but a plain file that can be read."""
+    if path.is_file() and not path.is_symlink():
+        with suppress(OSError), path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not os.path.lexists(path):
+        return True
+    content_hash = _hash_of(path)
+    with suppress(OSError), path.with_name(LIST_NAME).open("rb") as entries:
+        return content_hash is not None and _entry(path, content_hash) in entries
+    return False
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return _hash_of(path) == hashlib.sha256(data).hexdigest()
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    for number in itertools.count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a path whose folder is missing or read-only. Call it before any long work."""
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise UserError(f"{path} is in no folder that can be written to")
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a path that holds a file of the user's. Call it before any long work, and before the first write."""
+    if not _is_replaceable(path):
+        raise UserError(f"{path} exists, and is yours or has been edited; delete it, or name another file")
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Write a file that may be written again, for as long as nobody edits it."""
+    if not _holds(path, data):
+        check_replaceable(path)
+        write_atomically(path, data)
+    if not _is_replaceable(path):
+        with writing(path.with_name(LIST_NAME)), path.with_name(LIST_NAME).open("ab") as entries:
+            heading = b"" if entries.tell() else LIST_HEADING
+            entries.write(heading + _entry(path, hashlib.sha256(data).hexdigest()))
+
+
+def write_new(path: Path, data: bytes, *, private: bool = False) -> bool:
+    """Write a file, unless the path is taken, even by another command at this very moment. Return whether we did."""
+    with writing(path), drafted(path, data, private=private) as draft:
+        try:
+            path.touch(exist_ok=False)
+        except FileExistsError:
+            return False
+        draft.replace(path)
+    return True
+
+
+def write_under_free_name(path: Path, data: bytes) -> Path:
+    """Write to `path`, or else to NAME-2, NAME-3 and so on. A file that already holds the same bytes will do."""
+    return next(name for name in _numbered(path) if _holds(name, data) or write_new(name, data))
+
+
+def write_setting_aside(path: Path, data: bytes) -> Path | None:
+    """Write a file whose name is fixed. If the user's is there, it is renamed, and its new path is returned."""
+    aside = None
+    if not (_is_replaceable(path) or _holds(path, data)):
+        aside = next(name for name in _numbered(path.with_stem(f"{path.stem}-kept")) if not os.path.lexists(name))
+        with writing(aside):
+            path.rename(aside)
+    write_output(path, data)
+    return aside
