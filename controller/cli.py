@@ -21,7 +21,7 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 @click.option("--trials", type=click.IntRange(1, 10_000), default=1, metavar="N", show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="Chooses the starts. Default: random.")
 @click.option("--side", type=click.Choice(["left", "right"]), help="The triangle is there and stays; nobody is asked.")
-@click.option("--ticks", type=click.IntRange(1, 10**6), default=300, metavar="N", help="A trial's limit. Default: 300.")
+@click.option("--ticks", type=click.IntRange(1, 10**6), metavar="N", help="A trial's limit. Default: the genome's.")
 @slow_option
 @network_files
 @click.option("--mqtt", metavar="URL", help="Publish telemetry, to mqtt://HOST:PORT or mqtts://.")

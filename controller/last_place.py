@@ -57,18 +57,22 @@ class PlaceFile:
 
     def findings(self) -> list[Finding]:
         """Nothing moves unless the record can be kept, since a stale one would point the wrong way back."""
+        try:
+            self.read()
+        except UserError as error:
+            return [Finding(str(error))]
         if os.access(self.path.parent, os.W_OK):
             return []
         return [Finding(f"{self.path} can't be written, to remember the gantry's place; move the rig file elsewhere")]
 
     def read(self) -> LastPlace | None:
-        """None if the rig has never been zeroed. A record that is damaged, or of another set-up, counts as lost."""
+        """None if the rig has never been zeroed. A record of another set-up counts as lost."""
         if not self.path.exists():
             return None
         try:
             record = LastPlace.model_validate_json(read_limited(self.path, MOST_BYTES, "position file"))
-        except (UserError, ValidationError):
-            return self._lost
+        except ValidationError as error:
+            raise UserError(f"{self.path} is not a position that this version wrote; move it away") from error
         return record if record.rig == self._lost.rig else self._lost
 
     def write(self, record: LastPlace | None) -> None:

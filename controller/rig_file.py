@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from protocol.files import write_atomically
 from protocol.scene import Length
 from protocol.settings import Number, Pair, Section, Whole, read_toml, validate
 
@@ -143,13 +142,3 @@ class Rig(Section):
 
 def load_rig(path: Path) -> Rig:
     return validate(Rig, read_toml(path, VERSION), path)
-
-
-def update_rig(path: Path, changes: dict[str, dict[str, Any]]) -> None:
-    """Change some values, and keep the file's comments and layout."""
-    import tomlkit
-
-    document = tomlkit.parse(path.read_text("utf-8-sig"))
-    for section, values in changes.items():
-        document.setdefault(section, tomlkit.table()).update(values)
-    write_atomically(path.resolve(), tomlkit.dumps(document).encode())

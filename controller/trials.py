@@ -14,8 +14,6 @@ from controller.watcher import Result, Start, Tick, Watcher
 from protocol.genome import Genome
 from protocol.telemetry import Side
 
-TICKS_PER_TRIAL = 300
-
 
 @dataclass
 class Trials:
@@ -23,7 +21,7 @@ class Trials:
     count: int
     seed: int
     fixed_side: Side | None = None  # where the triangle is and stays; if None, it is placed, and swapped half-way
-    ticks: int = TICKS_PER_TRIAL
+    ticks: int | None = None  # the limit of a trial; if None, the one that the genome was evolved with
     allow_slow: bool = False
     watchers: Sequence[Watcher] = ()
     results: list[Result] = field(default_factory=list)
@@ -36,6 +34,7 @@ class Trials:
     async def run(self, session: Session) -> None:
         pilot, rng = Pilot(session, self.genome, self.seed), random.Random(self.seed)
         self.timing = pilot.timing
+        limit_s = (self.ticks or self.genome.trial_ticks) / session.arena.robot.tick_hz
         gantry = await session.locate(allow_slow=self.allow_slow)
         # A rig that can move its own targets is always told to, since they may be either way round.
         placed = None if swap_url(session.arena.rig) else self.fixed_side
@@ -48,7 +47,7 @@ class Trials:
             start = Start(number, side, gantry.place)
             for watcher in self.watchers:
                 watcher.started(start)
-            outcome, seconds = await pilot.fly(gantry, side, self.ticks / session.arena.robot.tick_hz, self._tell)
+            outcome, seconds = await pilot.fly(gantry, side, limit_s, self._tell)
             self.results.append(Result(start, outcome, gantry.place, seconds))
             for watcher in self.watchers:
                 watcher.ended(self.results[-1])

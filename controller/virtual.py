@@ -15,16 +15,20 @@ from protocol.errors import UserError
 from protocol.scene import Robot, Scene
 
 LENS_MARGIN = 1.5  # the frame's short side must hold the genome's view at any rotation
+ARDUINO_MM_S, ARDUINO_RAD_S = 300.0, 45.0  # past these, an 8-bit board can't make the steps
 
 
 def _layout(robot: Robot, scene: Scene) -> list[object]:
     radius = max(robot.radius_mm, 6.0)
     lens = 2 * math.degrees(math.atan(LENS_MARGIN * math.tan(math.radians(robot.fov_deg / 2))))
     travel = [size - 2 * robot.radius_mm for size in scene.arena_mm]
+    is_within_an_arduino = robot.speed_mm_s <= ARDUINO_MM_S and robot.turn_rad_s <= ARDUINO_RAD_S
     return [
         *("--travel", *travel, "--target-y", travel[1] + radius, "--target-size", *scene.target_mm),
         *("--target-x", *(sum(span) / 2 - robot.radius_mm for span in scene.target_x_mm)),
         *("--eye-height", robot.eye_height_mm, "--lens", min(lens, 175)),
+        *("--fast-enough-for", robot.speed_mm_s, math.degrees(robot.turn_rad_s)),
+        *("--firmware", "grbl" if is_within_an_arduino else "grblhal"),
     ]
 
 

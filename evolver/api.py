@@ -27,9 +27,9 @@ from evolver.settings import Settings
 from evolver.subject import load_any_genome, load_subject
 from evolver.tasks import gym, task_file
 from protocol.errors import UserError
-from protocol.files import write_atomically
-from protocol.genome import Genome
+from protocol.genome import Genome, is_genome_file
 from protocol.networks import brain, user_kind
+from protocol.outputs import write_setting_aside
 from protocol.user_code import Source
 from sim.random import stream
 
@@ -63,12 +63,16 @@ def load_network(path: PathLike) -> str:
 
 
 def load(path: PathLike) -> Genome:
-    """Read a genome, or a crayfish's structure from CSV. No code is run."""
+    """Read a genome, a run folder's best, or a crayfish's structure from CSV. No code is run."""
     return load_any_genome(Path(path))
 
 
 def save(genome: Genome, path: PathLike) -> None:
-    write_atomically(Path(path), genome.pack())
+    """Write a genome. It replaces an earlier `save`, keeps any other genome as NAME-kept, and refuses other files."""
+    path = Path(path)
+    if path.exists() and not is_genome_file(path):
+        raise UserError(f"{path} exists, and is not a genome; name another file")
+    write_setting_aside(path, genome.pack(), "saved genome", print)
 
 
 @dataclass(frozen=True)
@@ -103,13 +107,11 @@ def evolve(
     if search:
         raise UserError("a run folder can't record a search of your own; leave out `out`")
     folder = RunFolder(Path(out))
-    folder.check_unused()
-    with locked(folder.path):
-        folder.begin(settings, ancestor)
+    with folder.begun(settings, ancestor):
         folder.record_versions()
         now = carry_on(evolution, folder, [lambda row, seconds: history.append(row)], lambda: False).snapshot
         genome, tally = evolution.result(now)
-        save(genome, folder.best)
+        folder.save_best(genome, print)
     return Run(genome, tally, now.champion.solved, history, settings)
 
 
@@ -124,6 +126,8 @@ class Evaluation:
     interval: tuple[float, float]
     mean_score: float
     score_interval: tuple[float, float]
+    world: dict[str, Any]  # the settings of the world that differ from the defaults
+    edited: list[str]  # your own files that have changed since the genome was evolved
     details: dict[str, Any]  # whatever else the task measures
     text: str
 
@@ -140,7 +144,7 @@ def evaluate(
     workers: int | None = None,
 ) -> Evaluation:
     """Measure a genome in fresh trials, in the world that it was evolved for unless `config` changes it."""
-    genome, settings = load_subject(genome, config)
+    genome, settings, world = load_subject(genome, config)
     problem, rng = build_problem(settings, _workers(workers)), stream(seed, "evaluate")
     count = _whole("trials", trials, MAX_TRIALS) or problem.evaluation_trials
     count, details, remark = count if problem.noisy else 1, {}, ""
@@ -154,10 +158,20 @@ def evaluate(
         )
     switched = "" if settings.species.gas == genome.gas else f", gas switched {'off' if genome.gas else 'on'}"
     text = f"Genome {genome}, on the {problem.summary}{switched}:\n{problem.describe(tally)}.{remark}"
-    interval = won.interval if problem.noisy else (won.success, won.success)
-    counts = tally.trials, won.successes, won.success
     return Evaluation(
-        genome.id, settings.task, seed, *counts, interval, tally.mean_score, tally.score_interval, details, text
+        genome=genome.id,
+        task=settings.task,
+        seed=seed,
+        trials=tally.trials,
+        successes=won.successes,
+        success=won.success,
+        interval=won.interval if problem.noisy else (won.success, won.success),
+        mean_score=tally.mean_score,
+        score_interval=tally.score_interval,
+        world=world.unusual,
+        edited=world.edited,
+        details=details,
+        text="\n".join([text, *world.notes]),
     )
 
 
@@ -167,6 +181,7 @@ class Brain:
     def __init__(self, genome: Genome, seed: int = 0) -> None:
         if genome.behaviours:
             raise UserError("a behaviour network is stepped by protocol.networks.inhibition.step")
+        genome.check_network_is_unedited()
         self._genome, self._plan, self._rng = genome, genome.plan, np.random.default_rng(seed)
         self._brain = brain.Brain(genome.kind, genome.network())
 
@@ -225,7 +240,7 @@ def experiment(
         from evolver.experiments.results import Results
 
         results = Results.load(store)
-        tables = results.save(store, Study(store, results, workers).tables()) if results.outcomes else ""
+        tables = results.save(store, Study(store, results, workers).tables(), tell) if results.outcomes else ""
     return Experiment(store.path, results, tables, failures)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from evolver.evolution import Evolution, Snapshot
 from evolver.measure import Tally
+from evolver.run_folder import RunFolder
 from evolver.settings import Settings
 from evolver.validation import Champion
 from protocol.errors import UserError
@@ -88,7 +89,8 @@ def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
         if zlib.crc32(outer["content"]) != outer["crc32"]:
             raise ValueError
         fields = msgpack.unpackb(outer["content"], ext_hook=unpack_array)
-        saved, now = _limits_aside(validate(Settings, fields["settings"], path)), _limits_aside(settings)
+        stored = validate(Settings, fields["settings"], path)
+        saved, now = _limits_aside(stored), _limits_aside(settings.with_code_of(stored))
         if changed := [key for key in now if now[key] != saved[key]]:
             what = "your own task or network was" if changed[0] == "code" else f"the settings under {changed[0]!r} were"
             raise UserError(
@@ -105,4 +107,4 @@ def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
             raise ValueError
         return loaded
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
-        raise UserError(f"{path}: damaged; delete it to redo the run from its seed") from error
+        raise UserError(f"{path}: damaged; {RunFolder(path.parent).how_to_go_on(settings)}") from error

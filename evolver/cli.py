@@ -124,7 +124,8 @@ def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | 
 def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: Path | None, as_json: bool) -> None:
     """Measure a genome's success in fresh trials.
 
-    The robot and scene are those that it was evolved for, unless --config changes them.
+    GENOME is a genome's file or a run's folder. The world is the one that it was evolved for, unless --config
+    changes it.
     """
     from evolver.commands import evaluate as command
 
@@ -168,7 +169,7 @@ def report(
 @task_files
 @network_files
 def simplify(genome: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:
-    """Find a smaller genome that is as reliable."""
+    """Find a smaller genome that is as good. GENOME is a genome's file or a run's folder."""
     from evolver.commands import simplify as command
 
     command.simplify(genome, out, seed, config, workers)

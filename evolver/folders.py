@@ -1,7 +1,7 @@
 """Output folders that one command holds at a time, and that never take over someone's files."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -9,17 +9,26 @@ from filelock import FileLock, Timeout
 from protocol.errors import UserError
 from protocol.files import DRAFT_SUFFIX
 
+LOCK_NAME = ".gasnet-lock"
+
 
 def check_empty(folder: Path) -> None:
+    """Refuse a folder with files in it. Hidden ones, which file managers and git leave, are let be."""
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise UserError(f"{folder}: not empty; pick another --out")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder if need be, and clear away what a killed command left half-written."""
+    """Make the folder if need be, and clear away what a killed command left half-written.
+
+    If the command is refused, the lock's file and the folder go again, provided that they are new and unused.
+    """
+    lock_path = folder / LOCK_NAME
+    is_new_folder = not folder.exists()
+    is_new_lock = not lock_path.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".gasnet-lock", timeout=0)
+    lock = FileLock(lock_path, timeout=0)
     try:
         lock.acquire()
     except Timeout as error:
@@ -28,5 +37,12 @@ def locked(folder: Path) -> Iterator[None]:
         for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
             draft.unlink()
         yield
+    except UserError:
+        with suppress(OSError):
+            if is_new_lock:
+                lock_path.unlink()
+            if is_new_folder:
+                folder.rmdir()
+        raise
     finally:
         lock.release()

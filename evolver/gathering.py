@@ -12,6 +12,7 @@ from protocol.errors import UserError
 from protocol.genome import CRAYFISH, GANTRY, Genome, load_genome
 from protocol.networks.inhibition import coefficients_of
 from protocol.settings import overlay, read_toml, validate
+from protocol.user_code import code_digest
 from sim.crayfish.settings import BEHAVIOURS
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -39,7 +40,7 @@ GYM_PRESETS: dict[str, dict[str, Any]] = {
 
 
 def _settings_in(genome: Genome) -> dict[str, Any]:
-    carried = genome.model_dump(include={"task", "robot", "scene"}, exclude_none=True)
+    carried = genome.model_dump(include={"task", "robot", "scene", "trial"}, exclude_none=True)
     if genome.task_settings:
         carried[genome.task] = genome.task_settings
     return (
@@ -104,4 +105,4 @@ def combine(
     if genome:
         _check_fits(genome, settings)
     # Stored with a run, these make an edit to the user's own code count as a change of settings.
-    return settings.model_copy(update={"code": tuple(own.digest for own in settings.sources if own) or None})
+    return settings.model_copy(update={"code": tuple(map(code_digest, settings.own_files.values())) or None})

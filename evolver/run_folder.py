@@ -6,15 +6,19 @@ import json
 import platform
 import re
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from evolver.folders import check_empty
+from evolver.folders import check_empty, locked
 from evolver.settings import Settings
+from protocol.command import to_type
 from protocol.errors import UserError
 from protocol.files import write_atomically
 from protocol.genome import Genome, load_genome
+from protocol.outputs import write_setting_aside
 from protocol.sources import fingerprint
 
 RUNS, BEST = Path("runs"), Path("best.msgpack")
@@ -50,26 +54,59 @@ class RunFolder:
             raise UserError(f"{self.path}: already holds a run; continue it with --resume, or pick another --out")
         check_empty(self.path)
 
-    def begin(self, settings: Settings, ancestor: Genome | None) -> None:
+    @contextmanager
+    def begun(self, settings: Settings, ancestor: Genome | None) -> Iterator[None]:
+        """Start a run here, and hold the folder. A run that is refused before its first generation leaves nothing."""
         self.check_unused()
-        if ancestor:
-            write_atomically(self.ancestor, ancestor.pack())
-        self.save_settings(settings)
+        with locked(self.path):
+            self.check_unused()
+            try:
+                if ancestor:
+                    write_atomically(self.ancestor, ancestor.pack())
+                write_atomically(self.settings, settings.as_toml().encode())
+                yield
+            except UserError:
+                if not self.log.exists():
+                    for path in (self.settings, self.ancestor, self.versions):
+                        path.unlink(missing_ok=True)
+                raise
 
-    def save_settings(self, settings: Settings) -> None:
-        write_atomically(self.settings, settings.as_toml().encode())
+    def how_to_go_on(self, settings: Settings) -> str:
+        """Advice for a run that can't be resumed. It leaves this folder as it is."""
+        command = ["evolver", "run", "--config", self.settings, *settings.own_flags]
+        if self.best.exists():
+            return f"go on from its best genome in a new run: {to_type(*command, '--from', self.best)}"
+        ancestor = ["--from", self.ancestor] if self.ancestor.exists() else []
+        return f"repeat it as a new run: {to_type(*command, *ancestor)}"
+
+    def check_nothing_to_lose(self, settings: Settings) -> None:
+        """Without a checkpoint, a run starts again, which is harmless only if it had hardly begun."""
+        logged = 0
+        if self.log.exists():
+            with self.log.open("rb") as log:
+                logged = len(list(itertools.islice(log, 3)))
+        if self.best.exists() or logged > 2:  # the heading and generation 0 come before the first checkpoint
+            raise UserError(f"{self.checkpoint} is missing; {self.how_to_go_on(settings)}")
+
+    def save_best(self, genome: Genome, tell: Callable[[str], None]) -> None:
+        """Replace the run's earlier best. A file that the user has put in its place is kept."""
+        write_setting_aside(self.best, genome.pack(), "run's genome", tell)
 
     def load_ancestor(self) -> Genome | None:
         return load_genome(self.ancestor) if self.ancestor.exists() else None
+
+    def load_versions(self) -> list[Any]:
+        """Each set of code and libraries that has worked on the run."""
+        try:
+            return list(json.loads(self.versions.read_bytes())["used"]) if self.versions.exists() else []
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"{self.versions}: damaged; delete it to go on") from error
 
     def record_versions(self) -> bool:
         """Add today's code and libraries to those that worked on the run. Return whether they are new to it."""
         today: dict[str, Any] = {name: version(name) for name in LIBRARIES}
         today |= {"python": platform.python_version(), "source": fingerprint()}
-        try:
-            used = list(json.loads(self.versions.read_bytes())["used"]) if self.versions.exists() else []
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{self.versions}: damaged; delete it to go on") from error
+        used = self.load_versions()
         if today in used:
             return False
         record = {"format": "gasnet-run", "version": VERSION, "used": [*used, today]}

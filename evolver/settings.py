@@ -2,6 +2,7 @@
 
 import reprlib
 import secrets
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,13 +12,14 @@ from evolver.search.settings import SearchSettings
 from evolver.tasks import gym
 from evolver.tasks.task_file import TASKS
 from protocol.errors import UserError
-from protocol.genome import CRAYFISH, GANTRY, Io, Species, Wiring
+from protocol.genome import CRAYFISH, GANTRY, Io, Role, Species, Wiring
 from protocol.networks import user_kind
 from protocol.networks.catalogue import KINDS
 from protocol.networks.inhibition import MODEL
+from protocol.own_files import flag_for, is_edited
 from protocol.scene import Robot, Scene, check_starts
 from protocol.settings import Number, Section, Whole, to_toml
-from protocol.user_code import Source
+from protocol.user_code import Source, code_digest
 from sim.crayfish.settings import BEHAVIOURS, Crayfish
 from sim.gantry.settings import Trial
 from sim.pattern.settings import Pattern
@@ -105,8 +107,9 @@ class Settings(Section):
                 model=MODEL, behaviours=BEHAVIOURS, structures=structures, task=CRAYFISH, task_settings=world
             )
         network = self.network.model_dump() | {"gas": self.network.gas and KINDS[self.network.model].has_gas}
+        network["code"] = {role: code_digest(source) for role, source in self.own_files.items()} or None
         if self.task == GANTRY:
-            return Species(**network, robot=self.robot, scene=self.scene)
+            return Species(**network, robot=self.robot, scene=self.scene, trial=self.trial.model_dump(mode="json"))
         if self.task != "pattern":
             return Species(**network, task=self.task, io=(TASKS.get(self.task) or gym.gym_task(self.task)).io)
         return Species(**network, task=self.task, io=Io(inputs=0, outputs=1), task_settings=self.pattern.model_dump())
@@ -119,6 +122,29 @@ class Settings(Section):
     def sources(self) -> tuple[Source | None, Source | None]:
         """Of the task and of the network, where they are the user's own."""
         return TASKS[self.task].source if self.task in TASKS else None, user_kind.SOURCES.get(self.network.model)
+
+    @property
+    def own_files(self) -> dict[Role, Source]:
+        """The same, by their roles, and without those that are built in."""
+        roles: tuple[Role, Role] = ("task", "network")
+        return {role: source for role, source in zip(roles, self.sources, strict=True) if source}
+
+    @property
+    def own_flags(self) -> list[str | Path]:
+        """The words that name those files again, in a command to paste."""
+        return [word for role, source in self.own_files.items() for word in flag_for(role, source)]
+
+    @property
+    def remembered_code(self) -> dict[Role, str]:
+        """The digests that these settings were stored with, by their roles."""
+        return dict(zip(self.own_files, self.code or (), strict=False))
+
+    def with_code_of(self, stored: "Settings") -> "Settings":
+        """Ready to compare with stored settings, whose digests of unedited files may have an older form."""
+        remembered = stored.remembered_code
+        if any(is_edited(remembered.get(role), source) for role, source in self.own_files.items()):
+            return self
+        return self.model_copy(update={"code": stored.code})
 
     def seeded(self) -> "Settings":
         """Ready to run."""

@@ -5,6 +5,7 @@ import io
 import os
 import shlex
 import sys
+from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 import click
@@ -70,4 +71,6 @@ def run_command(command: click.Command, name: str) -> NoReturn:
 
 def to_type(*words: object) -> str:
     """A command to paste. Someone who came through `start.py` has none of the commands on their PATH."""
-    return f"{os.environ.get('GASNET_LAUNCHER', '')} {shlex.join(map(str, words))}".lstrip()
+    # A file whose name begins with a dash would pass for an option.
+    texts = [f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words]
+    return f"{os.environ.get('GASNET_LAUNCHER', '')} {shlex.join(texts)}".lstrip()

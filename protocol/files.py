@@ -58,11 +58,3 @@ def write_atomically(path: Path, data: bytes) -> None:
         if is_replacing:
             shutil.copymode(path, draft)
         draft.replace(path)
-
-
-def check_replaceable(path: Path, mark: bytes, what: str) -> None:
-    """A command overwrites only its own earlier output, which starts with `mark`."""
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(mark)) != mark:
-                raise UserError(f"{path} exists, and is not {what}; name another file")

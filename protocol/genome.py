@@ -13,19 +13,21 @@ from protocol.errors import UserError
 from protocol.files import read_limited
 from protocol.layout import MAX_NODES, TOP, Layout
 from protocol.motion import MOTORS
-from protocol.networks import inhibition
+from protocol.networks import inhibition, user_kind
 from protocol.networks.catalogue import KINDS
 from protocol.networks.kind import Genes, Network, NetworkKind, Plan
 from protocol.networks.prune import prune
 from protocol.networks.wiring import MAX_OUTPUTS
-from protocol.scene import Robot, Scene, check_starts
+from protocol.own_files import is_edited
+from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene, check_starts
 from protocol.settings import Section, check_version, validate
 
-FORMAT, VERSION = "gasnet-genome", 1
+FORMAT, VERSION = "gasnet-genome", 2
 MAX_GENOME_BYTES = 1024 * 1024
 GANTRY, CRAYFISH = "gantry", "crayfish"
 
 Wiring = Literal["segments", "points"]
+Role = Literal["task", "network"]  # of a user's file
 
 
 class Io(Section):
@@ -45,9 +47,11 @@ class Species(BaseModel):
     structures: Annotated[StrictInt, Field(ge=1, le=MAX_NODES)] | None = None
     robot: Robot | None = None
     scene: Scene | None = None
+    trial: dict[str, Any] | None = None  # what varied from one of the gantry's trials to the next
     task: str = GANTRY
     io: Io | None = None
     task_settings: dict[str, Any] | None = None
+    code: dict[Role, str] | None = None  # the digests of the user's own files
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -68,9 +72,17 @@ class Species(BaseModel):
                 raise ValueError(f"{key} is missing")
         if self.task == GANTRY and self.io:
             raise ValueError("task is missing, though io is given")
+        ticks = (self.trial or {}).get("ticks", TRIAL_TICKS)
+        if type(ticks) is not int or not 1 <= ticks <= MOST_TRIAL_TICKS:
+            raise ValueError(f"trial.ticks should be a whole number from 1 to {MOST_TRIAL_TICKS:,}")
         if self.robot and self.scene:
             check_starts(self.robot, self.scene)
         return self
+
+    @property
+    def trial_ticks(self) -> int:
+        """The most ticks that one of the gantry's trials may take."""
+        return int((self.trial or {}).get("ticks", TRIAL_TICKS))
 
     @property
     def kind(self) -> NetworkKind:
@@ -128,13 +140,43 @@ class Genome(Species):
         network = self.kind.decode(self.array, self.plan)
         return prune(network, self.plan) if pruned else network
 
+    def check_network_is_unedited(self) -> None:
+        """Under other rules, the same genes are another brain, which nothing has tested."""
+        source = user_kind.SOURCES.get(self.model)
+        if source and is_edited((self.code or {}).get("network"), source):
+            raise UserError(
+                f"{Path(source.path).name}, or something that it reads, has been edited since genome {self.id} "
+                "was evolved; restore it, or evolve for it with `evolver run --from`"
+            )
+
     def fields(self) -> dict[str, Any]:
         """The map that its file holds."""
         fields = self.model_dump(exclude_none=True, exclude={"task"} if self.task == GANTRY else None)
-        return {"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}
+        fields = {"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}
+        return {**fields, "checksum": _checksum(fields)}
 
     def pack(self) -> bytes:
         return bytes(msgpack.packb(self.fields()))
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    return zlib.crc32(msgpack.packb({key: value for key, value in fields.items() if key != "checksum"}))
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It had neither `trial` nor `code`, but the evolver left both among the settings in its `origin`."""
+    origin = fields.get("origin")
+    settings = origin.get("settings") if isinstance(origin, dict) else None
+    if not isinstance(settings, dict):
+        return fields
+    trial = settings.get("trial")
+    digests = settings.get("code")
+    code = None
+    if isinstance(digests, list) and digests and all(isinstance(digest, str) for digest in digests):
+        # They are of the task and then of the network, leaving out whichever is built in.
+        is_network_alone = len(digests) == 1 and str(fields.get("model")) in user_kind.SOURCES
+        code = dict(zip(["network"] if is_network_alone else ["task", "network"], digests, strict=False))
+    return {**fields, "trial": trial if isinstance(trial, dict) else None, "code": code}
 
 
 def unpack_genome(data: bytes, source: object) -> Genome:
@@ -150,7 +192,9 @@ def as_genome(fields: Any, source: object) -> Genome:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise UserError(f"{source}: not a genome file (its format is not {FORMAT!r})")
     check_version(fields.get("version"), VERSION, source)
-    genome = validate(Genome, fields, source)
+    if (fields["version"] > 1 or "checksum" in fields) and fields.get("checksum") != _checksum(fields):
+        raise UserError(f"{source}: damaged (it does not match its checksum)")
+    genome = validate(Genome, _from_version_1(fields) if fields["version"] == 1 else fields, source)
     if genome.crc32 != fields.get("crc32"):
         raise UserError(f"{source}: damaged (its genes do not match its crc32)")
     # A default in place of a lost key would silently change how the robot moves.
@@ -159,6 +203,12 @@ def as_genome(fields: Any, source: object) -> Genome:
         if part and (missing := type(part).model_fields.keys() - part.model_fields_set):
             raise UserError(f"{source}: {key}.{min(missing)} is missing")
     return genome
+
+
+def is_genome_file(path: Path) -> bool:
+    """Whether the file begins as a genome does, whatever its version or its network."""
+    with path.open("rb") as file:
+        return msgpack.packb(FORMAT) in file.read(64)
 
 
 def load_genome(path: Path) -> Genome:

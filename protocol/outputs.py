@@ -1,13 +1,14 @@
 """Writing a command's output without ever replacing a file of the user's.
 
 Each folder that we write to has a hidden list of the checksums of what we wrote there. A file that isn't on the list
-is the user's, and so is one that they have edited since.
+is the user's, and so is one that they have edited since. An entry also has the `kind` of its file, such as "report",
+so that a slip in a command can't put one kind of output in the place of another.
 """
 
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +19,8 @@ LIST_NAME = ".gasnet-outputs"
 LIST_HEADING = b"gasnet-outputs 1: checksums of the files here that may be written again\n"
 
 
-def _entry(path: Path, content_hash: str) -> bytes:
-    return hashlib.sha256(os.fsencode(path.name) + content_hash.encode()).hexdigest()[:24].encode() + b"\n"
+def _entry(path: Path, content_hash: str, kind: str) -> bytes:
+    return hashlib.sha256(os.fsencode(f"{path.name} {content_hash} {kind}")).hexdigest()[:24].encode() + b"\n"
 
 
 def _hash_of(path: Path) -> str | None:
@@ -30,12 +31,12 @@ def _hash_of(path: Path) -> str | None:
     return None
 
 
-def _is_replaceable(path: Path) -> bool:
+def _is_replaceable(path: Path, kind: str) -> bool:
     if not os.path.lexists(path):
         return True
     content_hash = _hash_of(path)
     with suppress(OSError), path.with_name(LIST_NAME).open("rb") as entries:
-        return content_hash is not None and _entry(path, content_hash) in entries
+        return content_hash is not None and _entry(path, content_hash, kind) in entries
     return False
 
 
@@ -55,21 +56,21 @@ def check_writable(path: Path) -> None:
         raise UserError(f"{path} is in no folder that can be written to")
 
 
-def check_replaceable(path: Path) -> None:
+def check_replaceable(path: Path, kind: str) -> None:
     """Refuse a path that holds a file of the user's. Call it before any long work, and before the first write."""
-    if not _is_replaceable(path):
-        raise UserError(f"{path} exists, and is yours or has been edited; delete it, or name another file")
+    if not _is_replaceable(path, kind):
+        raise UserError(f"{path} exists, and is not an unedited {kind} of ours; name another file, or delete it")
 
 
-def write_output(path: Path, data: bytes) -> None:
+def write_output(path: Path, data: bytes, kind: str) -> None:
     """Write a file that may be written again, for as long as nobody edits it."""
     if not _holds(path, data):
-        check_replaceable(path)
+        check_replaceable(path, kind)
         write_atomically(path, data)
-    if not _is_replaceable(path):
+    if not _is_replaceable(path, kind):
         with writing(path.with_name(LIST_NAME)), path.with_name(LIST_NAME).open("ab") as entries:
             heading = b"" if entries.tell() else LIST_HEADING
-            entries.write(heading + _entry(path, hashlib.sha256(data).hexdigest()))
+            entries.write(heading + _entry(path, hashlib.sha256(data).hexdigest(), kind))
 
 
 def write_new(path: Path, data: bytes, *, private: bool = False) -> bool:
@@ -88,12 +89,15 @@ def write_under_free_name(path: Path, data: bytes) -> Path:
     return next(name for name in _numbered(path) if _holds(name, data) or write_new(name, data))
 
 
-def write_setting_aside(path: Path, data: bytes) -> Path | None:
-    """Write a file whose name is fixed. If the user's is there, it is renamed, and its new path is returned."""
-    aside = None
-    if not (_is_replaceable(path) or _holds(path, data)):
-        aside = next(name for name in _numbered(path.with_stem(f"{path.stem}-kept")) if not os.path.lexists(name))
-        with writing(aside):
-            path.rename(aside)
-    write_output(path, data)
-    return aside
+def set_aside(path: Path) -> Path:
+    """Rename a file to NAME-kept, or the next name that is free, and return its new path."""
+    aside = next(name for name in _numbered(path.with_stem(f"{path.stem}-kept")) if not os.path.lexists(name))
+    with writing(aside):
+        return path.rename(aside)
+
+
+def write_setting_aside(path: Path, data: bytes, kind: str, tell: Callable[[str], None]) -> None:
+    """Write a file whose name is fixed. If the user's is there, it is renamed first, and `tell` hears of that."""
+    if not (_is_replaceable(path, kind) or _holds(path, data)):
+        tell(f"Kept the {path.name} that was there as {set_aside(path)}.")
+    write_output(path, data, kind)

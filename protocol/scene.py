@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from protocol.settings import Number, Pair, Section, Span
 
+SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0  # the rates of ticking that the controller can drive a gantry at
+TRIAL_TICKS, MOST_TRIAL_TICKS = 300, 100_000
 MAX_DELAY_TICKS = 60
 
 Length = Annotated[Number, Field(ge=1, le=100_000)]

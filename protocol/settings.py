@@ -12,7 +12,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from protocol.errors import UserError
-from protocol.files import read_limited
+from protocol.files import read_limited, write_atomically
 
 MAX_SETTINGS_BYTES = 64 * 1024
 
@@ -129,6 +129,16 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
         raise UserError(f"{path}: not valid TOML: {error}{_pasted_character(text, error)}") from error
     check_version(values.pop("version", 1), newest_version, path)
     return values
+
+
+def update_toml(path: Path, changes: dict[str, dict[str, Any]]) -> None:
+    """Change some values in each of these sections, and keep the file's comments and layout."""
+    import tomlkit
+
+    document = tomlkit.parse(path.read_text("utf-8-sig"))
+    for section, values in changes.items():
+        document.setdefault(section, tomlkit.table()).update(values)
+    write_atomically(path.resolve(), tomlkit.dumps(document).encode())
 
 
 def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
         (["--rig", "example.toml", "check"], "put the options after `check`"),
         (["set", "--rig", "example.toml", "10=5000"], "single quotes"),
         (["set", "--rig", "example.toml", "$J=X100F100"], "not a setting"),
-        (["targets", "--rig", "example.toml", "--out", "example.toml"], "is not a sheet of targets"),
+        (["targets", "--rig", "example.toml", "--out", "example.toml"], "is not an unedited sheet of targets"),
         (["check", "--rig", "typo.toml"], "did you mean 'axes.travel_mm'"),
     ],
 )

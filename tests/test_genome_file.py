@@ -15,7 +15,8 @@ FIELDS = msgpack.unpackb(GOOD)
 @pytest.mark.parametrize("name", ["finder-14-nodes", "finder-18-nodes", "oscillator"])
 def test_a_genome_is_written_as_it_was_read(name):
     path = DATA / f"{name}.msgpack"
-    assert msgpack.unpackb(load_genome(path).pack()) == msgpack.unpackb(path.read_bytes())
+    written = msgpack.unpackb(load_genome(path).pack())
+    assert without(written, "checksum") == msgpack.unpackb(path.read_bytes()) | {"version": 2}
 
 
 def test_other_tasks_name_themselves_and_have_no_robot():
@@ -24,7 +25,7 @@ def test_other_tasks_name_themselves_and_have_no_robot():
     assert not fields.keys() & {"robot", "scene"}
 
 
-@pytest.mark.parametrize("origin", [7, "text", {1: b"\xff", "deep": [[{}]]}])
+@pytest.mark.parametrize("origin", [7, "text", {1: b"\xff", "deep": [[{}]]}, {"settings": {"trial": 1, "code": [2]}}])
 def test_readers_never_depend_on_the_origin(origin):
     assert unpack_genome(msgpack.packb(FIELDS | {"origin": origin}), "file").id == FINDERS[0].id
 
@@ -38,7 +39,8 @@ def without(fields, key):
     [
         ([1, 2], "not a genome file"),
         (FIELDS | {"format": "other"}, "not a genome file"),
-        (FIELDS | {"version": 2, "genes": None}, "version 2 is newer"),
+        (FIELDS | {"version": 3, "genes": None}, "version 3 is newer"),
+        (FIELDS | {"version": 2}, "checksum"),
         (FIELDS | {"version": "1"}, "version"),
         (FIELDS | {"model": "neat"}, "unknown model 'neat'"),
         (FIELDS | {"wiring": "points"}, "expected 21 values, found 19"),
@@ -74,6 +76,17 @@ def test_damage_never_changes_the_genes_unnoticed(changes):
     except UserError:
         return
     assert genes == FINDERS[0].genes
+
+
+def test_no_flipped_bit_anywhere_in_the_file_changes_what_is_read():
+    genome = Settings().species.with_genes(FINDERS[0].array[:5], {"seed": 1, "success": 0.5})
+    good = genome.pack()
+    for bit in range(8 * len(good)):
+        data = bytearray(good)
+        data[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(UserError):
+            unpack_genome(bytes(data), "file")
+    assert unpack_genome(good, "file") == genome
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

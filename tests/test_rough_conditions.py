@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from controller.rig_file import update_rig
 from protocol.genome import load_genome
+from protocol.settings import update_toml
 from tests.support import DATA, ROOT, command
 
 KERNEL = "from evolver.search.paper import _sites; from sim.random import stream; print(_sites(3, stream(0)))"
@@ -74,7 +74,7 @@ def test_a_name_that_is_not_utf_8_gets_into_a_report(stored):
 
 def test_a_private_rig_file_stays_private(stored):
     Path("rig.toml").chmod(0o600)
-    update_rig(Path("rig.toml"), {"camera": {"delay_s": 0.1}})
+    update_toml(Path("rig.toml"), {"camera": {"delay_s": 0.1}})
     assert Path("rig.toml").stat().st_mode & 0o777 == 0o600
 
 

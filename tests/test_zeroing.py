@@ -90,11 +90,11 @@ def test_an_alarm_loses_the_way_back(bench):
 
 
 @pytest.mark.parametrize("damage", [b"", b"{", b'{"version": 2, "rig": ""}', b"[" * 9000, bytes(10**6)], ids=len)
-def test_a_damaged_record_counts_as_lost(bench, tmp_path, damage):
-    (tmp_path / "rig-position.json").write_bytes(damage)
+def test_a_file_that_is_no_record_of_ours_is_refused_and_left_alone(bench, tmp_path, damage):
+    path = tmp_path / "rig-position.json"
+    path.write_bytes(damage)
     said, has_run = next_run(bench, "zero")
-    assert "nobody knows" in said
-    assert not has_run
+    assert (str(path) in said, has_run, path.read_bytes() == damage) == (True, False, True)
 
 
 def test_a_record_means_nothing_once_an_axis_is_reversed(bench):

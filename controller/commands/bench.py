@@ -7,7 +7,7 @@ from pathlib import Path
 
 from controller.arena import Arena
 from controller.camera_checks import camera_findings
-from controller.commands.common import genome_or_defaults
+from controller.commands.common import genome_flags, genome_or_defaults
 from controller.fault import Fault
 from controller.finding import Finding, Weight
 from controller.grbl.board import Board
@@ -79,7 +79,8 @@ def check(rig_path: Path, genome_path: Path | None) -> int:
     is_complete = all(finding.weight is not Weight.UNCHECKED for finding in findings)
     verdict = "Nothing is wrong" if is_complete else "Nothing that could be checked is wrong"
     step = "calibrate" if rig.targets else "targets"
-    print(f"{verdict}. If you haven't yet: {to_type('controller', step, '--rig', rig_path)}")
+    command = to_type("controller", step, "--rig", rig_path, *genome_flags(genome, genome_path))
+    print(f"{verdict}. If you haven't yet: {command}")
     return 0
 
 

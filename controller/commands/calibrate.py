@@ -9,20 +9,22 @@ from pathlib import Path
 from controller.arena import Arena
 from controller.calibration.result import work_out
 from controller.calibration.survey import Survey
-from controller.commands.common import DEFAULT_GENOME, genome_or_defaults
+from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_defaults
 from controller.console import Console
-from controller.rig_file import load_rig, update_rig
+from controller.rig_file import load_rig
 from controller.session import Session
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.files import write_atomically
+from protocol.outputs import write_setting_aside
+from protocol.settings import update_toml
 
 
 def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> None:
     genome, robot, scene = genome_or_defaults(genome_path)
     arena, survey = Arena(load_rig(rig_path), robot, scene), Survey()
     if not arena.rig.targets:
-        raise UserError(f"{rig_path} has no [targets]; run `{to_type('controller', 'targets', '--rig', rig_path)}`")
+        command = to_type("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
+        raise UserError(f"{rig_path} has no [targets]; run `{command}`")
     with closing(Console(sys.stdout)) as console:
         asyncio.run(Session(arena, console, rig_path).run(lambda session: survey.take(session, allow_slow)))
     found = work_out(arena, genome, survey)
@@ -32,7 +34,10 @@ def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> Non
             print(f"{section}.{key} = {json.dumps(value)} (it was {json.dumps(before[section][key])})")
     print("\n".join(found.notes))
     picture = rig_path.with_name(f"{rig_path.stem}-view.png")
-    write_atomically(picture, found.picture)
-    update_rig(rig_path, found.changes)
+    write_setting_aside(picture, found.picture, "picture of the view", print)
+    update_toml(rig_path, found.changes)
     print(f"Saved these in {rig_path}, and what the robot sees in {picture}.")
-    print(f"Next: {to_type('controller', '--genome', genome_path or DEFAULT_GENOME, '--rig', rig_path)}")
+    if genome:
+        print(f"Next: {to_type('controller', *genome_flags(genome, genome_path or DEFAULT_GENOME), '--rig', rig_path)}")
+    else:
+        print(f"There is no {DEFAULT_GENOME} here yet. Make one with `evolver run`, on any computer.")

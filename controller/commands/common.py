@@ -4,9 +4,10 @@ from pathlib import Path
 
 from protocol.errors import UserError
 from protocol.genome import GANTRY, Genome, load_genome
-from protocol.scene import Robot, Scene
+from protocol.networks import user_kind
+from protocol.own_files import flag_for
+from protocol.scene import FASTEST_HZ, SLOWEST_HZ, Robot, Scene
 
-SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0
 DEFAULT_GENOME = Path("best.msgpack")
 
 
@@ -19,6 +20,7 @@ def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
             f"{path}: it ticks at {genome.robot.tick_hz:g} Hz; "
             f"evolve with robot.tick_hz from {SLOWEST_HZ:g} to {FASTEST_HZ:g}"
         )
+    genome.check_network_is_unedited()
     return genome, genome.robot, genome.scene
 
 
@@ -27,3 +29,9 @@ def genome_or_defaults(path: Path | None) -> tuple[Genome | None, Robot, Scene]:
     if path or DEFAULT_GENOME.exists():
         return gantry_genome(path or DEFAULT_GENOME)
     return None, Robot(), Scene()
+
+
+def genome_flags(genome: Genome | None, path: Path | None) -> list[str | Path]:
+    """The words that name the same genome and its network again, in a command to paste."""
+    network = flag_for("network", user_kind.SOURCES.get(genome.model)) if genome else []
+    return ["--genome", path, *network] if path else network

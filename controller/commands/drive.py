@@ -41,7 +41,7 @@ class Options(NamedTuple):
     trials: int
     seed: int | None
     side: Side | None
-    ticks: int
+    ticks: int | None
     allow_slow: bool
     mqtt: str | None
     name: str | None

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from controller.arena import Arena
-from controller.commands.common import genome_or_defaults
+from controller.commands.common import genome_flags, genome_or_defaults
 from controller.readiness import target_findings
-from controller.rig_file import load_rig, update_rig
+from controller.rig_file import load_rig
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.files import check_replaceable, write_atomically
+from protocol.outputs import write_output
+from protocol.settings import update_toml
 
 MARK = '<!doctype html>\n<meta name="generator" content="gasnet-targets 1">\n'
 PAGE_MM = 200.0, 235.0  # what fits on both A4 and Letter, under the caption
@@ -43,13 +44,12 @@ def sheet(base: float, height: float) -> str:
 
 
 def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
-    _, robot, scene = genome_or_defaults(genome_path)
+    genome, robot, scene = genome_or_defaults(genome_path)
     arena = Arena(load_rig(rig_path), robot, scene)
     base, height = (size * arena.scale for size in scene.target_mm)
     if max(base, height) > 2000:
         raise UserError(f"targets of {base:.0f} × {height:.0f} mm are too large to print; the limit is 2000 mm")
-    check_replaceable(out, MARK.encode(), "a sheet of targets")
-    write_atomically(out, sheet(base, height).encode())
+    write_output(out, sheet(base, height).encode(), "sheet of targets")
     (left, right), y = arena.ideal_targets
     clearance = y - arena.rig.axes.travel_mm[1]
     print(
@@ -60,8 +60,8 @@ def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
         f"  their bases: {robot.eye_height_mm * arena.scale:.0f} mm below the middle of the lens"
     )
     if not arena.rig.targets:
-        update_rig(rig_path, {"targets": {"x_mm": [round(left), round(right)], "y_mm": round(y)}})
+        update_toml(rig_path, {"targets": {"x_mm": [round(left), round(right)], "y_mm": round(y)}})
         print(f"Noted those places in {rig_path}. If you put them elsewhere, correct its [targets].")
     elif target_findings(arena):
         print(f"{rig_path} has them elsewhere. Once they are moved, correct its [targets].")
-    print(f"Next: {to_type('controller', 'calibrate', '--rig', rig_path)}")
+    print(f"Next: {to_type('controller', 'calibrate', '--rig', rig_path, *genome_flags(genome, genome_path))}")

@@ -1,6 +1,5 @@
 """The body of `evolver run`: evolve with progress on show, export the genome, and say what to do next."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -13,10 +12,12 @@ from evolver.progress import compile_notice, show_progress
 from evolver.run import carry_on
 from evolver.run_folder import BEST, RunFolder, may_replace_best
 from evolver.settings import Settings
+from evolver.tasks.task_file import TASKS
 from protocol.broker import Broker
 from protocol.command import INTERRUPTED, to_type
 from protocol.files import write_atomically
 from protocol.genome import GANTRY, Genome
+from protocol.scene import FASTEST_HZ, SLOWEST_HZ
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def _polite_interrupts() -> Iterator[threading.Event]:
 def _export(genome: Genome, folder: RunFolder, refresh_best: bool) -> Path:
     # Asked first: on a resumed run, the only other copy may be the one that is about to be replaced.
     replaceable = refresh_best and may_replace_best()
-    write_atomically(folder.best, genome.pack())
+    folder.save_best(genome, print)
     print(f"Saved {folder.best}")
     if replaceable or (refresh_best and may_replace_best()):
         write_atomically(BEST, genome.pack())
@@ -61,6 +62,23 @@ def _reason(evolution: Evolution, ending: Ending | None) -> str:
     }[ending]
 
 
+def _is_uncompiled(settings: Settings) -> bool:
+    return settings.task in TASKS and TASKS[settings.task].uncompiled
+
+
+def _resuming_command(settings: Settings, folder: RunFolder) -> str:
+    plainly = ["--uncompiled"] if _is_uncompiled(settings) else []
+    return to_type("evolver", "run", "--resume", folder.path, *settings.own_flags, *plainly)
+
+
+def _next_command(settings: Settings, genome: Path) -> str:
+    if _is_uncompiled(settings):  # a report needs a task that compiles
+        return to_type("evolver", "evaluate", genome, *settings.own_flags, "--uncompiled")
+    if settings.task == GANTRY and SLOWEST_HZ <= settings.robot.tick_hz <= FASTEST_HZ:
+        return to_type("controller", "--genome", genome, *settings.own_flags)
+    return to_type("evolver", "report", genome, *settings.own_flags)
+
+
 def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker | None, refresh_best: bool) -> int:
     if folder.record_versions():
         print("The code or its libraries changed since this run began, so the seed alone may not repeat it.")
@@ -79,15 +97,5 @@ def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker |
         path = _export(genome, folder, refresh_best)
     if announcer:
         announcer.finish(ending.value if ending else "interrupted", row, last.seconds)
-    own = [
-        word
-        for flag, source in zip(("--task", "--network"), settings.sources, strict=True)
-        if source
-        for word in (flag, os.path.relpath(source.path))
-    ]
-    if ending is None:
-        print(f"Next: {to_type('evolver', 'run', '--resume', folder.path, *own)}")
-        return INTERRUPTED
-    following = ("controller", "--genome") if settings.task == GANTRY else ("evolver", "report")
-    print(f"Next: {to_type(*following, path, *own)}")
-    return 0
+    print(f"Next: {_next_command(settings, path) if ending else _resuming_command(settings, folder)}")
+    return 0 if ending else INTERRUPTED

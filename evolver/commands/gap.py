@@ -10,12 +10,14 @@ from evolver.gap import Gap, estimate_gap
 from evolver.gathering import gather
 from evolver.recordings import Flight, load_flights
 from evolver.settings import VERSION, Settings
+from evolver.worlds import WorldReport
 from protocol.command import to_type
 from protocol.errors import UserError
-from protocol.files import check_replaceable, write_atomically
+from protocol.outputs import check_replaceable, check_writable, write_output, write_under_free_name
 from protocol.scene import MAX_DELAY_TICKS
 
-MARK = "# Written by `evolver gap`.\n"
+KIND = "file of settings"
+HEADING = "# Written by `evolver gap`.\n"
 DELAY_SHARE, DELAY_TICKS = 0.15, 0.75  # the new range reaches the larger of these to each side of the estimate
 
 Span = tuple[float, float]
@@ -80,13 +82,17 @@ def _show(span: Span | None, decimals: int) -> str:
 
 
 def gap(path: Path, name: str | None, out: Path) -> None:
-    check_replaceable(out, MARK.encode(), "one that this command wrote")
+    """Print how the rig differs from the genome's world, and write settings and an ancestor for a new run."""
+    check_writable(out)
+    check_replaceable(out, KIND)
     flights = _latest_alike(load_flights(path, name), path)
     genome, found = flights[-1].genome, estimate_gap(flights)
     settings = gather(genome=genome)
     results = [result.outcome == "reached" for flight in flights for result in flight.results.values()]
     print(f"Robot {flights[-1].setup.name!r}, genome {genome.id}: {found.seconds:.0f} s of ticks", end="")
     print(f", {sum(results)} of {len(results)} trials reached." if flights[-1].setup.targets else ".")
+    for note in WorldReport.of(settings, genome).notes:
+        print(note)
     print(f"{'':30}{'measured':15}evolved for")
     for label, measured, evolved, decimals in _rows(found, settings):
         verdict = "" if _is_inside(measured, evolved) else "OUTSIDE"
@@ -98,8 +104,8 @@ def gap(path: Path, name: str | None, out: Path) -> None:
     )
     if found.white and found.background and found.white[0] <= found.background[1]:
         print("Paper and background overlap, which no genome can mend. Fix the light, and calibrate again.")
-    ancestor = out.with_name(f"genome-{genome.id}.msgpack")
-    if not ancestor.exists():
-        write_atomically(ancestor, genome.pack())
-    write_atomically(out, (MARK + tomlkit.dumps({"version": VERSION, **_changes(found, settings)})).encode())
-    print(f"Wrote {out}.\nNext: {to_type('evolver', 'run', '--config', out, '--from', ancestor)}")
+    # An id stands for the genes alone, so a file of this name may be for another robot.
+    ancestor = write_under_free_name(out.with_name(f"genome-{genome.id}.msgpack"), genome.pack())
+    write_output(out, (HEADING + tomlkit.dumps({"version": VERSION, **_changes(found, settings)})).encode(), KIND)
+    print(f"Wrote {out}.")
+    print(f"Next: {to_type('evolver', 'run', '--config', out, '--from', ancestor, *settings.own_flags)}")

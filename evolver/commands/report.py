@@ -5,32 +5,52 @@ from pathlib import Path
 from evolver.progress import compile_notice
 from evolver.report.animation import animate
 from evolver.report.build import build_report
-from evolver.report.canvas import house_style
-from evolver.report.page import MARK
+from evolver.report.canvas import FIGURE, house_style
 from protocol.errors import UserError
-from protocol.files import check_replaceable, write_atomically
+from protocol.outputs import check_replaceable, check_writable, write_output
+
+PAGE, ANIMATION = "report", "animation"
 
 
 def report(
     path: Path, out: Path | None, figures: Path | None, gif: Path | None, config: Path | None, workers: int
 ) -> None:
+    """Write the page, and the figures and the animation if they are asked for. If any is refused, none is written."""
     out = out or (path / "report.html" if path.is_dir() else path.with_suffix(".html"))
-    check_replaceable(out, MARK.encode(), "a report")
+    path.stat()  # a mistyped name should be blamed, and not the folder for its page
+    check_writable(out)
+    check_replaceable(out, PAGE)
     if gif:
-        check_replaceable(gif, b"GIF8", "a GIF")
+        check_writable(gif)
+        check_replaceable(gif, ANIMATION)
+    if figures and figures.exists() and not figures.is_dir():
+        raise UserError(f"{figures} is not a folder; name another with --figures")
     with compile_notice(), house_style():
         built = build_report(path, config, workers)
         if gif and not built.replay:
             raise UserError(f"{path}: has no replay to save as a GIF")
         files = built.files()
-        write_atomically(out, built.html(files))
-        print(f"Wrote {out}")
+        outputs = [(out, built.html(files), PAGE)]
         if gif and built.replay:
-            write_atomically(gif, animate(built.replay))
-            print(f"Wrote {gif}")
+            outputs.append((gif, animate(built.replay), ANIMATION))
     if figures:
-        figures.mkdir(parents=True, exist_ok=True)
         for name, formats in files.items():
-            for extension, data in formats.items():
-                write_atomically(figures / f"{name}.{extension}", data)
+            outputs += [(figures / f"{name}.{extension}", data, FIGURE) for extension, data in formats.items()]
+    _write_all(outputs, figures)
+    print(f"Wrote {out}")
+    if gif:
+        print(f"Wrote {gif}")
+    if figures:
         print(f"Wrote {len(files)} figures in {figures}")
+
+
+def _write_all(outputs: list[tuple[Path, bytes, str]], new_folder: Path | None) -> None:
+    places = [path.resolve() for path, _, _ in outputs] + ([new_folder.resolve()] if new_folder else [])
+    if len(set(places)) < len(places):
+        raise UserError("two of --out, --gif and --figures name the same file")
+    for path, _, kind in outputs:
+        check_replaceable(path, kind)
+    if new_folder:
+        new_folder.mkdir(parents=True, exist_ok=True)
+    for path, data, kind in outputs:
+        write_output(path, data, kind)

@@ -1,5 +1,6 @@
 """`evolver run`: set up or reopen a run folder. The heavy imports wait until the run is safe on disk."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,8 +9,10 @@ from evolver.gathering import gather
 from evolver.run_folder import RUNS, RunFolder
 from evolver.settings import Settings
 from evolver.subject import load_any_genome
+from evolver.worlds import WorldReport
 from protocol.broker import Broker
 from protocol.errors import UserError
+from protocol.settings import update_toml
 
 
 class Means(NamedTuple):
@@ -22,27 +25,56 @@ class Means(NamedTuple):
 def start(
     out: Path | None, config: Path | None, ancestor_path: Path | None, flags: dict[str, Any], means: Means
 ) -> int:
+    """Begin a run in a new folder, and return the exit code."""
     ancestor = load_any_genome(ancestor_path) if ancestor_path else None
     settings = gather(config, flags, ancestor).seeded()
     settings.species  # noqa: B018  (a task that can't be set up is refused before there is a folder)
     folder = RunFolder(out) if out else RunFolder.new(settings.task)
-    folder.check_unused()
-    with locked(folder.path):
-        folder.begin(settings, ancestor)
-        return _evolve(folder, settings, means, refresh_best=out is None)
+    try:
+        with folder.begun(settings, ancestor):
+            for note in WorldReport.of(settings, ancestor).notes:
+                print(note)
+            return _evolve(folder, settings, means, refresh_best=out is None)
+    except UserError:
+        if out is None:
+            with suppress(OSError):  # it is empty only if the run was refused before it began
+                folder.path.rmdir()
+        raise
 
 
 def resume(path: Path, flags: dict[str, Any], means: Means) -> int:
+    """Go on with a run. Nothing in its folder changes until every check has passed."""
     folder = RunFolder(path)
     if not folder.settings.is_file():
         raise UserError(f"{path}: no run to resume (it has no {folder.settings.name}); start one with --out")
     with locked(folder.path):
-        settings = gather(folder.settings, flags, folder.load_ancestor())
-        if settings.seed is None:
+        stored = gather(folder.settings, genome=folder.load_ancestor())
+        if stored.seed is None:
             raise UserError(f"{folder.settings}: seed is missing")
-        if "stop" in flags:
-            folder.save_settings(settings)
+        if flags.get("task", stored.task) != stored.task:
+            raise UserError(f"{path}: its task is {stored.task!r}, and a run keeps the settings that it began with")
+        folder.load_versions()
+        asked = gather(folder.settings, flags, folder.load_ancestor())
+        settings = asked if _has_more_to_do(folder, stored, asked, means) else stored
+        if settings != stored:
+            update_toml(folder.settings, {"stop": flags["stop"]})
         return _evolve(folder, settings, means, refresh_best=path.resolve().parent == RUNS.resolve())
+
+
+def _has_more_to_do(folder: RunFolder, stored: Settings, asked: Settings, means: Means) -> bool:
+    """Whether the run would advance under the settings that are asked for. This also checks its checkpoint."""
+    from evolver.checkpoint import load_checkpoint
+    from evolver.evolution import Evolution
+
+    if not folder.checkpoint.exists():
+        folder.check_nothing_to_lose(stored)
+        return True
+    evolution = Evolution(asked, folder.load_ancestor(), means.workers)
+    now = load_checkpoint(folder.checkpoint, evolution).snapshot
+    limit = asked.stop.generations
+    if asked != stored and limit is not None and limit <= now.generation:
+        raise UserError(f"{folder.path}: it has reached generation {now.generation:,}, so --generations should be more")
+    return evolution.ending(now) is None
 
 
 def _evolve(folder: RunFolder, settings: Settings, means: Means, refresh_best: bool) -> int:

@@ -1,6 +1,7 @@
 """An experiment's finished runs, as samples, tables and CSV files."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -12,7 +13,6 @@ from evolver.experiments.statistics import Comparison, Sample, compare, correcte
 from evolver.experiments.store import Store
 from evolver.settings import Settings
 from evolver.tables import Table, escape, to_csv
-from protocol.files import write_atomically
 
 LISTED_RUNS = 10
 COLUMNS = (
@@ -171,23 +171,21 @@ class Results:
             ]
         return [table for table in tables if table.rows]
 
-    def save(self, store: Store, more: list[Table]) -> str:
+    def save(self, store: Store, more: list[Table], tell: Callable[[str], None]) -> str:
         """Write the CSV files and the tables, and return the tables' text."""
         runs = [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
         files = [store.genome_path(run.condition, run.repeat).relative_to(store.path).as_posix() for run in runs]
         rows = [[*(getattr(run, column) for column in COLUMNS), file] for run, file in zip(runs, files, strict=True)]
-        write_atomically(store.path / "results.csv", to_csv([*COLUMNS, "file"], rows))
+        store.save_table("results.csv", to_csv([*COLUMNS, "file"], rows), tell)
         if self.is_effort:
             curves = [
                 (name, *point)
                 for name, sample in self.samples().items()
                 for point in zip(*sample.solved_by(), strict=True)
             ]
-            write_atomically(
-                store.path / "solved.csv", to_csv(["condition", self.plan.measure, "share_solved"], curves)
-            )
+            store.save_table("solved.csv", to_csv(["condition", self.plan.measure, "share_solved"], curves), tell)
         text = "\n\n".join(
             [f"# {escape(self.plan.title or store.path.name)}", *(table.markdown() for table in self.tables() + more)]
         )
-        write_atomically(store.path / "results.md", f"{text}\n".encode(errors="replace"))
+        store.save_table("results.md", f"{text}\n".encode(errors="replace"), tell)
         return text

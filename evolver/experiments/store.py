@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,6 +15,7 @@ from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.files import read_limited, write_atomically
 from protocol.genome import Genome, load_genome
+from protocol.outputs import set_aside, write_setting_aside
 from protocol.settings import Model, check_version, validate
 from protocol.sources import fingerprint
 
@@ -36,6 +37,8 @@ class Manifest(BaseModel):
 
     def differs(self, condition: str, plan: Plan, settings: Settings) -> bool:
         """A later version may have other defaults, and what the plan left to them is no change."""
+        if condition in self.settings:
+            settings = settings.with_code_of(self.settings[condition])
         if self.code != fingerprint() and condition in self.plan.conditions:
             return self.plan.asks(condition) != plan.asks(condition) and self.settings[condition] != settings
         return self.settings.get(condition, settings) != settings
@@ -83,10 +86,21 @@ class Store:
         runs = [(name, repeat) for repeat in range(1, plan.repeats + 1) for name in plan.conditions]
         return [run for run in runs if not self.has(*run)]
 
+    def _check_is_same_experiment(self, old: Plan, plan: Plan) -> None:
+        """Two plans whose files have one name would share this folder, and the second's tables replace the first's."""
+        for name in old.conditions:
+            if name not in plan.conditions and any(self.has(name, repeat) for repeat in range(1, old.repeats + 1)):
+                raise UserError(f"{self.path}: holds runs of {name!r}, which this plan lacks; use another --out")
+        if plan.title != old.title and plan.conditions.keys() != old.conditions.keys():
+            raise UserError(f"{self.path}: holds another experiment, {old.title or 'untitled'!r}; use another --out")
+
     def adopt(self, plan: Plan, settings: dict[str, Settings]) -> Plan:
         """Take on this plan, unless it would mix runs that don't belong together. Repeats never shrink."""
-        old = self.manifest() if self.manifest_path.exists() and any(self.path.glob("runs/*.json")) else None
+        old = self.manifest() if self.manifest_path.exists() else None
+        if not any(self.path.glob("runs/*.json")):
+            old = None  # there is nothing to mix with
         if old:
+            self._check_is_same_experiment(old.plan, plan)
             plan = plan.model_copy(update={"repeats": max(plan.repeats, old.plan.repeats)})
             changed = [name for name in settings if old.differs(name, plan, settings[name])]
             if changed or plan.seed != old.plan.seed:
@@ -101,9 +115,16 @@ class Store:
 
     def save(self, fields: dict[str, Any], genome: bytes) -> Outcome:
         outcome = Outcome.model_validate(fields)
-        write_atomically(self.genome_path(outcome.condition, outcome.repeat), genome)
+        path = self.genome_path(outcome.condition, outcome.repeat)
+        if path.exists() and path.read_bytes() != genome:
+            set_aside(path)
+        write_atomically(path, genome)
         _write(self._outcome_path(outcome.condition, outcome.repeat), outcome)  # last: it marks the run done
         return outcome
+
+    def save_table(self, name: str, data: bytes, tell: Callable[[str], None]) -> None:
+        """Write one of the files of results. One that the user has edited is kept under another name."""
+        write_setting_aside(self.path / name, data, "table of results", tell)
 
     def outcomes(self, plan: Plan) -> Iterator[Outcome]:
         for name in plan.conditions:

@@ -1,5 +1,6 @@
 """Work out what a path holds, and build its report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +23,32 @@ from evolver.report.page import Report, Section
 from evolver.run_folder import RunFolder
 from evolver.subject import load_subject
 from evolver.tasks import gym
+from evolver.worlds import edited_files
 from protocol.errors import UserError
 from protocol.genome import Genome
 from protocol.recording import is_recording
 
 
+def _with_notes(sections: list[Section], notes: list[str]) -> list[Section]:
+    """The notes go at the top, since they bear on every figure."""
+    first, *rest = sections
+    return [replace(first, text=[*first.text[:1], *notes, *first.text[1:]]), *rest]
+
+
 def _of_genome(path: Any, config: Any, workers: int) -> list[Section]:
-    genome, settings = load_subject(path, config)
-    if genome.behaviours:
-        return crayfish_sections(genome, settings, workers)
+    genome, settings, world = load_subject(path, config)
     if genome.task.startswith(gym.PREFIX):
         picture = network_picture(network_geometry(genome, genome.network()))
         return [Section("In short", [str(evaluate(genome, config=config))], [picture])]
-    return genome_sections(Lab(genome, settings, workers))
+    if genome.behaviours:
+        return _with_notes(crayfish_sections(genome, settings, workers), world.notes)
+    return _with_notes(genome_sections(Lab(genome, settings, workers)), world.notes)
+
+
+def _of_experiment(store: Store, results: Results, workers: int) -> list[Section]:
+    edited = {name for own in results.settings.values() for name in edited_files(own.remembered_code, own)}
+    notes = [f"{name} has been edited since these runs. The winners are analysed with the new one." for name in edited]
+    return _with_notes(experiment_sections(store, results, workers), sorted(notes))
 
 
 def _of_run(folder: RunFolder, config: Any, workers: int) -> list[Section]:
@@ -48,7 +62,7 @@ def _of_run(folder: RunFolder, config: Any, workers: int) -> list[Section]:
         raise UserError(f"{folder.log}: not a run's log, or it has no generation yet") from error
     if not folder.best.exists():
         return [learning]
-    summary, *rest = _of_genome(folder.best, config or folder.settings, workers)
+    summary, *rest = _of_genome(folder.best, config, workers)
     return [summary, learning, *rest]
 
 
@@ -65,7 +79,7 @@ def _of_path(path: Path, config: Any, workers: int) -> Report:
         results = Results.load(store)
         if not results.outcomes:
             raise UserError(f"{path}: no run of this experiment has finished yet")
-        return Report(results.plan.title or f"Experiment {name}", experiment_sections(store, results, workers))
+        return Report(results.plan.title or f"Experiment {name}", _of_experiment(store, results, workers))
     if folder.settings.is_file():
         return Report(f"Run {name}", _of_run(folder, config, workers))
     if path.is_dir():

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 
-from protocol.files import write_atomically
+from protocol.outputs import write_output
 
 INK, FAINT, LINE = "#1c2430", "#5b6675", "#d5dae1"
 BLUE, VERMILION = "#0072b2", "#d55e00"
 GASES = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 SERIES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", "-.", ":")  # so that colour is never the only cue
+FIGURE = "figure"  # the kind of output
 FORMATS = ("svg", "png", "pdf")
 WIDTH = 7.2  # inches: two columns of a journal
 
@@ -56,7 +57,8 @@ class Picture(NamedTuple):
         return {extension: self._as(extension) for extension in FORMATS}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), self._as(Path(path).suffix.removeprefix(".")))
+        """Write the figure in the format that the path ends in. It replaces only an unedited figure of ours."""
+        write_output(Path(path), self._as(Path(path).suffix.removeprefix(".")), FIGURE)
 
     def _repr_png_(self) -> bytes:
         return self._as("png")

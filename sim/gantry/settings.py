@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from protocol.networks.wiring import pixel_pitch
-from protocol.scene import Robot, Scene
+from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene
 from protocol.settings import Number, Section, Span, Whole
 from sim.rules import as_rules
 
@@ -18,7 +18,7 @@ Factor = Annotated[Number, Field(ge=0.05, le=20)]
 
 
 class Trial(Section):
-    ticks: Whole = Field(300, ge=1, le=100_000, description="The most ticks that a trial may take.")
+    ticks: Whole = Field(TRIAL_TICKS, ge=1, le=MOST_TRIAL_TICKS, description="The most ticks that a trial may take.")
     target_scale: Span[Factor] = Field((0.95, 1.05), description="Scales the targets' base and height.")
     eye_error_mm: Number = Field(10.0, ge=0, le=10_000, description="The camera's height is off by up to this.")
     aim_error_rad: Number = Field(

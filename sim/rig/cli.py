@@ -1,6 +1,7 @@
 """The `virtual-rig` command line."""
 
 import dataclasses
+import itertools
 import re
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ from sim.rig.dialects import DIALECTS
 from sim.rig.faults import FAULTS
 from sim.rig.machine import MACHINES, Machine
 
+KIND = "virtual rig's file"
+HEADING = "# Written by virtual-rig, which replaces it at each start unless you have edited it.\n"
+USUAL_SPEED_MM_S, USUAL_TURN_DEG_S = 150.0, 240.0  # the most that the gantry is set up for
+ROOM_TO_SPARE = 1.05
 LENGTH = click.FloatRange(1, 100_000)
 _NUMBER = r"\d{1,7}(?:\.\d+)?"
 
@@ -36,6 +41,17 @@ def _settings(context: click.Context, option: click.Parameter, texts: tuple[str,
     return found
 
 
+def _tuned_for(speed_mm_s: float, turn_deg_s: float) -> dict[int, float]:
+    """The gantry's speeds and accelerations, raised as far as a faster robot needs."""
+    usual = MACHINES["gantry"].settings
+    factors = (speed_mm_s / USUAL_SPEED_MM_S, speed_mm_s / USUAL_SPEED_MM_S, turn_deg_s / USUAL_TURN_DEG_S)
+    raised = {}
+    for axis, factor in enumerate(factors):
+        for number in (110 + axis, 120 + axis):
+            raised[number] = usual[number] * (ROOM_TO_SPARE * factor if factor > 1 else 1)
+    return raised
+
+
 def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Machine:
     machine = dataclasses.replace(MACHINES[name], **{key: value for key, value in changes.items() if value is not None})
     if machine.target_y_mm <= machine.travel_mm[1] + 5:
@@ -45,6 +61,16 @@ def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Ma
     x, y, turn = machine.start
     start = (min(x, machine.travel_mm[0]), min(y, machine.travel_mm[1]), turn)
     return dataclasses.replace(machine, start=start).with_settings(settings)
+
+
+def _next_command(rig_file: Path | None, port: str, url: str) -> str:
+    if not rig_file:
+        names = (f"rig-{number}.toml" if number > 1 else "rig.toml" for number in itertools.count(1))
+        free = next(name for name in names if not Path(name).exists())
+        return to_type("controller", "init", "--rig", free, "--port", port, "--camera", f"{url}/camera.mjpg")
+    if Path("best.msgpack").exists():
+        return to_type("controller", "--genome", "best.msgpack", "--rig", rig_file)
+    return to_type("controller", "check", "--rig", rig_file)
 
 
 @click.command(
@@ -58,6 +84,7 @@ def _build(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Ma
 @click.option(
     "--fault", "faults", multiple=True, callback=_faults, metavar="NAME[@S]", help="Strike after S s of motion (1)."
 )
+@click.option("--fast-enough-for", "speeds", type=(click.FloatRange(0, 1e6),) * 2, metavar="MM/S DEG/S")
 @click.option("--camera-delay", "camera_delay_s", type=click.FloatRange(0, 5), metavar="S")
 @click.option("--boot", "boot_s", type=click.FloatRange(0, 120), metavar="S", help="How long the board takes to boot.")
 @click.option("--lens", "lens_deg", type=click.FloatRange(1, 175), metavar="DEG", help="Across the frame.")
@@ -74,6 +101,7 @@ def virtual_rig(
     write_rig: Path | None,
     http_port: int,
     settings: dict[int, float],
+    speeds: tuple[float, float] | None,
     faults: dict[str, float],
     seed: int,
     exit_with_input: bool,
@@ -86,20 +114,20 @@ def virtual_rig(
 
     import tomlkit
 
-    from protocol.files import check_replaceable, write_atomically
+    from protocol.outputs import check_replaceable, write_output
     from sim.rig.rig import Rig
     from sim.rig.server import serve
 
-    mark = "# Written by virtual-rig, which replaces it at each start.\n"
     if write_rig:
-        check_replaceable(write_rig, mark.encode(), "a virtual rig's file")
+        check_replaceable(write_rig, KIND)
+    if speeds:
+        settings = _tuned_for(*speeds) | settings
     rig = Rig(_build(machine, settings, changes), faults, seed)
 
     def announce(port: str, url: str) -> None:
-        next_command = to_type("controller", "init", "--port", port, "--camera", f"{url}/camera.mjpg")
         if write_rig:
-            write_atomically(write_rig, (mark + tomlkit.dumps(rig.rig_file(port, url))).encode())
-            next_command = to_type("controller", "--genome", "best.msgpack", "--rig", write_rig)
+            write_output(write_rig, (HEADING + tomlkit.dumps(rig.rig_file(port, url))).encode(), KIND)
+        next_command = _next_command(write_rig, port, url)
         print(f"Port:   {port}\nCamera: {url}/camera.mjpg\nTruth:  {url}/state")
         print(f"Swap:   curl -X PUT {url}/triangle/right\nNext:   {next_command}", flush=True)
 
