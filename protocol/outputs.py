@@ -50,6 +50,11 @@ def _numbered(path: Path) -> Iterator[Path]:
         yield path.with_stem(f"{path.stem}-{number}")
 
 
+def free_name(path: Path) -> Path:
+    """The first of `path`, NAME-2, NAME-3 and so on at which there is nothing."""
+    return next(name for name in _numbered(path) if not os.path.lexists(name))
+
+
 def check_writable(path: Path) -> None:
     """Refuse a path whose folder is missing or read-only. Call it before any long work."""
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
@@ -76,11 +81,16 @@ def write_output(path: Path, data: bytes, kind: str) -> None:
 def write_new(path: Path, data: bytes, *, private: bool = False) -> bool:
     """Write a file, unless the path is taken, even by another command at this very moment. Return whether we did."""
     with writing(path), drafted(path, data, private=private) as draft:
-        try:
-            path.touch(exist_ok=False)
-        except FileExistsError:
-            return False
-        draft.replace(path)
+        return place_new(draft, path)
+
+
+def place_new(draft: Path, path: Path) -> bool:
+    """Rename a finished file, unless the path is taken. Return whether we did."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    draft.replace(path)
     return True
 
 
@@ -91,7 +101,7 @@ def write_under_free_name(path: Path, data: bytes) -> Path:
 
 def set_aside(path: Path) -> Path:
     """Rename a file to NAME-kept, or the next name that is free, and return its new path."""
-    aside = next(name for name in _numbered(path.with_stem(f"{path.stem}-kept")) if not os.path.lexists(name))
+    aside = free_name(path.with_stem(f"{path.stem}-kept"))
     with writing(aside):
         return path.rename(aside)
 
