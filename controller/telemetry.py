@@ -6,13 +6,15 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from controller import watcher
 from controller.arena import Arena, Place
 from controller.stop_topics import StopTopics
 from protocol.broker import Broker
 from protocol.genome import Genome
 from protocol.mqtt import Link
-from protocol.recording import Recorder
+from protocol.recording import Recorder, is_spare_genome_due
 from protocol.telemetry import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender
 
 HEARTBEAT_S = 2.0
@@ -29,6 +31,7 @@ class Telemetry:
         self._link: Link | None = None
         self._stop_topics = StopTopics(name, self._sender["session"])
         self._seq = self._step = 0
+        self._has_told_of_range = False
 
     def record(self, path: Path) -> None:
         self._recorder = Recorder(path, self._tell)
@@ -88,27 +91,39 @@ class Telemetry:
         self._start, self._step = start, 0
 
     def ticked(self, tick: watcher.Tick) -> None:
-        self._send(
-            Tick(
-                **self._sender,
-                seq=self._seq,
-                trial=self._start.trial,
-                step=self._step,
-                seconds=tick.number / self._arena.robot.tick_hz,
-                triangle=self._start.side,
-                pixels=tick.pixels,
-                noise=tick.noise,
-                outputs=[float(tick.state.output[node]) for node in self._nodes],
-                gases=[float(tick.state.level[node]) for node in self._nodes],
-                wheels=tick.wheels,
-                pose=tick.pose,
-                held=tick.held,
-                frame_age_ms=1000 * tick.frame_age_s,
-                lateness_ms=1000 * tick.lateness_s,
-                work_ms=1000 * tick.work_s,
-            )
-        )
+        """Send a tick. One that no message can hold still takes its number, so that every reader counts it as lost."""
+        try:
+            message = self._tick_message(tick)
+        except ValidationError as error:
+            if not self._has_told_of_range:
+                self._has_told_of_range = True
+                field = error.errors()[0]["loc"][0]
+                self._tell(f"Telemetry leaves out ticks whose {field} are NaN or beyond ±1e12, from tick {self._seq}.")
+        else:
+            self._send(message)
         self._seq, self._step = self._seq + 1, self._step + 1
+        if self._recorder and is_spare_genome_due(self._seq):
+            self._recorder.write(self._setup.pack())
+
+    def _tick_message(self, tick: watcher.Tick) -> Tick:
+        return Tick(
+            **self._sender,
+            seq=self._seq,
+            trial=self._start.trial,
+            step=self._step,
+            seconds=tick.number / self._arena.robot.tick_hz,
+            triangle=self._start.side,
+            pixels=tick.pixels,
+            noise=tick.noise,
+            outputs=[float(tick.state.output[node]) for node in self._nodes],
+            gases=[float(tick.state.level[node]) for node in self._nodes],
+            wheels=tick.wheels,
+            pose=tick.pose,
+            held=tick.held,
+            frame_age_ms=1000 * tick.frame_age_s,
+            lateness_ms=1000 * tick.lateness_s,
+            work_ms=1000 * tick.work_s,
+        )
 
     def ended(self, result: watcher.Result) -> None:
         start, pose = result.start, self._arena.pose

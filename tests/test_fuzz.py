@@ -26,7 +26,9 @@ from evolver.settings import Settings
 from protocol.errors import UserError
 from protocol.genome import unpack_genome
 from protocol.recording import read_recording
+from protocol.telemetry import as_message
 from tests.fuzzing import ODD, capped, damaged, rounds, twisted
+from tests.recorded import messages_in, record
 from tests.support import DATA, FINDERS, OSCILLATOR
 from tests.virtual_time import Bench, run
 
@@ -42,7 +44,8 @@ def survives(evolver):
     def call(*arguments):
         with capped():
             code, _, errors = evolver(*arguments)
-        lines = [line for line in errors.splitlines() if "damaged at byte" not in line and "Compiling" not in line]
+        warning = "twisted.recording: "  # of what a reader left out
+        lines = [line for line in errors.splitlines() if not line.startswith(warning) and "Compiling" not in line]
         assert len(lines) <= bool(code), errors
         assert "out of memory" not in errors
         return code
@@ -88,7 +91,18 @@ def test_checkpoints(survives, name):
         resumed(msgpack.packb(outer | {"content": content, "crc32": zlib.crc32(content)}))
 
 
-def test_damage_to_a_recording_never_loses_messages_unannounced(tmp_path):
+def test_damage_to_a_recording_never_gives_a_wrong_value_or_goes_unannounced(tmp_path):
+    path, original = tmp_path / "damaged", (STORED / "trial-2.recording").read_bytes()
+    whole = list(read_recording(STORED / "trial-2.recording", pytest.fail))
+    for rng in rounds(300, "sealed"):
+        path.write_bytes(data := damaged(original, rng))
+        warnings = []
+        with capped(), suppress(UserError):
+            assert all(message in whole for message in read_recording(path, warnings.append))
+            assert bool(warnings) == (data != original)
+
+
+def test_damage_to_a_recording_of_version_1_never_loses_messages_unannounced(tmp_path):
     path, original = tmp_path / "damaged", (STORED / "trial.recording").read_bytes()
     for rng in rounds(300, "bytes"):
         path.write_bytes(data := damaged(original, rng))
@@ -100,18 +114,15 @@ def test_damage_to_a_recording_never_loses_messages_unannounced(tmp_path):
 
 @pytest.mark.parametrize(("command", "count"), [("replay", 40), ("export", 20), ("gap", 20), ("report", 1)])
 def test_recordings(survives, tmp_path, command, count):
-    with Bench().record(tmp_path / "good", FINDERS[1], 1).open("rb") as file:
-        good = list(msgpack.Unpacker(file))
+    good = messages_in(Bench().record(tmp_path / "good", FINDERS[1], 1))
     assert survives(command, "good") == 0
     for number, rng in enumerate(rounds(count, command)):
-        items, place = list(good), rng.choice([2, 2, 3, rng.randrange(len(good)), -2])
-        for _ in range(10):  # until it is a message, since the reader stops at one that is not
-            items[place] = twisted(good[place], rng)
-            Path("twisted").write_bytes(b"".join(map(msgpack.packb, items)))
-            with suppress(UserError):
-                if len(list(read_recording(Path("twisted"), lambda warning: None))) == len(good) - 1:
-                    break
-        survives(command, "twisted", *(["--out", f"out-{number}"] if command == "export" else []))
+        chosen = good[rng.choice([1, 1, 2, rng.randrange(len(good)), -2])]
+        # Few twists leave a message that gets past the reader.
+        twists = (twisted(chosen, rng) for _ in range(10))
+        twist = next(filter(as_message, twists), {})
+        record("twisted.recording", [twist if item == chosen else item for item in good])
+        survives(command, "twisted.recording", *(["--out", f"out-{number}"] if command == "export" else []))
 
 
 def test_telemetry():
@@ -126,7 +137,7 @@ def test_telemetry():
                 for sent in (damaged(payload, rng), msgpack.packb(twisted(message, rng)), payload):
                     board.receive(topic, sent, rng.random() < 0.1)
                 json.dumps(board.view(), allow_nan=False)
-        assert len(recorded) == board.recorded > 0
+        assert set(map(msgpack.packb, RECORDED[1:])) <= set(recorded)
         junk += board.junk
     assert junk
 

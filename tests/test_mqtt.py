@@ -31,7 +31,10 @@ def monitor(broker, tmp_path):
 
 
 def recorded(monitor, kind):
-    return [message for message in read_recording(monitor.recording, pytest.fail) if message.type == kind]
+    warnings = []
+    messages = [message for message in read_recording(monitor.recording, warnings.append) if message.type == kind]
+    assert all("no end mark" in warning for warning in warnings)
+    return messages
 
 
 def test_mosquitto_sub_and_a_bare_decoder_read_every_topic(broker, cli):

@@ -12,9 +12,11 @@ from evolver.gathering import gather
 from evolver.recordings import load_flights
 from protocol.errors import UserError
 from protocol.recording import read_recording
+from protocol.seals import seal
 from tests.brokers import robot
 from tests.live_rig import LiveRig, wait_for
-from tests.support import FINDER_PATHS, FINDERS
+from tests.recorded import messages_in, record
+from tests.support import DATA, FINDER_PATHS, FINDERS
 from tests.virtual_time import Bench
 
 
@@ -24,10 +26,7 @@ def recording(tmp_path_factory):
 
 
 def rewrite(source, change):
-    with source.open("rb") as file:
-        items = [item for item in msgpack.Unpacker(file) if change(item) is not False]
-    Path("changed.recording").write_bytes(b"".join(map(msgpack.packb, items)))
-    return "changed.recording"
+    return record("changed.recording", [item for item in messages_in(source) if change(item) is not False])
 
 
 def test_replay_is_bit_exact_over_whole_trials(evolver, recording):
@@ -54,11 +53,12 @@ def test_replay_picks_up_after_lost_ticks(evolver, recording):
     assert "5 more were lost" in out
 
 
-def test_a_recording_cut_anywhere_opens_up_to_its_last_whole_message(recording, tmp_path):
+def test_a_recording_of_version_1_cut_anywhere_opens_up_to_its_last_whole_message(tmp_path):
+    recording = DATA / "stored" / "trial.recording"
     whole, cut = list(read_recording(recording, pytest.fail)), tmp_path / "cut"
     data, ends = recording.read_bytes(), [len(msgpack.packb({"format": "gasnet-recording", "version": 1}))]
-    for message in whole[:5]:
-        ends.append(ends[-1] + len(message.pack()))
+    for message in messages_in(recording)[:5]:
+        ends.append(ends[-1] + len(msgpack.packb(message)))
     for length in range(ends[0], ends[-1], 7):
         cut.write_bytes(data[:length])
         warnings = []
@@ -77,8 +77,8 @@ def test_a_killed_controllers_recording_replays(evolver, tmp_path):
         controller = rig.start("--record", path, "--side", "left", "--seed", 2)
         wait_for(lambda: path.exists() and path.stat().st_size > 5000)
         controller.kill()
-    code, out, _ = evolver("replay", path)
-    assert (code, "bit-exact" in out) == (0, True)
+    code, out, errors = evolver("replay", path)
+    assert (code, "bit-exact" in out, "cut off" in errors) == (0, True, True)
 
 
 def test_a_recording_is_never_overwritten(recording):
@@ -87,9 +87,12 @@ def test_a_recording_is_never_overwritten(recording):
 
 
 @pytest.mark.parametrize("command", ["replay", "gap", "export"])
-def test_other_files_are_refused_in_one_line(evolver, recording, command):
-    newer = rewrite(recording, lambda item: item.update(version=2))
-    for path, cause in ((FINDER_PATHS[0], "not a recording"), (newer, "newer"), ("absent", "No such file")):
+def test_other_files_are_refused_in_one_line(evolver, command):
+    header = msgpack.packb({"format": "gasnet-recording", "version": 3})
+    Path("newer").write_bytes(header)
+    Path("sealed").write_bytes(seal(header, 0))
+    causes = {FINDER_PATHS[0]: "not a recording", "newer": "is newer", "sealed": "is newer", "absent": "No such file"}
+    for path, cause in causes.items():
         code, _, errors = evolver(command, path)
         assert (code, errors.count("\n"), cause in errors) == (1, 1, True)
 
