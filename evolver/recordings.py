@@ -1,76 +1,43 @@
 """A recording, sorted into each robot's sessions and their trials."""
 
-import sys
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from evolver.sessions import Session, Shape, genome_of, warn
 from protocol.errors import UserError
-from protocol.genome import Genome, as_genome
-from protocol.networks.catalogue import KINDS
+from protocol.genome import Genome
 from protocol.networks.kind import input_places
-from protocol.recording import read_recording
-from protocol.telemetry import SIDES, Setup, Tick, TrialResult
+from protocol.recording import Warn, counted, read_recording
+from protocol.telemetry import SIDES, AnyMessage, Progress, Setup, Tick, TrialResult
 from protocol.trace import Trace
 
-_NOISY = [name for name, kind in KINDS.items() if kind.noisy]
 BODY = ("step", "seconds", "x", "y", "heading", "left", "right", "held", "frame_age_ms", "side")
 
-
-def warn(text: str) -> None:
-    print(text, file=sys.stderr)
-
-
-def genome_of(setup: Setup, source: object) -> Genome:
-    genome = as_genome(setup.genome, source)
-    if not (genome.robot and genome.scene):
-        raise UserError(f"{source}: a robot's genome is not one for the gantry")
-    network = genome.network()
-    if (setup.nodes, setup.sensors) != (network.nodes["id"].tolist(), network.sensors["node"].tolist()):
-        raise UserError(f"{source}: the robot ran other nodes of genome {genome.id} than this version does")
-    return genome
-
-
-def fits(setup: Setup, tick: Tick) -> bool:
-    nodes = len(setup.nodes)
-    noise = nodes if setup.genome.get("model") in _NOISY else 0
-    return tuple(map(len, (tick.pixels, tick.noise, tick.outputs, tick.gases))) == (
-        len(setup.sensors),
-        noise,
-        nodes,
-        nodes,
-    )
+Rows: TypeAlias = "dict[int, array[float]]"  # ticks by trial, flat, to keep an hour small
 
 
 @dataclass
 class Flight:
-    """One robot's run of the controller."""
+    """One robot's run of the controller, with a genome that can be run here."""
 
     setup: Setup
     genome: Genome
-    results: dict[int, TrialResult] = field(default_factory=dict)
-    _rows: "dict[int, array[float]]" = field(default_factory=dict)  # by trial, flat, to keep an hour small
-
-    def add(self, tick: Tick) -> None:
-        pose, side = tick.pose, SIDES.index(tick.triangle)
-        body = (tick.step, tick.seconds, pose.x, pose.y, pose.heading, *tick.wheels, tick.held, tick.frame_age_ms, side)
-        self._rows.setdefault(tick.trial, array("f")).extend(
-            (*body, *tick.pixels, *tick.noise, *tick.outputs, *tick.gases)
-        )
-
-    @property
-    def has_ticks(self) -> bool:
-        return bool(self._rows)
+    results: dict[int, TrialResult]
+    _rows: Rows
 
     def traces(self) -> Iterator[tuple[int, Trace]]:
-        """Each trial's number and trace. `body["step"]` shows where ticks were lost."""
+        """Each trial's number and trace, with its ticks in order. `body["step"]` shows where ticks were lost."""
         sensors, nodes = input_places(self.genome.kind, self.genome.network()), self.setup.nodes
         edges = np.cumsum([len(BODY), len(sensors), len(nodes), len(nodes)])
         for trial, rows in sorted(self._rows.items()):
-            body, *parts = np.split(np.frombuffer(rows, np.float32).reshape(-1, edges[-1]), edges[:-1], axis=1)
+            arrived = np.frombuffer(rows, np.float32).reshape(-1, edges[-1])
+            _, first_of_each_step = np.unique(arrived[:, BODY.index("step")], return_index=True)
+            body, *parts = np.split(arrived[first_of_each_step], edges[:-1], axis=1)
             by_node = [
                 np.zeros((len(body), max(*nodes, *columns) + 1), np.float32) for columns in (sensors, nodes, nodes)
             ]
@@ -81,20 +48,93 @@ class Flight:
             yield trial, Trace(by_node[0], by_node[1], by_node[2], named, draws={}, score=float(reached))
 
 
+@dataclass
+class Run(Session):
+    """A session with its results and ticks. They are kept whether or not its genome has come, or can be run."""
+
+    results: dict[int, TrialResult] = field(default_factory=dict)
+    _rows: dict[Shape, Rows] = field(default_factory=dict)
+
+    def add(self, message: AnyMessage) -> None:
+        """Keep a message of this run."""
+        super().add(message)
+        if isinstance(message, TrialResult):
+            self.results[message.trial] = message
+        elif isinstance(message, Tick):
+            self._add_tick(message)
+
+    def _add_tick(self, tick: Tick) -> None:
+        pose, side = tick.pose, SIDES.index(tick.triangle)
+        body = (tick.step, tick.seconds, pose.x, pose.y, pose.heading, *tick.wheels, tick.held, tick.frame_age_ms, side)
+        rows = self._rows.setdefault(Shape.of(tick), {}).setdefault(tick.trial, array("f"))
+        rows.extend((*body, *tick.pixels, *tick.noise, *tick.outputs, *tick.gases))
+
+    def flight(self, note: Warn) -> Flight:
+        """The ticks that fit the run's genome. `note` hears of any others, and the error says why there are none."""
+        if not self.setup:
+            raise UserError("its genome message is missing")
+        genome = genome_of(self.setup)
+        shape = Shape.promised_by(self.setup, noisy=genome.kind.noisy)
+        if shape not in self._rows:
+            raise UserError("its ticks don't fit its network")
+        fitting = sum(map(len, self._rows[shape].values())) // (len(BODY) + sum(shape))
+        if misfits := self.ticks - fitting:
+            note(f"{self}: left out {counted(misfits, 'tick')} that its network can't have made")
+        return Flight(self.setup, genome, self.results, self._rows[shape])
+
+
+class Recording(NamedTuple):
+    """What a recording holds, oldest first."""
+
+    runs: list[Run]
+    flights: list[Flight]  # of the runs that have ticks and can be run here; there is at least one
+    notes: list[str]  # on all that is lost or left out
+
+
+def load_recording(path: Path, name: str | None = None, tell: Warn = warn) -> Recording:
+    """Read the runs of one robot, or of all. One that can't be used is named to `tell`, and costs no other."""
+    notes: list[str] = []
+
+    def note(text: str) -> None:
+        notes.append(text.removeprefix(f"{path}: "))
+        tell(f"{path}: {notes[-1]}")
+
+    runs: dict[tuple[str, str], Run] = {}
+    names_with_ticks = set()
+    for message in read_recording(path, note):
+        if isinstance(message, Tick):
+            names_with_ticks.add(message.name)
+        if name in (None, message.name) and not isinstance(message, Progress):
+            key = (message.name, message.session)
+            if key not in runs:
+                runs[key] = Run(*key)
+            runs[key].add(message)
+
+    flown = [run for run in runs.values() if run.ticks]
+    if not flown:
+        others = ", ".join(map(repr, sorted(names_with_ticks)))
+        raise UserError(f"{path}: holds no ticks" + (f" of a robot named {name!r}, only of {others}" if others else ""))
+    flights = _flights(flown, path, note)
+    for run in runs.values():
+        for flaw in run.flaws():
+            note(flaw)
+    return Recording(list(runs.values()), flights, notes)
+
+
+def _flights(runs: list[Run], path: Path, note: Warn) -> list[Flight]:
+    flights, refusals = [], []
+    for run in runs:
+        try:
+            flights.append(run.flight(note))
+        except UserError as error:
+            refusals.append(f"{run} is left out: {error}")
+    if not flights:
+        raise UserError(f"{path}: {'; '.join(refusals)}")
+    for refusal in refusals:
+        note(refusal)
+    return flights
+
+
 def load_flights(path: Path, name: str | None = None) -> list[Flight]:
-    """Those that have ticks, oldest first."""
-    flights: dict[tuple[str, str], Flight] = {}
-    for message in read_recording(path, warn):
-        flight = flights.get((message.name, message.session))
-        if isinstance(message, Setup) and not flight:
-            flights[message.name, message.session] = Flight(message, genome_of(message, path))
-        elif isinstance(message, Tick) and flight and fits(flight.setup, message):
-            flight.add(message)
-        elif isinstance(message, TrialResult) and flight:
-            flight.results[message.trial] = message
-    flown = [flight for flight in flights.values() if flight.has_ticks]
-    chosen = [flight for flight in flown if name in (None, flight.setup.name)]
-    if not chosen:
-        names = ", ".join(sorted({repr(flight.setup.name) for flight in flown}))
-        raise UserError(f"{path}: holds no ticks" + (f" of a robot named {name!r}, only of {names}" if flown else ""))
-    return chosen
+    """The runs that have ticks and can be run here, oldest first. The others are named in warnings."""
+    return load_recording(path, name).flights

@@ -93,9 +93,9 @@ def publish(url, to, payload, *options):
 
 
 class Monitor:
-    def __init__(self, folder, url=None, port=0):
+    def __init__(self, folder, url=None, port=0, options=()):
         broker = ("--mqtt", url) if url else ("--broker-port", 0)
-        arguments = command("evolver", "monitor", "--port", port, *broker)
+        arguments = command("evolver", "monitor", "--port", port, *broker, *options)
         self.process = subprocess.Popen(
             arguments, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )

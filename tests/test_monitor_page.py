@@ -12,10 +12,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from protocol.networks.catalogue import KINDS
 from tests.brokers import BrokerProcess, Monitor, robot
 from tests.browser import LAPTOP, PHONE, chromium, colours, watched_page
 from tests.live_rig import DIRECT, wait_for
 from tests.relay import Relay
+from tests.support import FINDERS
 
 expect.set_options(timeout=30_000)
 
@@ -74,6 +76,26 @@ def test_the_page_draws_each_robot_keeps_names_as_text_and_stops_the_right_one(m
         wait_for(lambda: second.stops)
         assert not first.stops
     expect(page.locator("#robots .badge")).to_have_text(["offline"] * 2)
+    assert not problems
+
+
+def test_a_robot_with_an_unknown_network_gets_all_of_its_card_but_the_network(monitor, browser, monkeypatch):
+    monkeypatch.setitem(KINDS, SCRIPT, KINDS["gasnet"])
+    genome = FINDERS[1].model_copy(update={"model": SCRIPT})
+    page, problems = watched_page(browser)
+    with page, robot("own", monitor.url, genome=genome) as own, robot("bare", monitor.url) as bare:
+        page.goto(monitor.page)
+        bare.telemetry._sender["session"] = bare.session = "ba4e"  # a run whose genome message never comes
+        bare.telemetry._send(bare.telemetry._status(online=True))
+        for run, cause in ((own, f"needs --network '{SCRIPT}.py'"), (bare, "its genome message has not arrived")):
+            run.next_trial()
+            run.tick(40)
+            card = card_of(page, run)
+            expect(card.locator(".facts")).to_contain_text("1 of 1 reached · 40 ticks")
+            expect(card.locator(".undrawn")).to_contain_text(cause)
+            assert all(colours(card.locator(canvas)) > 20 for canvas in (".arena", ".chart"))
+        card_of(page, own).get_by_role("button", name="Stop").click()
+        wait_for(lambda: own.stops)
     assert not problems
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 from aiohttp import web
 
 from evolver.monitor.embedded import LOOPBACK, embedded_broker, free_port
+from evolver.monitor.next_step import export_command, network_options, next_command
 from evolver.monitor.noticeboard import Noticeboard
+from evolver.monitor.robot import Robot
 from evolver.monitor.server import application
 from evolver.monitor.stopper import Stopper
 from protocol.broker import PORTS, parse_broker
@@ -33,7 +35,10 @@ def _new_recording() -> Path:
     return path.with_stem(f"{path.stem}-{secrets.token_hex(2)}") if path.exists() else path
 
 
-async def _monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
+async def _monitor(
+    url: str | None, out: Path | None, port: int | None, broker_port: int | None
+) -> tuple[Path, list[Robot]]:
+    """Return the recording, and the runs whose Stop was not confirmed."""
     given, finished = parse_broker(url) if url else None, asyncio.Event()
     port = free_port(port, USUAL_PORT, "--port")
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -55,15 +60,19 @@ async def _monitor(url: str | None, out: Path | None, port: int | None, broker_p
         await web.TCPSite(runner, LOOPBACK, port).start()
         _say(f"Page:      http://{LOOPBACK}:{port}/\nBroker:    {broker}\nRecording: {recorder.path}")
         if not given:
-            _say(f"In another terminal: {to_type('controller', '--genome', 'best.msgpack', '--mqtt', broker)}")
+            controller = to_type("controller", "--genome", "best.msgpack", "--mqtt", broker, *network_options())
+            _say(f"In another terminal: {controller}")
         await finished.wait()
     _say(f"Recorded {board.recorded:,} messages; skipped {board.junk:,} as junk and {board.oversized:,} as oversized.")
-    _say(f"Next: {to_type('evolver', 'gap', recorder.path)}")
-    if unconfirmed := stopper.unconfirmed():
-        runs = ", ".join(f"{robot.name!r} (run {robot.session})" for robot in unconfirmed)
-        raise UserError(f"Stop was not confirmed for {runs}, and is no longer repeated. Stop the robot by hand.")
+    return recorder.path, stopper.unconfirmed()
 
 
 def monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
     """Record and show telemetry until a signal ends it."""
-    asyncio.run(_monitor(url, out, port, broker_port))
+    recording, unconfirmed = asyncio.run(_monitor(url, out, port, broker_port))
+    # Trying the recording takes seconds, and word of a robot that may be moving can't wait for that.
+    if following := export_command(recording) if unconfirmed else next_command(recording, _say):
+        _say(f"Next: {following}")
+    if unconfirmed:
+        runs = ", ".join(f"{robot.name!r} (run {robot.session})" for robot in unconfirmed)
+        raise UserError(f"Stop was not confirmed for {runs}, and is no longer repeated. Stop the robot by hand.")

@@ -6,102 +6,113 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any
 
-from evolver.monitor.robot import Robot, Stop
+from evolver.monitor.drawing import drawing_of
+from evolver.monitor.logbook import Logbook
+from evolver.monitor.robot import NEVER, SILENCE_S, Robot, Stop
 from evolver.monitor.thinned import Thinned
-from evolver.recordings import fits, genome_of
-from evolver.report.geometry import arena_geometry, network_geometry
-from protocol.errors import UserError
-from protocol.telemetry import MAX_MESSAGE_BYTES, AnyMessage, Progress, Setup, Status, Tick, TrialResult, unpack_message
+from protocol.recording import is_spare_genome_due
+from protocol.telemetry import MAX_MESSAGE_BYTES, Progress, Setup, Status, Tick, TrialResult, unpack_message
 
-MOST_SESSIONS, MOST_RESULTS = 128, 10_000
-DOUBT_S = 600.0  # how long a run that may not be at rest stays listed beside a later one of its name
+MOST_SESSIONS = 512
+MOST_IDLE = 128  # of those, how many may be neither live nor awaiting a stop
+MOST_EVOLUTIONS = 128
 
 
 class Noticeboard:
     """`receive` is called on the link's thread, and the views on the server's."""
 
     def __init__(self, record: Callable[[bytes], None]) -> None:
-        self._record, self._lock = record, threading.Lock()
+        self._logbook, self._lock = Logbook(record), threading.Lock()
         self._robots: dict[tuple[str, str], Robot] = {}
         self._evolutions: dict[str, tuple[Progress, Thinned]] = {}
-        self.recorded = self.junk = self.oversized = 0
+        self._turned_away_at = NEVER
+        self.junk = self.oversized = 0
+
+    @property
+    def recorded(self) -> int:
+        """How many messages have been recorded."""
+        return self._logbook.recorded
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        """Record a message if it is well formed, and then show what can be shown of it."""
         if topic.endswith("/stop") or (not payload and retained):
             return
         if len(payload) > MAX_MESSAGE_BYTES:
             self.oversized += 1
             return
         message = unpack_message(payload)
-        try:
-            if not message or message.topic != topic:
-                raise UserError
-            with self._lock:
-                news = self._progress(message) if isinstance(message, Progress) else self._run_news(message, retained)
-        except UserError:
+        if not message or message.topic != topic:
             self.junk += 1
             return
-        for item in news:
-            self._record(payload if item is message else item.pack())
-            self.recorded += 1
+        with self._lock:
+            if isinstance(message, Progress):
+                whole = self._with_figures(message)
+                self._logbook.add(whole, payload if whole is message else whole.pack())
+                self._show_progress(whole)
+            else:
+                self._logbook.add(message, payload)
+                self._show_run(message, payload, retained)
 
-    def _progress(self, progress: Progress) -> list[AnyMessage]:
+    def _with_figures(self, progress: Progress) -> Progress:
+        """A will is written before its run starts, so it gets the figures of the last message."""
+        last, _ = self._evolutions.get(progress.name, (None, None))
+        is_will = progress.state == "interrupted" and not progress.evaluations
+        if is_will and last and last.session == progress.session:
+            return last.model_copy(update={"state": progress.state})
+        return progress
+
+    def _show_progress(self, progress: Progress) -> None:
         last, curve = self._evolutions.pop(progress.name, (None, Thinned()))
         curve = curve if last and last.session == progress.session else Thinned()
-        # A will is written before the run starts, so it has no figures.
-        if last and curve.points and not progress.evaluations:
-            progress = last.model_copy(update={"state": progress.state})
+        if len(self._evolutions) >= MOST_EVOLUTIONS:
+            # The one heard from longest ago goes, and any that has ended before one that runs.
+            del self._evolutions[min(self._evolutions, key=lambda name: self._evolutions[name][0].state == "running")]
         self._evolutions[progress.name] = progress, curve
-        if len(self._evolutions) > MOST_SESSIONS:
-            del self._evolutions[next(iter(self._evolutions))]
-        if progress == last:
-            return []
-        curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
-        return [progress]
+        if progress != last:
+            curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
 
-    def _follow(self, name: str, session: str) -> Robot:
-        """Find or add a run. To make room, the one heard from longest ago goes, unless it still awaits a stop."""
+    def _make_room(self) -> bool:
+        """Forget an idle run if there are too many, and return whether one more fits."""
+        idle = [key for key, robot in self._robots.items() if not robot.is_needed]
+        if idle and (len(idle) >= MOST_IDLE or len(self._robots) >= MOST_SESSIONS):
+            # The one heard from longest ago goes, and any that is at rest before one that may be moving.
+            del self._robots[min(idle, key=lambda key: self._robots[key].is_in_doubt)]
+        return len(self._robots) < MOST_SESSIONS
+
+    def _follow(self, name: str, session: str) -> Robot | None:
+        """Find or add a run. Return None if it is new, and every place is needed."""
         now = time.monotonic()
-        robot = self._robots.pop((name, session), None) or Robot(name, session, first_heard_at=now, heard_at=now)
-        if len(self._robots) >= MOST_SESSIONS:
-            del self._robots[min(self._robots, key=lambda key: self._robots[key].awaits_stop)]
-        self._robots[name, session] = robot
-        return robot
+        robot = self._robots.pop((name, session), None)
+        if not robot and not self._make_room():
+            self._turned_away_at = now
+            return None
+        self._robots[name, session] = robot or Robot(name, session, first_heard_at=now, heard_at=now)
+        return self._robots[name, session]
 
-    def _run_news(self, message: Status | Setup | Tick | TrialResult, retained: bool) -> list[AnyMessage]:
-        """What is worth recording: a broker repeats what it has retained, and a status repeats itself."""
-        robot = self._follow(message.name, message.session)
+    def _show_run(self, message: Status | Setup | Tick | TrialResult, payload: bytes, retained: bool) -> None:
+        if not (robot := self._follow(message.name, message.session)):
+            return
         robot.hear(message, retained)
         match message:
             # The will of an earlier connection can come after the last status.
             case Status() if not robot.has_ended:
-                last, robot.status = robot.status, message
-                return [] if last and (last.online, last.reason) == (message.online, message.reason) else [message]
-            case Setup() if not robot.setup:
-                genome = genome_of(message, message.topic)
-                robot.setup, early, robot.early = message, robot.early, []
-                robot.geometry = {
-                    "genome": genome.id,
-                    "network": network_geometry(genome, genome.network()),
-                    "arena": arena_geometry(genome, message.targets),
-                }
-                return [message, *early]
-            case Tick() if robot.setup and not (robot.tick and message.seq <= robot.tick.seq):
-                if not fits(robot.setup, message):
-                    raise UserError
+                robot.status = message
+            case Setup() if not robot.drawing:
+                robot.started = message.timestamp
+                robot.genome_payload = payload
+                robot.drawing = drawing_of(message)
+            case Tick():
                 robot.add_tick(message)
-                return [message]
-            case TrialResult() if message.trial not in robot.results and len(robot.results) < MOST_RESULTS:
-                robot.results[message.trial] = message
-                if robot.setup:
-                    return [message]
-                robot.early.append(message)
-        return []
+                if robot.genome_payload and is_spare_genome_due(robot.seqs.count):
+                    self._logbook.add_spare(robot.genome_payload)
+            case TrialResult():
+                robot.add_result(message)
 
     def geometry(self, name: str, session: str) -> dict[str, Any] | None:
+        """What the pictures of a run are painted from, once its genome message has come."""
         with self._lock:
             robot = self._robots.get((name, session))
-            return robot.geometry if robot else None
+            return robot.drawing.geometry if robot and robot.drawing else None
 
     def ask_to_stop(self, name: str, session: str) -> dict[str, Any] | None:
         """Note that a run should stop, and return its view. Return None if there is no such run."""
@@ -122,7 +133,7 @@ class Noticeboard:
         robots = [robot for robot in self._robots.values() if robot.status]
         robots.sort(key=lambda robot: (robot.name, robot.first_heard_at))
         latest_start = {robot.name: robot.first_heard_at for robot in robots}
-        return [robot for robot in robots if robot.heard_at >= latest_start[robot.name] or _is_in_doubt(robot)]
+        return [robot for robot in robots if robot.heard_at >= latest_start[robot.name] or robot.is_in_doubt]
 
     def view(self) -> dict[str, Any]:
         """Everything that the page shows."""
@@ -131,14 +142,10 @@ class Noticeboard:
                 "recorded": self.recorded,
                 "junk": self.junk,
                 "oversized": self.oversized,
+                "is_crowded": time.monotonic() - self._turned_away_at < SILENCE_S,
                 "robots": [robot.view(robot.status) for robot in self._listed() if robot.status],
                 "evolutions": [
                     {**progress.model_dump(), "curve": list(curve.points)}
                     for _, (progress, curve) in sorted(self._evolutions.items())
                 ],
             }
-
-
-def _is_in_doubt(robot: Robot) -> bool:
-    """Whether a run may still be moving, whatever has started under its name since."""
-    return robot.awaits_stop or (not robot.is_safely_over and time.monotonic() - robot.heard_at < DOUBT_S)

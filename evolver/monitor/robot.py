@@ -6,12 +6,16 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from evolver.monitor.drawing import Drawing
 from evolver.monitor.thinned import Thinned
-from protocol.telemetry import AnyMessage, Setup, Status, Tick, TrialResult
+from evolver.seen import Seen
+from evolver.sessions import Shape
+from protocol.telemetry import AnyMessage, Status, Tick, TrialResult
 
 RECENT_TICKS, RECENT_RESULTS = 100, 8
 SILENCE_S = 10.0
 CONFIRM_S = 3.0  # a stop that has waited this long shows as not confirmed
+DOUBT_S = 600.0  # how long a run that may not be at rest stays listed beside a later one of its name
 NEVER = -math.inf
 
 
@@ -40,15 +44,16 @@ class Robot:
     alive_at: float = NEVER  # when it last showed that it is connected
     stop: Stop | None = None
     status: Status | None = None
-    setup: Setup | None = None
-    geometry: dict[str, Any] | None = None
+    started: float | None = None  # by its own clock
+    genome_payload: bytes = b""
+    drawing: Drawing | None = None
     tick: Tick | None = None
     paths: list[Thinned] = field(default_factory=list)  # of this trial; a loss starts a new one
     timing: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=RECENT_TICKS))
-    results: dict[int, TrialResult] = field(default_factory=dict)
-    early: list[AnyMessage] = field(default_factory=list)  # results that came before the genome
-    received: int = 0
-    lost: int = 0
+    recent_results: list[TrialResult] = field(default_factory=list)
+    seqs: Seen = field(default_factory=Seen)
+    trials: Seen = field(default_factory=Seen)
+    reached: int = 0
 
     @property
     def has_ended(self) -> bool:
@@ -71,6 +76,30 @@ class Robot:
         return self.stop is not None and not self.has_ended
 
     @property
+    def is_stop_unconfirmed(self) -> bool:
+        """Whether it was asked to stop, and is not known to be at rest."""
+        return self.stop is not None and not self.is_safely_over
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether it must not be forgotten: it has just shown a sign of life, or its Stop is unconfirmed."""
+        return self.is_stop_unconfirmed or time.monotonic() - self.alive_at <= SILENCE_S
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it may still be moving, whatever has started under its name since."""
+        return self.awaits_stop or (not self.is_safely_over and time.monotonic() - self.heard_at < DOUBT_S)
+
+    @property
+    def undrawn(self) -> str:
+        """Why its pixels and network can't be drawn, if they can't."""
+        if not self.drawing:
+            return "its genome message has not arrived"
+        if self.drawing.shape and self.tick and Shape.of(self.tick) != self.drawing.shape:
+            return "its ticks don't fit its network"
+        return self.drawing.trouble
+
+    @property
     def stop_state(self) -> str | None:
         """What has become of the press of Stop, if there was one."""
         if not self.stop:
@@ -88,10 +117,12 @@ class Robot:
         self.alive_at = NEVER if is_leaving else self.heard_at
 
     def add_tick(self, tick: Tick) -> None:
-        """Extend the path and the timing, and count the ticks that were skipped."""
+        """Count a tick. Unless a later one has overtaken it, it extends the path and the timing."""
+        missing = tick.seq - self.seqs.end
+        self.seqs.add(tick.seq)
+        if missing < 0:
+            return
         last, self.tick = self.tick, tick
-        missing = tick.seq - (last.seq + 1 if last else 0)
-        self.received, self.lost = self.received + 1, self.lost + missing
         if not last or tick.trial != last.trial:
             self.paths = []
         if missing or not self.paths:
@@ -99,11 +130,19 @@ class Robot:
         self.paths[-1].add((round(tick.pose.x), round(tick.pose.y)))
         self.timing.append((round(tick.work_ms, 2), round(tick.lateness_ms, 2)))
 
+    def add_result(self, result: TrialResult) -> None:
+        """Count a trial, once, and keep it if it is among the latest."""
+        if self.trials.add(result.trial):
+            self.reached += result.outcome == "reached"
+            in_order = sorted([*self.recent_results, result], key=lambda kept: kept.trial)
+            self.recent_results = in_order[-RECENT_RESULTS:]
+
     def view(self, status: Status) -> dict[str, Any]:
         """What its card shows."""
         online = self.is_online
         silent = status.online and not online
-        recent = sorted(self.results)[-RECENT_RESULTS:]
+        # While it is online, ticks that its status counts may still be on their way.
+        sent = self.seqs.end if online else max(self.seqs.end, status.ticks)
         return {
             "name": status.name,
             "session": status.session,
@@ -113,17 +152,17 @@ class Robot:
             "at_rest": self.is_safely_over,
             "stop": self.stop_state,
             "stop_by": status.stop_by,
-            "started": self.setup and self.setup.timestamp,
-            "has_geometry": self.geometry is not None,
+            "started": self.started,
+            "has_geometry": self.drawing is not None,
+            "undrawn": self.undrawn,
             "tick": self.tick and self.tick.model_dump(),
             "paths": [list(path.points) for path in self.paths],
             "timing": list(self.timing),
-            "received": self.received,
-            # While it is online, ticks that its status counts may still be on their way.
-            "lost": self.lost if online else max(self.lost, status.ticks - self.received),
-            "trials": len(self.results),
-            "reached": sum(result.outcome == "reached" for result in self.results.values()),
+            "received": self.seqs.count,
+            "lost": sent - self.seqs.count,
+            "trials": self.trials.count,
+            "reached": self.reached,
             "results": [
-                self.results[trial].model_dump(include={"trial", "triangle", "outcome", "seconds"}) for trial in recent
+                result.model_dump(include={"trial", "triangle", "outcome", "seconds"}) for result in self.recent_results
             ],
         }

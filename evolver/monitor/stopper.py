@@ -39,7 +39,7 @@ class Stopper:
 
     def unconfirmed(self) -> list[Robot]:
         """The runs that were asked to stop, and are not known to be at rest."""
-        return [robot for robot in self._board.robots() if robot.stop and not robot.is_safely_over]
+        return [robot for robot in self._board.robots() if robot.is_stop_unconfirmed]
 
     async def _run(self) -> None:
         while True:

@@ -50,6 +50,30 @@ const Draw = (() => {
     };
   }
 
+  // Paths that follow each other, dotted across the gaps between them.
+  function trail(s, paths) {
+    paths.forEach((path, index) => {
+      if (index) s.line([paths[index - 1].at(-1), path[0]], { stroke: VERMILION, width: 2, dash: [2, 4] });
+      s.line(path, { stroke: BLUE, width: 2 });
+    });
+  }
+
+  // For a robot whose arena is unknown: its paths alone, fitted to the canvas.
+  function track(canvas, paths, pose) {
+    const points = [...paths.flat(), [pose.x, pose.y]], margin = 100;
+    const xs = points.map(([x]) => x), ys = points.map(([, y]) => y);
+    const s = stage(canvas, [Math.min(...xs) - margin, Math.min(...ys) - margin, Math.max(...xs) + margin, Math.max(...ys) + margin]);
+    trail(s, paths);
+    s.circle([pose.x, pose.y, 4 / s.scale], { fill: BLUE });
+  }
+
+  // Stands in for a picture that can't be drawn.
+  function absent(canvas, text) {
+    const s = stage(canvas, [0, 0, 1, 1]);
+    s.box(0, 0, 1, 1, { stroke: LINE, dash: [4, 4] });
+    s.text(text, [0.5, 0.5], FAINT, "center", 13);
+  }
+
   function arena(canvas, geometry, layout, paths, pose) {
     const [width, depth] = geometry.size, margin = width / 100;
     const s = stage(canvas, [-margin, -margin, width + margin, depth + geometry.headroom + margin]);
@@ -58,10 +82,7 @@ const Draw = (() => {
     s.box(0, 0, width, depth, {});
     s.pen.clip();
     if (layout) s.circle(layout.goal, { stroke: FAINT, dash: [4, 4] });
-    paths.forEach((path, index) => {
-      if (index) s.line([paths[index - 1].at(-1), path[0]], { stroke: VERMILION, width: 2, dash: [2, 4] });
-      s.line(path, { stroke: BLUE, width: 2 });
-    });
+    trail(s, paths);
     if (!pose) return;
     const ray = (angle, length) => [pose.x + length * Math.cos(pose.heading + angle), pose.y + length * Math.sin(pose.heading + angle)];
     const half = geometry.fov_deg * Math.PI / 360;
@@ -160,5 +181,5 @@ const Draw = (() => {
     });
   }
 
-  return { arena, pixels, network, pond, bars, chart };
+  return { arena, track, absent, pixels, network, pond, bars, chart };
 })();

@@ -4,9 +4,12 @@ import cmath
 import math
 from typing import Any
 
+from pydantic import BaseModel
+
 from protocol.genome import Genome
 from protocol.networks.kind import Network, sensor_pixels
 from protocol.networks.wiring import IMAGE, pixel_pitch
+from protocol.scene import Robot, Scene
 from protocol.telemetry import SIDES, Pose
 
 NODE_RADIUS = 0.034  # on the unit plane
@@ -14,6 +17,13 @@ SPACING = 3.0  # radii between centres, which leaves room for an arrow
 BEND = 0.12  # of a link's length, so that two opposite links don't cover each other
 SQUASH = 1 / 3
 MOTOR_NAMES = ("right forward", "left forward", "right back", "left back")
+
+
+class Stage(BaseModel, defer_build=True):
+    """The parts of a genome that a picture of the arena needs."""
+
+    robot: Robot
+    scene: Scene
 
 
 def _spread(points: list[complex], fixed: int, radius: float) -> list[complex]:
@@ -102,7 +112,7 @@ def network_geometry(genome: Genome, network: Network) -> dict[str, Any]:
     }
 
 
-def _shapes(genome: Genome, triangle: Pose, rectangle: Pose) -> list[list[complex]]:
+def _shapes(genome: Genome | Stage, triangle: Pose, rectangle: Pose) -> list[list[complex]]:
     """Each target's corners on its wall, as x + height × i."""
     assert genome.scene
     half, top = genome.scene.target_mm[0] / 2, genome.scene.target_mm[1] * 1j
@@ -112,7 +122,7 @@ def _shapes(genome: Genome, triangle: Pose, rectangle: Pose) -> list[list[comple
     ]
 
 
-def target_layout(genome: Genome, triangle: Pose, rectangle: Pose) -> dict[str, Any]:
+def target_layout(genome: Genome | Stage, triangle: Pose, rectangle: Pose) -> dict[str, Any]:
     """Seen from above, the targets are drawn lying flat behind their wall, and squashed."""
     assert genome.robot
     assert genome.scene
@@ -143,7 +153,7 @@ def target_outlines(genome: Genome, targets: tuple[Pose, Pose], x: float, y: flo
     return outlines
 
 
-def arena_geometry(genome: Genome, targets: tuple[Pose, Pose] | None) -> dict[str, Any]:
+def arena_geometry(genome: Genome | Stage, targets: tuple[Pose, Pose] | None) -> dict[str, Any]:
     """In the scene's millimetres. Given the left and right targets, it has a layout for the triangle on each side."""
     assert genome.robot
     assert genome.scene

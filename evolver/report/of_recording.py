@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from evolver.recordings import Flight
+from evolver.recordings import Flight, Recording
 from evolver.report.of_genome import behaviour_sections
 from evolver.report.page import Section
 from evolver.report.replay import Episode
 from evolver.tables import Table
+from protocol.recording import counted
 from protocol.trace import Trace
 
 MOST_EPISODES = 12
@@ -22,16 +23,32 @@ def _episode(flight: Flight, trial: int, trace: Trace) -> Episode:
     )
 
 
-def recording_sections(flights: list[Flight]) -> list[Section]:
-    rows = [
-        [flight.setup.name, flight.genome.id, str(trial), result.triangle, result.outcome, f"{result.seconds:.1f}"]
-        for flight in flights
-        for trial, result in sorted(flight.results.items())
+def _trial_rows(recording: Recording) -> list[list[str]]:
+    """A row for each result, even of a run that can't be drawn."""
+    genomes = {(flight.setup.name, flight.setup.session): flight.genome.id for flight in recording.flights}
+    return [
+        [
+            run.name,
+            genomes.get((run.name, run.id), ""),
+            str(trial),
+            result.triangle,
+            result.outcome,
+            f"{result.seconds:.1f}",
+        ]
+        for run in recording.runs
+        for trial, result in sorted(run.results.items())
     ]
+
+
+def recording_sections(recording: Recording) -> list[Section]:
+    """Every result, all that is lost or left out, and pictures of the last run that can be drawn."""
+    flights, rows = recording.flights, _trial_rows(recording)
     last = flights[-1]
     reached = sum(result.outcome == "reached" for result in last.results.values())
+    flown = sum(run.ticks > 0 for run in recording.runs)
+    which = "the last" if flown == len(flights) else "the last that can be drawn"
     text = [
-        f"The recording has {len(flights)} session{'s' * (len(flights) > 1)} with ticks. The pictures are of the last: "
+        f"The recording has {counted(flown, 'session')} with ticks. The pictures are of {which}: "
         f"robot {last.setup.name}, genome {last.genome.id}, up to its first {MOST_EPISODES} trials.",
         f"It reached the triangle in {reached} of {len(last.results)} trials."
         if last.setup.targets
@@ -39,4 +56,7 @@ def recording_sections(flights: list[Flight]) -> list[Section]:
     ]
     table = Table("Every trial", ["robot", "genome", "trial", "triangle", "outcome", "seconds"], rows)
     episodes = [_episode(last, *numbered) for numbered, _ in zip(last.traces(), range(MOST_EPISODES), strict=False)]
-    return [Section("In short", text, tables=[table] if rows else []), *behaviour_sections(last.genome, episodes)]
+    sections = [Section("In short", text, tables=[table] if rows else [])]
+    if recording.notes:
+        sections.append(Section("What is missing", [f"{note[0].upper()}{note[1:]}." for note in recording.notes]))
+    return [*sections, *behaviour_sections(last.genome, episodes)]

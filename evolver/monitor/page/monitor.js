@@ -67,10 +67,11 @@ function fillRobot(card, others) {
   say(part(".run"), `run ${robot.session}`);
   say(part(".reason"), robot.reason);
   say(part(".namesake"), namesakeNote(robot, others));
+  say(part(".undrawn"), robot.undrawn && `The monitor can't draw the pixels and the network: ${robot.undrawn}. Everything is still recorded.`);
   say(part(".gap"), robot.lost ? `${count(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
   say(part(".facts"), [
     robot.started && `started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`,
-    geometry && `genome ${geometry.genome}`,
+    geometry?.genome && `genome ${geometry.genome}`,
     tick && `trial ${tick.trial}, ${tick.seconds.toFixed(1)} s`,
     `${robot.reached} of ${robot.trials} reached`,
     `${count(robot.received)} ticks`,
@@ -79,10 +80,19 @@ function fillRobot(card, others) {
   const series = ["work", "lateness"].map((label, column) => ({ label, points: timing.map((row, index) => [index, row[column]]) }));
   const top = 2 * Math.ceil(Math.max(1, ...timing.flat()) / 2);
   Draw.chart(part(".chart"), series, { right: 99, top, across: "the last 100 ticks", up: "ms" });
-  if (!geometry) return;
-  Draw.arena(part(".arena"), geometry.arena, geometry.arena.layouts[tick?.triangle ?? "left"], robot.paths, tick?.pose);
-  Draw.pixels(part(".pixels"), geometry.network, tick?.pixels);
-  Draw.network(part(".network"), geometry.network, tick?.outputs, tick?.gases);
+  drawPath(part(".arena"), geometry?.arena, robot);
+  if (geometry?.network && !robot.undrawn) {
+    Draw.pixels(part(".pixels"), geometry.network, tick?.pixels);
+    Draw.network(part(".network"), geometry.network, tick?.outputs, tick?.gases);
+  } else {
+    for (const selector of [".pixels", ".network"]) Draw.absent(part(selector), "not drawn");
+  }
+}
+
+function drawPath(canvas, arena, { tick, paths }) {
+  if (arena) Draw.arena(canvas, arena, arena.layouts[tick?.triangle ?? "left"], paths, tick?.pose);
+  else if (tick) Draw.track(canvas, paths, tick.pose);
+  else Draw.absent(canvas, "no path yet");
 }
 
 function fillEvolution(card) {
@@ -112,6 +122,7 @@ let linkTrouble = ""; // why no news of any robot can get here
 function show(state) {
   const skipped = `${count(state.junk)} junk and ${count(state.oversized)} oversized skipped`;
   say(byId("about"), `${state.broker} · ${count(state.recorded)} messages recorded in ${state.recording} · ${skipped}`);
+  say(byId("crowd"), state.is_crowded ? "There are too many live robots to give each a card. The others are recorded, but have no Stop here." : "");
   const isEmpty = !robots.cards.length && !evolutions.cards.length;
   say(byId("empty"), isEmpty ? `Nothing heard yet. Add --mqtt ${state.broker} to controller or evolver run.` : "");
   for (const card of robots.cards) fillRobot(card, state.robots);

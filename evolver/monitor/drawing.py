@@ -1,0 +1,41 @@
+"""As much of a robot's pictures as its genome message allows."""
+
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from evolver.report.geometry import Stage, arena_geometry, network_geometry
+from evolver.sessions import Shape, genome_of
+from protocol.errors import UserError
+from protocol.telemetry import Setup
+
+
+class Drawing(NamedTuple):
+    """What a card needs for its pictures."""
+
+    geometry: dict[str, Any]  # its `genome`, `network` and `arena` are each None if unknown
+    shape: Shape | None  # of the ticks that the network can show
+    trouble: str  # why there is no network, if so
+
+
+def _arena(setup: Setup) -> dict[str, Any] | None:
+    """The arena needs no network, so it is read apart from the rest of the genome."""
+    try:
+        stage = Stage.model_validate(setup.genome)
+    except ValidationError:
+        return None
+    return arena_geometry(stage, setup.targets)
+
+
+def drawing_of(setup: Setup) -> Drawing:
+    """Work out a run's pictures. No genome and no network's file can make this fail."""
+    geometry: dict[str, Any] = {"genome": None, "network": None, "arena": _arena(setup)}
+    try:
+        genome = genome_of(setup)
+        network = network_geometry(genome, genome.network())
+    except UserError as error:
+        return Drawing(geometry, None, str(error))
+    except Exception as error:  # a user's `decode` may return anything, and the link's thread has to live on
+        return Drawing(geometry, None, f"its network has a shape that can't be drawn ({type(error).__name__})")
+    shape = Shape.promised_by(setup, noisy=genome.kind.noisy)
+    return Drawing(geometry | {"genome": genome.id, "network": network}, shape, "")

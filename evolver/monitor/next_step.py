@@ -1,0 +1,76 @@
+"""The command to suggest when the monitor ends. It is chosen by trying, so that it works when pasted."""
+
+import os
+from pathlib import Path
+
+from evolver.commands.export import default_folder
+from evolver.recordings import Flight, Recording, load_recording
+from protocol.command import to_type
+from protocol.errors import UserError
+from protocol.networks.user_kind import SOURCES
+from protocol.outputs import free_name
+from protocol.recording import Warn, read_recording
+
+MOST_BYTES_TRIED = 25_000_000  # about an hour of one robot; trying more would hold up the exit
+GAP_SETTINGS = Path("gap.toml")
+
+
+def _as_word(path: Path) -> str:
+    """A path that can't be taken for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
+
+
+def network_options() -> list[str]:
+    """The `--network` options that this command was given."""
+    return [word for source in SOURCES.values() for word in ("--network", os.path.relpath(source.path))]
+
+
+def _out_option(usual: Path) -> list[str]:
+    free = free_name(usual)
+    return [] if free == usual else ["--out", _as_word(free)]
+
+
+def _has_enough_motion(flight: Flight) -> bool:
+    from evolver.gap import estimate_gap  # SciPy is slow to load, and most of a monitor's life has no need of it
+
+    try:
+        estimate_gap([flight])
+    except UserError:
+        return False
+    return True
+
+
+def _gap_options(recording: Recording) -> list[str] | None:
+    """The options with which `gap` can measure a robot, the latest if possible. None if it can measure none."""
+    latest_of_each = {flight.setup.name: flight for flight in recording.flights}
+    has_several = len({run.name for run in recording.runs if run.ticks}) > 1
+    for name, flight in reversed(latest_of_each.items()):
+        if name.isprintable() and _has_enough_motion(flight):
+            return [*(["--name", name] if has_several else []), *_out_option(GAP_SETTINGS)]
+    return None
+
+
+def export_command(path: Path) -> str | None:
+    """The command that works on any recording, or None if this one is empty."""
+    try:
+        if not any(read_recording(path, lambda warning: None)):
+            return None
+    except (UserError, OSError):  # the disk took nothing, or the file has been moved
+        return None
+    return to_type("evolver", "export", _as_word(path), *_out_option(default_folder(path)))
+
+
+def next_command(path: Path, tell: Warn) -> str | None:
+    """`gap` if it has enough to measure, else `replay` if a robot's ticks can be run, else `export`."""
+    fallback = export_command(path)
+    if not fallback or path.stat().st_size > MOST_BYTES_TRIED:
+        return fallback
+    try:
+        recording = load_recording(path, tell=tell)
+    except UserError as error:
+        tell(str(error))
+        return fallback
+    options = _gap_options(recording)
+    if options is None:
+        return to_type("evolver", "replay", _as_word(path), *network_options())
+    return to_type("evolver", "gap", _as_word(path), *options, *network_options())
