@@ -10,7 +10,7 @@ from evolver.analysis.lab import Lab
 from evolver.api import evaluate
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
-from evolver.recordings import load_flights
+from evolver.recordings import load_recording
 from evolver.report.canvas import house_style
 from evolver.report.charts import learning_picture
 from evolver.report.genome_figures import network_picture
@@ -85,5 +85,5 @@ def _of_path(path: Path, config: Any, workers: int) -> Report:
     if path.is_dir():
         raise UserError(f"{path}: neither a run's folder nor an experiment's")
     if is_recording(path):
-        return Report(f"Recording {name}", recording_sections(load_flights(path)))
+        return Report(f"Recording {name}", recording_sections(load_recording(path)))
     return Report(f"Genome {name}", _of_genome(path, config, workers))
