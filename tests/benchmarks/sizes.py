@@ -78,15 +78,22 @@ def write_recordings(genome):
     """Ten real trials on the virtual rig, over and over."""
     import msgpack
 
+    from protocol.seals import seal
+    from tests.recorded import messages_in
     from tests.virtual_time import Bench
 
-    with Bench().record(Path("ten.recording"), genome, 10).open("rb") as file:
-        items = list(msgpack.Unpacker(file))
-    head, body = items[:3], items[3:-1]
+    status, setup, *body, last = messages_in(Bench().record(Path("ten.recording"), genome, 10))
+    steps = {"trial": 10, "seq": last["ticks"]}
     for minutes in (6, 60):
-        again = ({**item, "trial": item["trial"] + 10 * lap} for lap in itertools.count() for item in body)
-        chosen = itertools.chain(head, itertools.islice(again, minutes * 600))
-        Path(f"{minutes}.recording").write_bytes(b"".join(map(msgpack.packb, chosen)))
+        again = (
+            item | {key: item[key] + step * lap for key, step in steps.items() if key in item}
+            for lap in itertools.count()
+            for item in body
+        )
+        head = [{"format": "gasnet-recording", "version": 2}, status, setup]
+        chosen = itertools.chain(head, itertools.islice(again, minutes * 600), [{"type": "end"}])
+        sealed = (seal(msgpack.packb(item), number) for number, item in enumerate(chosen))
+        Path(f"{minutes}.recording").write_bytes(b"".join(sealed))
 
 
 def write_inputs():
