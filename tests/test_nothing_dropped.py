@@ -316,7 +316,7 @@ def test_a_monitors_last_line_works_in_a_shell_for_one_of_two_robots_with_its_ow
         with closing(Link(parse_broker(monitor.url), pytest.fail)) as link:
             for message in sent:
                 link.stream(as_message(message).topic, msgpack.packb(message))
-        wait_for(lambda: monitor.robot("it's own").get("ended"))
+        wait_for(lambda: monitor.robot("it's own").get("reason") == "finished")
     line = monitor.said.splitlines()[-1].removeprefix("Next: ")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     pasted = subprocess.run(

@@ -67,7 +67,7 @@ function fillRobot(card, others) {
   say(part(".run"), `run ${robot.session}`);
   say(part(".reason"), robot.reason);
   say(part(".namesake"), namesakeNote(robot, others));
-  say(part(".undrawn"), robot.undrawn && `The monitor can't draw the pixels and the network: ${robot.undrawn}. Everything is still recorded.`);
+  say(part(".undrawn"), robot.undrawn && `Recorded, but not drawn in full: ${robot.undrawn}.`);
   say(part(".gap"), robot.lost ? `${count(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
   say(part(".facts"), [
     robot.started && `started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`,
