@@ -56,6 +56,7 @@ def genome_of(setup: Setup) -> Genome:
     genome = as_genome(setup.genome, "its genome")
     if not (genome.robot and genome.scene):
         raise UserError("its genome is not one for the gantry")
+    genome.check_network_is_unedited()
     with explained(*SOURCES.values()):
         network = genome.network()
     if (setup.nodes, setup.sensors) != (network.nodes["id"].tolist(), network.sensors["node"].tolist()):

@@ -21,7 +21,7 @@ from evolver.commands import export
 from evolver.monitor.noticeboard import MOST_SESSIONS, Noticeboard
 from evolver.recordings import load_flights
 from protocol.broker import parse_broker
-from protocol.genome import load_genome
+from protocol.genome import as_genome, load_genome
 from protocol.mqtt import Link
 from protocol.networks.catalogue import KINDS
 from protocol.networks.user_kind import SOURCES, load_network
@@ -119,6 +119,17 @@ def test_a_network_whose_decoding_fails_costs_only_its_picture(own, network_file
     board = Board()
     deliver(board, own)
     assert (board.card("own")["received"], "can't be drawn" in board.card("own")["undrawn"]) == (12, True)
+
+
+def test_a_network_that_was_edited_since_is_neither_drawn_nor_replayed(evolver, own, network_file):
+    load_network(Source.read(network_file))
+    genome = as_genome(of_type(own, "genome")[0]["genome"], "own")
+    earlier = changed(own, "genome", genome=genome.model_copy(update={"code": {"network": "0" * 12}}).fields())
+    board = Board()
+    deliver(board, earlier)
+    assert (board.card("own")["received"], "has been edited" in board.card("own")["undrawn"]) == (12, True)
+    code, _, errors = evolver("replay", record("earlier", earlier), "--network", network_file)
+    assert (code, "has been edited" in errors) == (1, True)
 
 
 def test_messages_in_any_order_are_all_recorded_counted_and_replayed(evolver, plain):
