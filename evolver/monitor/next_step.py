@@ -1,6 +1,5 @@
 """The command to suggest when the monitor ends. It is chosen by trying, so that it works when pasted."""
 
-import os
 from pathlib import Path
 
 from evolver.commands.export import default_folder
@@ -9,25 +8,21 @@ from protocol.command import to_type
 from protocol.errors import UserError
 from protocol.networks.user_kind import SOURCES
 from protocol.outputs import free_name
+from protocol.own_files import flag_for
 from protocol.recording import Warn, read_recording
 
 MOST_BYTES_TRIED = 25_000_000  # about an hour of one robot; trying more would hold up the exit
 GAP_SETTINGS = Path("gap.toml")
 
 
-def _as_word(path: Path) -> str:
-    """A path that can't be taken for an option."""
-    return f"./{path}" if str(path).startswith("-") else str(path)
-
-
-def network_options() -> list[str]:
+def network_options() -> list[str | Path]:
     """The `--network` options that this command was given."""
-    return [word for source in SOURCES.values() for word in ("--network", os.path.relpath(source.path))]
+    return [word for source in SOURCES.values() for word in flag_for("network", source)]
 
 
-def _out_option(usual: Path) -> list[str]:
+def _out_option(usual: Path) -> list[str | Path]:
     free = free_name(usual)
-    return [] if free == usual else ["--out", _as_word(free)]
+    return [] if free == usual else ["--out", free]
 
 
 def _has_enough_motion(flight: Flight) -> bool:
@@ -40,7 +35,7 @@ def _has_enough_motion(flight: Flight) -> bool:
     return True
 
 
-def _gap_options(recording: Recording) -> list[str] | None:
+def _gap_options(recording: Recording) -> list[str | Path] | None:
     """The options with which `gap` can measure a robot, the latest if possible. None if it can measure none."""
     latest_of_each = {flight.setup.name: flight for flight in recording.flights}
     has_several = len({run.name for run in recording.runs if run.ticks}) > 1
@@ -57,7 +52,7 @@ def export_command(path: Path) -> str | None:
             return None
     except (UserError, OSError):  # the disk took nothing, or the file has been moved
         return None
-    return to_type("evolver", "export", _as_word(path), *_out_option(default_folder(path)))
+    return to_type("evolver", "export", path, *_out_option(default_folder(path)))
 
 
 def next_command(path: Path, tell: Warn) -> str | None:
@@ -72,5 +67,5 @@ def next_command(path: Path, tell: Warn) -> str | None:
         return fallback
     options = _gap_options(recording)
     if options is None:
-        return to_type("evolver", "replay", _as_word(path), *network_options())
-    return to_type("evolver", "gap", _as_word(path), *options, *network_options())
+        return to_type("evolver", "replay", path, *network_options())
+    return to_type("evolver", "gap", path, *options, *network_options())
