@@ -20,13 +20,15 @@ class Announcer:
         self._link = Link(broker, lambda text: print(text, file=sys.stderr), will)
 
     def _publish(self, state: Any, row: Row, seconds: float) -> None:
+        # Gymnasium's users think in returns, so that is the score that they are shown.
+        mean_return = row.validated_return
         progress = Progress(
             **self._shared,
             state=state,
             generation=row.generation,
             evaluations=row.evaluations,
-            success=row.validated_success,
-            score=row.validated_score,
+            success=row.validated_success if mean_return is None else None,
+            score=row.validated_score if mean_return is None else mean_return,
             seconds=seconds,
         )
         self._link.keep(progress.topic, progress.pack())

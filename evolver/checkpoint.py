@@ -10,14 +10,16 @@ import numpy as np
 
 from evolver.evolution import Evolution, Snapshot
 from evolver.measure import Tally
+from evolver.search.paper import PaperState
 from evolver.settings import Settings
 from evolver.validation import Champion
 from protocol.errors import UserError
 from protocol.files import read_limited, write_atomically
 from protocol.settings import check_version, validate
-from sim.random import stream
+from sim.random import fresh_trials, stream
 
-FORMAT, VERSION = "gasnet-checkpoint", 2  # version 1 lacks only fields that have defaults
+FORMAT, VERSION = "gasnet-checkpoint", 3  # version 1 lacks only fields that have defaults
+MEAN_SCORES_FROM = 3  # the version from which the paper's search keeps its scores, and every log holds mean scores
 MAX_CHECKPOINT_BYTES = 1024**3
 _ARRAY = 1
 
@@ -26,7 +28,6 @@ _ARRAY = 1
 class Checkpoint:
     snapshot: Snapshot
     settings: Settings
-    log_bytes: int  # how much of the CSV belongs to the generations up to this one
     seconds: float
 
 
@@ -41,6 +42,7 @@ def unpack_array(code: int, data: bytes) -> Any:
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     fields = {**asdict(checkpoint), "settings": checkpoint.settings.model_dump()}
+    del fields["snapshot"]["champion"]["tally"]["scale"]  # it belongs to the task, and not to the run
     content = msgpack.packb(fields, default=pack_array)
     header = {"format": FORMAT, "version": VERSION, "crc32": zlib.crc32(content)}
     write_atomically(path, msgpack.packb({**header, "content": content}))
@@ -78,6 +80,23 @@ def _is_sound(now: Snapshot, evolution: Evolution) -> bool:
     )
 
 
+def has_old_fitness(path: Path) -> bool:
+    """Say whether the log beside this checkpoint holds a search's own fitness, where it should hold mean scores."""
+    try:
+        outer = msgpack.unpackb(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"))
+        if outer["version"] >= MEAN_SCORES_FROM:
+            return False
+        return msgpack.unpackb(outer["content"])["settings"]["search"]["method"] in ("islands", "paper")
+    except (UserError, ValueError, TypeError, LookupError):
+        return False
+
+
+def _measure_again(state: PaperState, evolution: Evolution) -> None:
+    """Supply the scores that an older checkpoint lacks. Only the log reads them, so the run goes on as it would."""
+    trials = fresh_trials(stream(0, "older checkpoint"), evolution.settings.search.trials)
+    state.scores = evolution.problem.evaluate(state.population, trials[None])
+
+
 def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
     settings = evolution.settings
     try:
@@ -97,12 +116,15 @@ def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
             )
         snapshot, champion = fields["snapshot"], fields["snapshot"]["champion"]
         snapshot["champion"] = Champion(**{**champion, "tally": Tally(**champion["tally"])})
+        lacks_scores = outer["version"] < MEAN_SCORES_FROM and evolution.search.state_type is PaperState
+        if lacks_scores:
+            snapshot["search"]["scores"] = np.zeros((settings.search.side**2, settings.search.trials), np.float32)
         snapshot["search"] = evolution.search.state_type(**snapshot["search"])
-        loaded = Checkpoint(Snapshot(**snapshot), settings, fields["log_bytes"], fields["seconds"])
-        if not (
-            _is_like(loaded.log_bytes, 0) and _is_like(loaded.seconds, 0.0) and _is_sound(loaded.snapshot, evolution)
-        ):
+        loaded = Checkpoint(Snapshot(**snapshot), settings, fields["seconds"])
+        if not (_is_like(loaded.seconds, 0.0) and _is_sound(loaded.snapshot, evolution)):
             raise ValueError
+        if lacks_scores:
+            _measure_again(snapshot["search"], evolution)
         return loaded
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise UserError(f"{path}: damaged; delete it to redo the run from its seed") from error

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple, TypeAlias
 
-from evolver.measure import Tally, measure
+import numpy as np
+
+from evolver.measure import Tally
 from evolver.problem import build_problem
 from evolver.search.distribution import DistributionSearch
 from evolver.search.islands import IslandSearch
@@ -48,7 +50,7 @@ class Snapshot:
 
 
 class Row(NamedTuple):
-    """A line of the per-generation CSV."""
+    """A line of the per-generation CSV. A member's fitness here is its mean score, whatever the search selects by."""
 
     generation: int
     evaluations: int
@@ -59,6 +61,11 @@ class Row(NamedTuple):
     validated_success: float | None  # None if the task has no such thing
     validated_score: float
     validated_trials: int
+    # For Gymnasium only: the three fitness columns and the validated score, as returns.
+    best_return: float | None = None
+    mean_return: float | None = None
+    return_sd: float | None = None
+    validated_return: float | None = None
 
 
 class Evolution:
@@ -105,7 +112,7 @@ class Evolution:
     def result(self, now: Snapshot) -> tuple[Genome, Tally]:
         """The champion, and its success in trials that played no part in picking it."""
         count = self.problem.report_trials
-        tally = measure(self.problem.evaluate, now.champion.genes, count, stream(self._seed, "report"))
+        tally = self.problem.measure(now.champion.genes, count, stream(self._seed, "report"))
         origin = {
             "seed": self._seed,
             "generations": now.generation,
@@ -118,8 +125,9 @@ class Evolution:
         return self.settings.species.with_genes(now.champion.genes, origin), tally
 
     def summarise(self, now: Snapshot) -> Row:
-        fitness, tally = now.search.fitness, now.champion.tally
-        return Row(
+        """Describe a generation, for the log and the history."""
+        fitness, tally = now.search.member_scores(), now.champion.tally
+        row = Row(
             now.generation,
             now.trials // TRIALS_PER_EVALUATION,
             round(float(fitness.max()), 5),
@@ -129,4 +137,13 @@ class Evolution:
             round(tally.success, 5) if self.problem.goal else None,
             round(tally.mean_score, 5),
             tally.trials,
+        )
+        if not (as_return := self.problem.as_return):
+            return row
+        returns = np.array([as_return(float(score)) for score in fitness])
+        return row._replace(
+            best_return=round(float(returns.max()), 5),
+            mean_return=round(float(returns.mean()), 5),
+            return_sd=round(float(returns.std()), 5),
+            validated_return=round(as_return(tally.mean_score), 5),
         )

@@ -1,17 +1,29 @@
-"""Success over many trials, with exact binomial intervals."""
+"""Success and mean score over many trials, with their intervals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Final, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv
 
+from evolver.intervals import Estimate, Scale
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
 from sim.random import Stream, fresh_trials
 
 LOT = 2**18  # trials at a time: memory stays flat, and Ctrl-C is heard
+COMMON_SUCCESS = 0.5  # below this, most trials fail, and only the score tells how they went
+
+Measure: TypeAlias = Literal["success", "score"]
+SUCCESS: Final[Measure] = "success"
+SCORE: Final[Measure] = "score"
+
+
+def telling_measure(success: float) -> Measure:
+    """Return the measure that says more about a genome with this much success."""
+    return SUCCESS if success >= COMMON_SUCCESS else SCORE
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class Tally:
     successes: int = 0
     total_score: float = 0.0
     total_square: float = 0.0
+    scale: Scale = field(default_factory=Scale, repr=False)
 
     @classmethod
     def of(cls, scores: NDArray[np.float32]) -> "Tally":
@@ -27,7 +40,13 @@ class Tally:
         return cls(scores.size, int(np.count_nonzero(scores >= 1)), float(wide.sum()), float(np.square(wide).sum()))
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Tally(
+            self.trials + other.trials,
+            self.successes + other.successes,
+            self.total_score + other.total_score,
+            self.total_square + other.total_square,
+            other.scale,
+        )
 
     @property
     def failures(self) -> int:
@@ -42,14 +61,25 @@ class Tally:
         return self.total_score / max(self.trials, 1)
 
     @property
+    def _variance(self) -> float:
+        return max(self.total_square / max(self.trials, 1) - self.mean_score**2, 0)
+
+    @property
     def standard_error(self) -> float:
         """Of the mean score."""
-        return math.sqrt(max(self.total_square / max(self.trials, 1) - self.mean_score**2, 0) / max(self.trials - 1, 1))
+        return math.sqrt(self._variance / max(self.trials - 1, 1))
 
     @property
     def score_interval(self) -> tuple[float, float]:
-        margin = float(stdtrit(max(self.trials - 1, 1), 0.975)) * self.standard_error
-        return self.mean_score - margin, self.mean_score + margin
+        """Two-sided, 95%, and inside the range that scores can take."""
+        _, low, high = self.estimate(SCORE)
+        return low, high
+
+    def estimate(self, measure: Measure) -> Estimate:
+        """Return the success or the mean score, with its 95% interval."""
+        if measure == SUCCESS:
+            return Estimate(self.success, *self.interval)
+        return self.scale.estimate(self.trials, self.mean_score, self._variance)
 
     def __str__(self) -> str:
         return "{:.1%} ({:.1%} to {:.1%})".format(self.success, *self.interval)

@@ -1,12 +1,14 @@
 """The seam between tasks and searches: what to evolve, how to score it, and when it is solved."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from evolver.crayfish.pond import Pond
-from evolver.measure import Tally
+from evolver.intervals import Scale
+from evolver.measure import SCORE, Tally, measure, telling_measure
 from evolver.search.seam import Evaluate
 from evolver.settings import Settings
 from evolver.simulator import Simulator
@@ -24,12 +26,14 @@ from evolver.validation import (
     return_rule,
     score_rule,
 )
+from protocol.errors import UserError
 from protocol.genome import GANTRY as GANTRY_TASK
 from protocol.layout import Layout
 from sim.gantry.settings import gantry_rules
 from sim.gantry.world import GANTRY
 from sim.pattern.settings import pattern_rules
 from sim.pattern.world import PATTERN
+from sim.random import Stream
 from sim.rules import as_rules
 from sim.scalar_task import scalar_world
 from sim.world import World
@@ -46,8 +50,15 @@ class Problem:
     report_trials: int = 50_000
     evaluation_trials: int = 20_000
     as_return: Callable[[float], float] | None = None  # for Gymnasium, whose users think in returns
+    scale: Scale = field(default_factory=Scale)
+
+    def measure(self, genes: Any, trials: int, rng: Stream) -> Tally:
+        """Tally a genome's fresh trials, on the scale of this task's scores."""
+        return replace(measure(self.evaluate, genes, trials, rng), scale=self.scale)
 
     def describe(self, tally: Tally) -> str:
+        """Say how a genome did, starting with the measure that tells most."""
+        tally = replace(tally, scale=self.scale)
         if self.as_return:
             mean, low, high = map(self.as_return, (tally.mean_score, *tally.score_interval))
             return f"mean return {mean:.4g} (95% interval {low:.4g} to {high:.4g}) in {tally.trials:,} fresh episodes"
@@ -58,11 +69,19 @@ class Problem:
             )
         if not self.noisy:
             return f"score {tally.mean_score:.4f}, " + ("not a success" if tally.failures else "a success")
-        low, high = tally.interval
-        return (
-            f"success {tally.success:.2%} (95% interval {low:.2%} to {high:.2%}) "
-            f"in {tally.trials:,} fresh trials, mean score {tally.mean_score:.4f}"
-        )
+        success = "success {:.2%} (95% interval {:.2%} to {:.2%})".format(tally.success, *tally.interval)
+        if telling_measure(tally.success) == SCORE:
+            score = "mean score {:.4f} (95% interval {:.4f} to {:.4f})".format(*tally.estimate(SCORE))
+            return f"{score} and {success} in {tally.trials:,} fresh trials"
+        return f"{success} in {tally.trials:,} fresh trials, mean score {tally.mean_score:.4f}"
+
+
+def returns_of(task: str) -> Callable[[float], float] | None:
+    """Return what turns a task's stored scores into returns, if it is a Gymnasium environment that is known here."""
+    try:
+        return gym.gym_task(task).as_return if task.startswith(gym.PREFIX) else None
+    except UserError:
+        return None
 
 
 def world_of(settings: Settings) -> tuple[World, Any]:
@@ -93,7 +112,9 @@ def _by_success(settings: Settings, workers: int) -> Problem:
     }[stop.rule]
     if settings.task == GANTRY_TASK:
         summary += ", {:g} to {:g} ticks of delay".format(*settings.robot.delay_ticks)
-    problem = Problem(settings.species.layout, _simulator(settings, workers), rule, summary, goal, noisy=True)
+    # The gantry's score only leads the way to the triangle, whereas a user's may be all that they care about.
+    judge = partial(rule, score_counts=settings.task != GANTRY_TASK)
+    problem = Problem(settings.species.layout, _simulator(settings, workers), judge, summary, goal, noisy=True)
     is_slow = settings.task in TASKS and TASKS[settings.task].uncompiled
     return replace(problem, report_trials=EPISODES, evaluation_trials=EPISODES) if is_slow else problem
 
@@ -103,20 +124,27 @@ def _pattern(settings: Settings, workers: int) -> Problem:
         f"pattern task, {settings.pattern.on} steps on and {settings.pattern.off} off",
         "the pattern is exact",
     )
-    return Problem(settings.species.layout, _simulator(settings, workers), exact_rule, summary, goal, False, 1)
+    layout, evaluate = settings.species.layout, _simulator(settings, workers)
+    return Problem(layout, evaluate, exact_rule, summary, goal, False, 1, scale=Scale(is_random=False))
 
 
 def _gym(settings: Settings, workers: int) -> Problem:
     task, species = gym.gym_task(settings.task), settings.species
     goal = None if task.threshold is None else f"fresh episodes show a mean return of at least {task.threshold:g}"
     rule, loop = partial(return_rule, has_threshold=bool(goal)), PythonLoop(species, task.episode, gym.THINKING)
-    return Problem(species.layout, loop, rule, f"{settings.task} task", goal, True, EPISODES, EPISODES, task.as_return)
+    return_per_score = task.as_return(1) - task.as_return(0)
+    scale = Scale(-math.inf, math.inf, nothing=-task.as_return(0) / return_per_score)
+    summary = f"{settings.task} task"
+    return Problem(species.layout, loop, rule, summary, goal, True, EPISODES, EPISODES, task.as_return, scale)
 
 
 def _crayfish(settings: Settings, workers: int) -> Problem:
     world, rule = settings.crayfish, last_leader_rule if settings.stop.rule == "paper" else score_rule
     summary = f"crayfish task, {world.environment} environment, {world.fitness} fitness"
-    return Problem(settings.species.layout, Pond(world, workers), rule, summary, None, noisy=True, report_trials=10_000)
+    pond = Pond(world, workers)
+    return Problem(
+        settings.species.layout, pond, rule, summary, None, noisy=True, report_trials=10_000, scale=pond.scale
+    )
 
 
 def build_problem(settings: Settings, workers: int) -> Problem:

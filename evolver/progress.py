@@ -18,10 +18,10 @@ def compile_notice() -> AbstractContextManager[None]:
 
 
 def _text(row: Row, problem: Problem) -> str:
-    if problem.as_return:
-        best = f"mean return {problem.as_return(row.validated_score):.4g}"
+    if row.validated_return is not None:
+        best = f"mean return {row.validated_return:.4g}"
     elif problem.noisy and row.validated_success is not None:
-        best = f"success {row.validated_success:.1%}"
+        best = f"success {row.validated_success:.1%}, score {row.validated_score:.3f}"
     else:
         best = f"score {row.validated_score:.3f}"
     return f"generation {row.generation:,}, {row.evaluations:,} evaluations, best {best}"

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.measure import Tally, measure
+from evolver.measure import COMMON_SUCCESS, Tally, measure
 from evolver.search.seam import Evaluate, SearchState
 from evolver.settings import Stop
 from sim.random import Stream
@@ -40,36 +40,56 @@ def _enough_trials(stop: Stop) -> int:
     return round(2 * FAILURES_TO_RANK / min(1 - stop.success, 0.01))
 
 
-def _outranks(tally: Tally, champion: Champion | None) -> bool:
-    return not champion or (tally.success, tally.mean_score) > (
-        champion.tally.success,
-        champion.tally.mean_score,
-    )
+def _success_bar(stop: Stop, score_counts: bool) -> float:
+    """Return the success from which genomes are ranked by success first."""
+    return min(COMMON_SUCCESS, stop.success) if score_counts else 0.0
 
 
-def _race(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+def _rank(tally: Tally, bar: float) -> tuple[float, float]:
+    """Under the bar, success and score count alike, so that a few lucky successes can't outweigh a better score."""
+    if tally.success >= bar:
+        return tally.success, tally.mean_score
+    return 0.0, tally.success + tally.mean_score
+
+
+def _outranks(tally: Tally, champion: Champion, bar: float) -> bool:
+    return _rank(tally, bar) > _rank(champion.tally, bar)
+
+
+def _race(
+    stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, bar: float
+) -> Champion:
     """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind."""
     genes, tally = state.population.member(state.leader), Tally()
     if champion and np.array_equal(genes, champion.genes):
         return champion
     while tally.failures < FAILURES_TO_RANK and tally.trials < _enough_trials(stop):
         tally += measure(evaluate, genes, max(tally.trials, FIRST_HEAT), rng)
-        if champion and tally.failures > math.ceil(tally.trials * (1 - champion.tally.success)):
+        to_beat = champion.tally.success if champion else 0.0
+        if champion and to_beat >= bar and tally.failures > math.ceil(tally.trials * (1 - to_beat)):
             return champion
-    if champion and not _outranks(tally, champion):
+    if champion and not _outranks(tally, champion, bar):
         return champion
     return replace(champion, genes=genes, tally=tally) if champion else Champion(genes, tally)
 
 
 def confidence_rule(
-    stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
+    stop: Stop,
+    champion: Champion | None,
+    state: SearchState,
+    evaluate: Evaluate,
+    rng: Stream,
+    score_counts: bool = True,
 ) -> Champion:
     """The winner of a race is measured afresh, since among thousands of challengers the winner is mostly lucky.
 
     If it is promising, that is its stopping test. Test k may wrongly pass with 1/(k(k + 1)) of the allowed
     risk. Those shares add up to 1, so the stated confidence holds however many genomes try.
+
+    Without `score_counts`, the score is only a guide towards success, and does no more than break ties.
     """
-    winner, risk = _race(stop, champion, state, evaluate, rng), 1 - stop.confidence
+    bar = _success_bar(stop, score_counts)
+    winner, risk = _race(stop, champion, state, evaluate, rng, bar), 1 - stop.confidence
     if winner is champion:
         return winner
     is_test = winner.tally.at_least(risk) >= stop.success
@@ -78,12 +98,19 @@ def confidence_rule(
         evaluate, winner.genes, most if is_test else min(RECOUNT * winner.tally.trials, most, LONGEST_RECOUNT), rng
     )
     solved = is_test and tally.at_least(risk / (tests * (tests + 1))) >= stop.success
-    if champion and not (solved or _outranks(tally, champion)):
+    if champion and not (solved or _outranks(tally, champion, bar)):
         return replace(champion, tests=tests)
     return Champion(winner.genes, tally, tests, solved)
 
 
-def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
+def paper_rule(
+    stop: Stop,
+    champion: Champion | None,
+    state: SearchState,
+    evaluate: Evaluate,
+    rng: Stream,
+    score_counts: bool = True,
+) -> Champion:
     """The paper's streak, and then a longer test so that repeated tries can't pass by luck."""
     best_test = champion.best_test if champion else 0.0
     if state.fitness[state.leader] >= 1:
@@ -93,14 +120,15 @@ def paper_rule(stop: Stop, champion: Champion | None, state: SearchState, evalua
             best_test = max(best_test, test.success)
             if test.success >= stop.success:
                 return Champion(genes, test, solved=True, best_test=best_test)
-    return replace(_race(stop, champion, state, evaluate, rng), best_test=best_test)
+    winner = _race(stop, champion, state, evaluate, rng, _success_bar(stop, score_counts))
+    return replace(winner, best_test=best_test)
 
 
 def exact_rule(stop: Stop, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream) -> Champion:
     """For a world with no randomness, where one trial says everything."""
     genes = state.population.member(state.leader)
     tally = measure(evaluate, genes, 1, rng)
-    if champion and not _outranks(tally, champion):
+    if champion and tally.mean_score <= champion.tally.mean_score:
         return champion
     return Champion(genes, tally, solved=not tally.failures)
 

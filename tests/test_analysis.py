@@ -8,6 +8,7 @@ import pytest
 from evolver.analysis import failures, steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesion, Lesions, lesion
+from evolver.analysis.losses import Loss
 from evolver.cli import main
 from evolver.gathering import gather
 from evolver.settings import Settings
@@ -60,7 +61,7 @@ def test_lesions_find_the_needed_parts_and_the_idle_ones(ballistic):
     assert {one.name for one in lesions.that_matter("link")} == {
         f"link {ends}" for ends in ("4→6", "5→6", "6→6", "6→1", "6→3")
     }
-    costs = {one.name: one.cost for one in lesions.each}
+    costs = {one.name: one.losses["success"].cost for one in lesions.each}
     assert costs[f"node {IDLE}"] == costs[f"link {IDLE}→2"] == 0
     assert costs[f"pixel of {UPPER}"] == pytest.approx(0.5, abs=0.15)  # it then takes whichever target comes first
     assert CUT_OFF not in lab.network.nodes["id"]
@@ -78,7 +79,7 @@ def test_a_latched_finder_is_ballistic_with_a_stacked_pair(ballistic):
 @pytest.mark.parametrize(("angle", "expected"), [(35, steering.OFFSET), (90, "neither")])
 def test_other_places_for_the_pixels(angle, expected):
     """Up and to the left; or level with the other, where no pair can tell the targets apart."""
-    both = Lesions(1, [Lesion("pixel", "", node, 1, (1, 1)) for node in (LOWER, UPPER)])
+    both = Lesions(1, [Lesion("pixel", "", node, {"score": Loss(1, 1, 1, 1)}) for node in (LOWER, UPPER)], ("score",))
     assert steering.strategy(steering.telling_pairs(lab_of(finder(upper_angle=angle), **CALM), both), 1) == expected
 
 
@@ -92,7 +93,7 @@ def test_the_papers_oscillator_needs_both_its_gases():
     genes[4, [OSCILLATOR.layout.variables.index(name) for name in ("x", "axis_n")]] = 30, 50
     lesions = lesion(lab_of(OSCILLATOR.with_genes(genes), task="pattern", pattern={"on": 4, "off": 4}))
     assert lesions.needs_gas
-    assert lesions.all_gas.cost == pytest.approx(0.625 - 0.5, abs=0.03)
+    assert lesions.all_gas.losses["score"].cost == pytest.approx(0.625 - 0.5, abs=0.03)
     assert {one.name for one in lesions.that_matter("gas")} == {"gas 1", "gas 2", "all gas"}
 
 
@@ -122,9 +123,9 @@ def test_a_finder_that_takes_any_target_fails_at_the_rectangle_when_that_comes_f
 def test_a_finder_that_cannot_correct_its_aim_holds_only_for_short_delays(ballistic):
     sweeps = {sweep.label: sweep for sweep in failures.sweeps(ballistic[0])}
     delay, speed = sweeps["delay (ticks)"], sweeps["speed (× usual)"]
-    usual = delay.tallies[0].success
+    usual = delay.tallies[0]
     assert delay.holds(usual)[0] == 0
-    assert delay.tallies[4].success < usual - 0.05
+    assert delay.tallies[4].success < usual.success - 0.05
     assert speed.holds(usual)[1] == 2
 
 

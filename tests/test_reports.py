@@ -96,7 +96,7 @@ def test_an_experiments_report_lists_its_winners_and_keeps_names_as_text(evolver
     expect(page.locator("h1")).to_have_text(SCRIPT)
     winners = page.locator("details", has_text="Each winner")
     expect(winners.locator("tr", has_text=SCRIPT)).to_have_count(2)
-    assert page.locator("img").count() == 2
+    assert page.locator("img").count() == 3  # with the scores, since some runs were cut off
 
 
 def test_a_recordings_report_and_its_gif(recording, evolver, browser):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evolver.analysis.lab import Lab
-from evolver.measure import Tally
+from evolver.measure import Tally, telling_measure
 from evolver.problem import world_of
 from protocol.scene import MAX_DELAY_TICKS
 from protocol.trace import Trace
@@ -66,10 +66,11 @@ class Sweep(NamedTuple):
     evolved: tuple[float, float]
     tallies: dict[float, Tally]
 
-    def holds(self, usual: float) -> tuple[float, float] | None:
-        """The unbroken stretch round the evolved range in which success stays within a tenth of the usual."""
-        values = list(self.tallies)
-        good = [tally.success >= HOLDS_FROM * usual for tally in self.tallies.values()]
+    def holds(self, usual: Tally) -> tuple[float, float] | None:
+        """The unbroken stretch round the evolved range in which it keeps nine tenths of its most telling measure."""
+        values, measure = list(self.tallies), telling_measure(usual.success)
+        least = HOLDS_FROM * usual.estimate(measure).mean
+        good = [tally.estimate(measure).mean >= least > 0 for tally in self.tallies.values()]
         low = high = int(np.argmin(np.abs(np.array(values) - sum(self.evolved) / 2)))
         if not good[low]:
             return None

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from evolver.analysis.lab import Lab
+from evolver.analysis.losses import Loss, losses
+from evolver.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from protocol.networks.kind import Network
 from protocol.networks.nodes import NEVER
 
 MOST_TRIALS, LEAST_TRIALS, EDGE_TRIALS = 4096, 256, 2e7  # a large network gets fewer trials for each of its many parts
-MATTERS_FROM = 0.01
+MATTERS_FROM = 0.01  # of what the intact network achieves, so that a poor one's parts can matter too
 PARTS = ("node", "link", "pixel", "emitter", "gas")
 ALL_GAS = "all gas"
 
@@ -21,18 +22,18 @@ class Lesion(NamedTuple):
     part: str
     name: str
     node: int | None
-    cost: float  # in success, or in score where a task has no randomness
-    interval: tuple[float, float]  # 95%, from paired trials
+    losses: dict[Measure, Loss]
 
     @property
     def matters(self) -> bool:
-        """Whether it surely costs more than a point."""
-        return self.interval[0] > MATTERS_FROM
+        """Whether it surely costs more than a hundredth of the success, or of the score."""
+        return any(loss.low > MATTERS_FROM * loss.before for loss in self.losses.values())
 
 
 class Lesions(NamedTuple):
     trials: int
-    each: list[Lesion]
+    each: list[Lesion]  # the costliest first
+    measures: tuple[Measure, ...]  # that are worth showing, with the most telling first
 
     def that_matter(self, part: str) -> list[Lesion]:
         return [lesion for lesion in self.each if lesion.part == part and lesion.matters]
@@ -79,14 +80,10 @@ def _edits(network: Network, has_gas: bool, sense: str) -> Iterator[tuple[str, s
         yield "gas", ALL_GAS, None, _edited(network, "nodes", emits, trigger=NEVER)
 
 
-def _paired_interval(differences: Any) -> tuple[float, float]:
-    count, mean = len(differences), float(differences.mean())
-    if count == 1:
-        return mean, mean
-    # Even with no trial changed, so few trials can't rule out a small cost.
-    spread = max(float(differences.std(ddof=1)), math.sqrt(2 / count))
-    margin = float(stats.t.ppf(0.975, count - 1)) * spread / math.sqrt(count)
-    return mean - margin, mean + margin
+def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
+    if not (is_random and intact.successes):
+        return (SCORE,)
+    return (SUCCESS, SCORE) if telling_measure(intact.success) == SUCCESS else (SCORE, SUCCESS)
 
 
 def lesion(lab: Lab, parts: tuple[str, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
@@ -99,9 +96,10 @@ def lesion(lab: Lab, parts: tuple[str, ...] = PARTS, most_trials: int = MOST_TRI
     work = max(len(edits), 1) * (len(network.links) + len(network.clouds) + 4 * len(network.nodes))
     count = int(np.clip(2 ** math.ceil(math.log2(EDGE_TRIALS / work)), LEAST_TRIALS, most_trials))
     scores = lab.scores([(case, lab.rules) for case in (network, *(edit[3] for edit in edits))], count)
-    intact, *damaged = (scores >= 1).astype(float) if lab.problem.noisy else scores
+    intact, *damaged = scores
     each = [
-        Lesion(part, name, node, float(np.mean(intact - results)), _paired_interval(intact - results))
+        Lesion(part, name, node, losses(intact, results, lab.problem.noisy))
         for (part, name, node, _), results in zip(edits, damaged, strict=True)
     ]
-    return Lesions(len(intact), sorted(each, key=lambda one: -one.cost))
+    measures = _measures(Tally.of(intact), lab.problem.noisy)
+    return Lesions(len(intact), sorted(each, key=lambda one: -one.losses[measures[0]].cost), measures)

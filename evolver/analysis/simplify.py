@@ -6,41 +6,61 @@ from typing import Any
 
 import numpy as np
 
+from evolver.analysis.losses import losses
 from evolver.evolution import Evolution
-from evolver.measure import Tally, measure
+from evolver.measure import SCORE, SUCCESS, Measure, Tally
 from evolver.problem import build_problem
+from evolver.search.population import Population
+from evolver.search.seam import Scores
 from evolver.settings import Settings
 from protocol.genome import Genome
-from sim.random import stream
+from sim.random import fresh_trials, stream
 
-TOLERANCE = 0.002  # of success, against the original, however many steps are taken
+# What may be lost of the success and of the score, against the original, however many steps are taken.
+TOLERANCE, TOLERATED_SHARE = 0.002, 0.01  # the share is the limit for a genome that has little to lose
 SCREEN_TRIALS, CHECK_TRIALS = 2048, 200_000
 REPAIRS, REPAIR_EVALUATIONS = 3, 120_000
 SWITCHES = ("vis_in", "TE", "rec", "R_p", "R_n")  # at 0, each takes a pixel, a gas or links away
 
 
 class Simplifier:
+    """Shrinks one genome, and keeps both its success and its mean score."""
+
     def __init__(self, genome: Genome, settings: Settings, seed: int, workers: int) -> None:
         self._settings, self._seed, self._workers = settings, seed, workers
         self._problem, self._draws = build_problem(settings, workers), itertools.count()
         self.genome = settings.species.with_genes(genome.array)
-        original = self.tally(self.genome, 2 * CHECK_TRIALS)
-        self._floor = self._merit(original) - (TOLERANCE if self._problem.noisy else 0)
+        # Every candidate faces the original's own trials, so that luck in the draw cancels out.
+        self._trials = fresh_trials(stream(seed, "simplify's checks"), CHECK_TRIALS if self._problem.noisy else 1)
+        self._original_scores = self._scores(self.genome, 0, CHECK_TRIALS)
+        self._original = Tally.of(self._original_scores)
 
     def tally(self, genome: Genome, trials: int) -> Tally:
         """On trials that nothing has seen before."""
         rng = stream(self._seed, "simplify", next(self._draws))
-        return measure(self._problem.evaluate, genome.array, trials if self._problem.noisy else 1, rng)
+        return self._problem.measure(genome.array, trials if self._problem.noisy else 1, rng)
 
-    def _merit(self, tally: Tally) -> float:
-        return tally.success if self._problem.noisy else tally.mean_score
+    def _scores(self, genome: Genome, start: int, end: int) -> Scores:
+        scores: Scores = self._problem.evaluate(Population.of([genome.array]), self._trials[None, start:end])[0]
+        return scores
+
+    def _allowances(self) -> dict[Measure, float]:
+        """Return what may be lost of each measure, leaving out one of which the original has nothing to lose."""
+        had = {SUCCESS: self._original.success, SCORE: self._original.mean_score}
+        tolerance = TOLERANCE if self._problem.noisy else 0.0
+        return {measure: min(tolerance, TOLERATED_SHARE * value) for measure, value in had.items() if value}
 
     def _is_as_good(self, genome: Genome) -> bool:
-        if not self._problem.noisy:
-            return self._merit(self.tally(genome, 1)) >= self._floor
-        if any(self.tally(genome, count).interval[1] < self._floor for count in (SCREEN_TRIALS, 10 * SCREEN_TRIALS)):
-            return False
-        return self.tally(genome, CHECK_TRIALS).success >= self._floor
+        """Compare it with the original in ever more trials, until the answer is clear or they run out."""
+        scores, allowances = np.empty(0, np.float32), self._allowances()
+        for count in (SCREEN_TRIALS, 10 * SCREEN_TRIALS, CHECK_TRIALS):
+            scores = np.append(scores, self._scores(genome, len(scores), count))
+            lost = losses(self._original_scores[: len(scores)], scores, self._problem.noisy)
+            if any(lost[measure].low > allowed for measure, allowed in allowances.items()):
+                return False
+            if all(lost[measure].high <= allowed for measure, allowed in allowances.items()):
+                return True
+        return all(lost[measure].cost <= allowed for measure, allowed in allowances.items())
 
     def _without(self, places: Any) -> Genome:
         return self.genome.with_genes(np.delete(self.genome.array, places, axis=0))
@@ -57,7 +77,8 @@ class Simplifier:
         }
         evolution = Evolution(Settings(**self._settings.model_dump() | changes), damaged, self._workers)
         for now in evolution.generations():
-            if self._merit(now.champion.tally) >= self._floor + TOLERANCE:
+            best = now.champion.tally
+            if best.success >= self._original.success and best.mean_score >= self._original.mean_score:
                 break
         return damaged.with_genes(now.champion.genes)
 

@@ -1,9 +1,12 @@
 """Score structures, or any coefficients, in a crayfish's world."""
 
+import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from evolver.intervals import Scale
 from evolver.measure import LOT, Tally
 from evolver.search.population import Population
 from evolver.search.seam import Scores
@@ -23,6 +26,7 @@ class Lives(NamedTuple):
 class Pond:
     def __init__(self, world: Crayfish, workers: int) -> None:
         self.world, self._rules, self._workers = world, crayfish_rules(world), workers
+        self.scale = Scale(0.0, float(world.lifespan) if world.fitness == "survival" else math.inf)
 
     def _networks(self, coefficients: Any) -> Any:
         """From [member, open context, 7, 7] to [member, context, link], with the settings' own structures put in."""
@@ -57,7 +61,7 @@ class Pond:
                 scores + Tally.of(lives.scores),
                 spans + Tally.of(lives.steps / np.float32(self.world.lifespan)),
             )
-        return scores, spans.mean_score * self.world.lifespan, spans
+        return replace(scores, scale=self.scale), spans.mean_score * self.world.lifespan, spans
 
     def tapes(self, coefficients: Any, trials: Trials) -> list[dict[str, Any]]:
         """Each life, step by step up to its last, by column."""

@@ -23,7 +23,9 @@ def _switching(rules: list[dict[str, Any]]) -> Crayfish:
 
 def _with_interval(values: Any, sign: str = "") -> str:
     margin = mean_margin(values)
-    return f"{values.mean():{sign}.3f} ({values.mean() - margin:{sign}.3f} to {values.mean() + margin:{sign}.3f})"
+    # Only a difference, which is shown with its sign, can be negative.
+    low = values.mean() - margin if sign else max(values.mean() - margin, 0.0)
+    return f"{values.mean():{sign}.3f} ({low:{sign}.3f} to {values.mean() + margin:{sign}.3f})"
 
 
 def switching_table(centre: Any, corner: Any, changing: Any, workers: int) -> Table:

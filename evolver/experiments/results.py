@@ -1,7 +1,9 @@
 """An experiment's finished runs, as samples, tables and CSV files."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -10,6 +12,8 @@ from evolver.experiments.job import Outcome
 from evolver.experiments.plan import Plan
 from evolver.experiments.statistics import Comparison, Sample, compare, corrected
 from evolver.experiments.store import Store
+from evolver.measure import COMMON_SUCCESS
+from evolver.problem import returns_of
 from evolver.settings import Settings
 from evolver.tables import Table, escape, to_csv
 from protocol.files import write_atomically
@@ -48,7 +52,45 @@ class Results:
         outcomes: dict[str, list[Outcome]] = {}
         for outcome in store.outcomes(manifest.plan):
             outcomes.setdefault(outcome.condition, []).append(outcome)
-        return cls(manifest.plan, manifest.settings, outcomes)
+        results = cls(manifest.plan, manifest.settings, outcomes)
+        lacks_success = any(run.success is None for run in results.runs)
+        return results._measured_by_score() if manifest.plan.measure == "success" and lacks_success else results
+
+    @property
+    def runs(self) -> list[Outcome]:
+        """Every finished run, condition after condition."""
+        return [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
+
+    @cached_property
+    def _as_returns(self) -> dict[str, Callable[[float], float] | None]:
+        return {name: returns_of(self.settings[name].task) for name in self.outcomes}
+
+    def mean_return(self, outcome: Outcome) -> float | None:
+        """Return a run's score as a mean return, or None if its task is no Gymnasium environment."""
+        as_return = self._as_returns[outcome.condition]
+        return as_return(outcome.score) if as_return else None
+
+    @property
+    def _is_in_returns(self) -> bool:
+        return self.plan.measure == "score" and all(self._as_returns.values())
+
+    @property
+    def label(self) -> str:
+        """What the values of `samples` are."""
+        return "mean return in fresh episodes" if self._is_in_returns else LABELS[self.plan.measure]
+
+    def _measured_by_score(self) -> "Results":
+        return replace(self, plan=self.plan.model_copy(update={"measure": "score", "published": {}}))
+
+    def by_score(self) -> "Results | None":
+        """Return the same runs measured by score, if the plan's measure can't tell how good some of them are."""
+        if self.plan.measure == "score":
+            return None
+        if self.is_effort:
+            has_gaps = not all(run.solved for run in self.runs)
+        else:
+            has_gaps = any((run.success or 0.0) < COMMON_SUCCESS for run in self.runs)
+        return self._measured_by_score() if has_gaps or any(self._as_returns.values()) else None
 
     @property
     def is_effort(self) -> bool:
@@ -56,6 +98,8 @@ class Results:
         return self.plan.measure in ("generations", "trials")
 
     def _value(self, outcome: Outcome, level: float | None) -> tuple[float, bool]:
+        if self._is_in_returns and (mean_return := self.mean_return(outcome)) is not None:
+            return mean_return, False
         if level and self.is_effort:
             for generation, trials, success in outcome.tests:
                 if success >= level:
@@ -84,7 +128,7 @@ class Results:
             return "?"
         if math.isinf(value):
             return f">{sample.values[sample.censored].min():,.0f}"
-        return f"{value:,.0f}" if self.is_effort or value >= 1000 else f"{value:.3f}"
+        return f"{value:,.0f}" if self.is_effort or abs(value) >= 1000 else f"{value:.3f}"
 
     def _runs_table(self, samples: dict[str, Sample]) -> Table:
         """Laid out like the paper's Table 1."""
@@ -157,7 +201,7 @@ class Results:
         return Table(title, head[: None if self.is_effort else -1], rows)
 
     def tables(self) -> list[Table]:
-        ours, label, level = self.samples(), LABELS[self.plan.measure].capitalize(), self.plan.easier_success
+        ours, label, level = self.samples(), self.label.capitalize(), self.plan.easier_success
         views = {"": ours}
         if level and self.is_effort:
             views[f", with the success level at {level:.0%}"] = self.samples(level)
@@ -169,14 +213,25 @@ class Results:
                 self._summary_table(label + suffix, samples),
                 self._tests_table("Mann-Whitney U" + suffix, samples),
             ]
+        if scores := self.by_score():
+            tables += [
+                scores._summary_table(scores.label.capitalize(), scores.samples()),
+                scores._tests_table(f"Mann-Whitney U, by {scores.label}", scores.samples()),
+            ]
         return [table for table in tables if table.rows]
+
+    def _runs_csv(self, store: Store) -> bytes:
+        has_returns = any(self._as_returns.values())
+        rows = []
+        for run in self.runs:
+            row = [getattr(run, column) for column in COLUMNS]
+            row.append(store.genome_path(run.condition, run.repeat).relative_to(store.path).as_posix())
+            rows.append([*row, self.mean_return(run)] if has_returns else row)
+        return to_csv([*COLUMNS, "file", "mean_return"] if has_returns else [*COLUMNS, "file"], rows)
 
     def save(self, store: Store, more: list[Table]) -> str:
         """Write the CSV files and the tables, and return the tables' text."""
-        runs = [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
-        files = [store.genome_path(run.condition, run.repeat).relative_to(store.path).as_posix() for run in runs]
-        rows = [[*(getattr(run, column) for column in COLUMNS), file] for run, file in zip(runs, files, strict=True)]
-        write_atomically(store.path / "results.csv", to_csv([*COLUMNS, "file"], rows))
+        write_atomically(store.path / "results.csv", self._runs_csv(store))
         if self.is_effort:
             curves = [
                 (name, *point)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from evolver.intervals import unseen_share
+
 RESAMPLES = 5000
 
 
@@ -61,12 +63,18 @@ def compare(first: Sample, second: Sample) -> Comparison:
         test = stats.mannwhitneyu(*samples, method=method)
         spread = stats.bootstrap(samples, _first_lower, n_resamples=RESAMPLES, method="percentile", batch=500, rng=0)
         log_rank = stats.logrank(first.survival_data, second.survival_data)
+    chance = float(_first_lower(*samples))
+    low, high = map(float, spread.confidence_interval)
+    if low == high:
+        # Samples that are wholly apart, or all alike, resample to themselves. More runs might not.
+        unseen = unseen_share(min(map(len, samples)))
+        low, high = chance * (1 - unseen), chance + (1 - chance) * unseen
     return Comparison(
         (float(samples[0].mean()), float(samples[1].mean())),
         float(min(test.statistic, count * len(second.values) - test.statistic)),
         float(np.nan_to_num(test.pvalue, nan=1.0)),
-        float(_first_lower(*samples)),
-        (float(spread.confidence_interval.low), float(spread.confidence_interval.high)),
+        chance,
+        (low, high),
         1.0 if math.isnan(log_rank.pvalue) else float(log_rank.pvalue),
     )
 

@@ -10,7 +10,7 @@ from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import lesion
 from evolver.crayfish.study import Study
 from evolver.experiments.job import Outcome
-from evolver.experiments.results import LABELS, Results
+from evolver.experiments.results import Results
 from evolver.experiments.store import Store
 from evolver.measure import Tally
 from evolver.report import charts
@@ -18,7 +18,7 @@ from evolver.report.of_crayfish import study_sections
 from evolver.report.page import Section
 from evolver.tables import Table
 from evolver.tasks import gym
-from protocol.genome import GANTRY
+from protocol.genome import CRAYFISH, GANTRY
 
 TRIALS = 1024
 
@@ -58,11 +58,21 @@ def _overview(name: str, winners: list[Winner]) -> list[str]:
     ]
 
 
+def _winning_runs(results: Results) -> dict[str, list[Outcome]]:
+    """Return the runs that were solved. If none was, as where a score never reaches 1, each run's best counts."""
+    examinable = {
+        name: runs
+        for name, runs in results.outcomes.items()
+        if results.settings[name].task != CRAYFISH and not results.settings[name].task.startswith(gym.PREFIX)
+    }
+    solved = {name: [run for run in runs if run.solved] for name, runs in examinable.items()}
+    return solved if any(solved.values()) else examinable
+
+
 def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
     winners = {
-        name: [_examine(Lab(store.genome(run), results.settings[name], workers), run) for run in runs if run.solved]
-        for name, runs in results.outcomes.items()
-        if not results.settings[name].task.startswith(gym.PREFIX)
+        name: [_examine(Lab(store.genome(run), results.settings[name], workers), run) for run in runs]
+        for name, runs in _winning_runs(results).items()
     }
     head = [
         "condition",
@@ -74,12 +84,15 @@ def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
         "need gas",
     ]
     note = "Nodes and pixels are median and range. Offset and stacked pairs are the paper's two strategies."
+    if not any(one.outcome.solved for own in winners.values() for one in own):
+        note += " No run was solved, so the winners are the best genomes of all the runs."
     each = [
         [
             name,
             str(one.outcome.repeat),
             one.outcome.genome,
             f"{one.outcome.success:.1%}",
+            f"{one.outcome.score:.3f}",
             *map(str, one[1:5]),
             "yes" * one.needs_gas,
         ]
@@ -91,6 +104,7 @@ def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
         "repeat",
         "genome",
         "success",
+        "score",
         "strategy",
         "steering",
         "nodes that matter",
@@ -102,13 +116,15 @@ def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
 
 
 def experiment_sections(store: Store, results: Results, workers: int) -> list[Section]:
-    samples, label = results.samples(), LABELS[results.plan.measure]
+    samples, label = results.samples(), results.label
     study = Study(store, results, workers)
     if study.conditions and not results.plan.pairs:
         return study_sections(study)
     pictures = [charts.distributions_picture(samples, results.published(), label)]
     if results.is_effort:
         pictures.append(charts.solved_picture(samples, results.plan.measure))
+    if scores := results.by_score():
+        pictures.append(charts.distributions_picture(scores.samples(), {}, scores.label, "scores"))
     sections = [Section("Results", pictures=pictures, tables=results.tables())]
     if tables := winners_tables(store, results, workers):
         sections.append(Section("The winners", tables=tables))

@@ -8,7 +8,8 @@ import numpy as np
 from evolver.analysis import failures, steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesions, lesion
-from evolver.measure import Tally
+from evolver.analysis.losses import Loss
+from evolver.measure import SCORE, Tally, telling_measure
 from evolver.report import charts
 from evolver.report.genome_figures import activity_picture, network_picture, pins_picture, pixels_picture
 from evolver.report.geometry import arena_geometry, network_geometry
@@ -70,8 +71,8 @@ def _episodes(lab: Lab) -> list[Episode]:
     return [_episode(lab, *pair) for pair in zip(labels, lab.traces(trials[[0, 1, 2, failed]]), strict=True)]
 
 
-def _points(cost: float, interval: tuple[float, float]) -> str:
-    return f"{100 * cost:.1f} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+def _points(loss: Loss) -> str:
+    return f"{100 * loss.cost:.1f} ({100 * loss.low:.1f} to {100 * loss.high:.1f})"
 
 
 def _what_matters(lab: Lab, lesions: Lesions) -> list[str]:
@@ -83,9 +84,8 @@ def _what_matters(lab: Lab, lesions: Lesions) -> list[str]:
     )
     gas = "No gas can reach an output, so it does not need gas."
     if lost := lesions.all_gas:
-        gas = (
-            f"It {'needs' if lost.matters else 'does not need'} gas: without any, it loses {_points(*lost[3:])} points."
-        )
+        costs = " and ".join(f"{_points(lost.losses[measure])} points of {measure}" for measure in lesions.measures)
+        gas = f"It {'needs' if lost.matters else 'does not need'} gas: without any, it loses {costs}."
     pixels = (
         f" Pixels that matter, by node: {listed('pixel')}."
         if lab.genome.plan.camera
@@ -97,22 +97,27 @@ def _what_matters(lab: Lab, lesions: Lesions) -> list[str]:
     ]
 
 
-def _lesions_section(lab: Lab, lesions: Lesions) -> Section:
-    unit = "success" if lab.problem.noisy else "score"
-    rows = [[one.name, _points(one.cost, one.interval), "yes" if one.matters else ""] for one in lesions.each]
+def _lesions_section(lesions: Lesions) -> Section:
+    rows = [
+        [one.name, *(_points(one.losses[measure]) for measure in lesions.measures), "yes" if one.matters else ""]
+        for one in lesions.each
+    ]
     text = (
         f"Each part is switched off alone, for the same {lesions.trials:,} trials. "
         "Two parts that can stand in for each other will both look idle."
     )
-    table = Table("Every lesion", ["part", f"points of {unit} lost (95% interval)", "matters"], rows)
-    return Section("Lesions", [text], [charts.lesions_picture(lesions, unit)], [table])
+    costs = [f"points of {measure} lost (95% interval)" for measure in lesions.measures]
+    table = Table("Every lesion", ["part", *costs, "matters"], rows)
+    return Section("Lesions", [text], [charts.lesions_picture(lesions)], [table])
 
 
 def _gantry_analysis(lab: Lab, lesions: Lesions, found: failures.Failures) -> tuple[list[str], list[Section]]:
     blind, pairs, sweeps = steering.blindfold(lab), steering.telling_pairs(lab, lesions), failures.sweeps(lab)
+    measure, blinded = telling_measure(found.overall.success), blind.tallies[steering.BALLISTIC_FROM]
+    score = f", and scores {blinded.mean_score:.3f}" if measure == SCORE else ""
     summary = [
         f"Steering: {blind.verdict}. If the targets vanish with three quarters of the way left, "
-        f"it succeeds in {blind.tallies[steering.BALLISTIC_FROM]}.",
+        f"it succeeds in {blinded}{score}.",
         f"Its pixels are laid out for {STRATEGIES[steering.strategy(pairs, found.overall.success)]}.",
     ]
     rows: Any = [[str(pair.white), str(pair.dark), pair.strategy, str(pair.starts)] for pair in pairs]
@@ -125,16 +130,16 @@ def _gantry_analysis(lab: Lab, lesions: Lesions, found: failures.Failures) -> tu
     )
     rows = [[name, str(tally)] for name, tally in found.endings.items() if tally.trials]
     endings = Table("How its failures end", ["ending", "share of failures (95% interval)"], rows)
-    spans = [(sweep.label, sweep.evolved, sweep.holds(found.overall.success)) for sweep in sweeps]
+    spans = [(sweep.label, sweep.evolved, sweep.holds(found.overall)) for sweep in sweeps]
     rows = [
         [label, *("{:.3g} to {:.3g}".format(*span) if span else "nowhere" for span in both)] for label, *both in spans
     ]
-    note = "It holds where it keeps nine tenths of its usual success, among the values tried."
+    note = f"It holds where it keeps nine tenths of its usual {measure}, among the values tried."
     holds = Table("How far it holds", ["what", "evolved for", "holds"], rows, note)
     return summary, [
-        Section("Steering", pictures=[charts.blindfold_picture(blind)], tables=[telling] if pairs else []),
+        Section("Steering", pictures=[charts.blindfold_picture(blind, measure)], tables=[telling] if pairs else []),
         Section("Failures", pictures=[charts.failures_picture(found)], tables=[endings] if endings.rows else []),
-        Section("Beyond its ranges", pictures=[charts.sweeps_picture(sweeps)], tables=[holds]),
+        Section("Beyond its ranges", pictures=[charts.sweeps_picture(sweeps, measure)], tables=[holds]),
     ]
 
 
@@ -154,4 +159,4 @@ def genome_sections(lab: Lab) -> list[Section]:
         f"On the {lab.problem.summary}: {lab.problem.describe(tally)}."
     )
     summary = Section("In short", [first, *_what_matters(lab, lesions), *more])
-    return [summary, *pictures, _lesions_section(lab, lesions), *analyses]
+    return [summary, *pictures, _lesions_section(lesions), *analyses]

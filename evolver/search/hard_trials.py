@@ -21,6 +21,11 @@ def mix_in(hard: Trials, fresh: Trials, rng: Stream) -> Trials:
     return rows
 
 
+def fresh_part(scores: Scores) -> Scores:
+    """Return the scores in those trials of `mix_in` that are fresh, and so are a fair sample."""
+    return scores[:, min(scores.shape[1] // 2, KEPT) :]
+
+
 def remember(hard: Trials, trials: Trials, scores: Scores) -> None:
     for kept, row in zip(hard, scores, strict=True):
         kept[:] = np.concatenate([trials[row < 1][:MOST_PER_GENERATION], kept])[: len(kept)]

@@ -60,6 +60,11 @@ class IslandState(SearchState):
         pace = RETRY_PACE if math.isfinite(self.record) and len(self.form) > 1 else 1
         return round(min(pace * FIRST_ROUND * LENGTHENING ** min(self.round, 100), LONGEST_ROUND))
 
+    def member_scores(self) -> NDArray[np.float64]:
+        """Return each member's mean score in fresh trials. Hard ones would understate it."""
+        means: NDArray[np.float64] = hard_trials.fresh_part(self.scores).mean(axis=1, dtype=np.float64)
+        return means
+
     def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
         islands, size = len(self.form), len(self.form) * max(self.side, first.side) ** 2
         return dict.fromkeys(("lengths", "fitness", "merit", "survives"), (size,)) | {

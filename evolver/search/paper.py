@@ -107,28 +107,43 @@ def _fittest(fitness: NDArray[np.float64], rng: Stream) -> int:
         return int(best[below(rng, len(best))])
 
 
+@dataclass
+class PaperState(SearchState):
+    """Fitness is equation 9, which leans towards the worst trials, so the scores are kept beside it."""
+
+    scores: Scores
+
+    def member_scores(self) -> NDArray[np.float64]:
+        """Return each member's mean score in the trials that it was born with."""
+        means: NDArray[np.float64] = self.scores.mean(axis=1, dtype=np.float64)
+        return means
+
+
 @dataclass(frozen=True)
 class PaperSearch:
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
-    state_type = SearchState
+    state_type = PaperState
 
-    def start(self, evaluate: Evaluate, rng: Stream) -> SearchState:
+    def start(self, evaluate: Evaluate, rng: Stream) -> PaperState:
         size, trials = self.settings.side**2, self.settings.trials
         population = first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng)
         rows = np.stack([fresh_trials(rng, trials) for _ in range(size)])
-        fitness = rank_weighted(evaluate(population, rows))
-        return SearchState(*population, fitness, _fittest(fitness, rng))
+        scores = evaluate(population, rows)
+        fitness = rank_weighted(scores)
+        return PaperState(*population, fitness, _fittest(fitness, rng), scores)
 
-    def advance(self, state: SearchState, evaluate: Evaluate, rng: Stream) -> SearchState:
+    def advance(self, state: PaperState, evaluate: Evaluate, rng: Stream) -> PaperState:
         pools, limits = neighbourhoods(self.settings.side, 1), tuple(Limits.of(self.layout))
         sites = _sites(len(pools), rng)
         while len(sites):
             genes, lengths, cells, trials = _give_births(
                 state.genes, state.lengths, state.fitness, pools, sites, limits, self.settings.trials, rng
             )
-            state.fitness[cells] = rank_weighted(evaluate(Population(genes, lengths), trials))
+            scores = evaluate(Population(genes, lengths), trials)
+            state.fitness[cells] = rank_weighted(scores)
+            state.scores[cells] = scores
             sites = sites[len(cells) :]
         state.leader = _fittest(state.fitness, rng)
         return state

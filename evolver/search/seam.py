@@ -28,6 +28,10 @@ class SearchState:
     def population(self) -> Population:
         return Population(self.genes, self.lengths)
 
+    def member_scores(self) -> NDArray[np.float64]:
+        """Return each member's mean score, for the log. A search that selects by anything else overrides this."""
+        return self.fitness
+
     def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
         """Of each array, if this state is a sound descendant of `first`."""
         return {name: value.shape for name, value in vars(first).items() if isinstance(value, np.ndarray)}

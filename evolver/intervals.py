@@ -1,0 +1,70 @@
+"""The range that scores lie in, and 95% intervals for their mean."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from scipy.special import betaincinv, stdtrit
+
+TAIL = 0.025  # the risk on each side of an interval
+
+
+class Estimate(NamedTuple):
+    """A mean, and the ends of its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def unseen_share(count: int) -> float:
+    """Return how common an outcome may be, and still plausibly miss every one of `count` trials."""
+    return float(1 - TAIL ** (1 / count))
+
+
+def _lower_bound(count: int, mean: float, variance: float) -> float:
+    """Bound the mean of values in 0..1, by a beta approximation to Gaffke's bound.
+
+    It adds one value of 0 to those seen, which stands for the rare disaster that a t interval overlooks.
+    Where every value is 0 or 1, it is the Clopper-Pearson bound.
+    """
+    if mean <= 0:
+        return 0.0
+    padded_mean = mean * count / (count + 1)
+    padded_variance = (variance + mean**2 / (count + 1)) * count / (count + 1)
+    weight = (count + 2) * padded_mean * (1 - padded_mean) / padded_variance - 1
+    bound = float(betaincinv(weight * padded_mean, weight * (1 - padded_mean), TAIL))
+    # The beta's tail is too light where the values are all much alike.
+    return min(bound, mean * (1 - unseen_share(count)))
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What is known of a task's scores before any trial. Either end may be infinite."""
+
+    least: float = 0.0
+    most: float = 1.0
+    is_random: bool = True
+    nothing: float = 0.0  # the score of a trial that earns nothing, in the task's own units
+
+    def estimate(self, count: int, mean: float, variance: float) -> Estimate:
+        """Estimate the true mean from `count` values, given their mean and their mean squared deviation."""
+        if not count:
+            return Estimate(mean, self.least, self.most)
+        if not self.is_random:
+            return Estimate(mean, mean, mean)
+        width = self.most - self.least
+        if math.isinf(width):
+            margin = self._open_margin(count, mean, variance)
+            return Estimate(mean, max(mean - margin, self.least), min(mean + margin, self.most))
+        share, spread = (mean - self.least) / width, variance / width**2
+        low = self.least + width * _lower_bound(count, share, spread)
+        high = self.most - width * _lower_bound(count, 1 - share, spread)
+        return Estimate(mean, low, high)
+
+    def _open_margin(self, count: int, mean: float, variance: float) -> float:
+        """Widen Student's t to allow for an unseen outcome, which may differ by as much as the mean itself."""
+        size = max(abs(mean - self.nothing), 1.0)
+        standard_error = math.sqrt(variance / (count - 1)) if count > 1 else size
+        student = float(stdtrit(max(count - 1, 1), 1 - TAIL)) * standard_error
+        return math.hypot(student, unseen_share(count) * size)
