@@ -19,7 +19,7 @@ from evolver.experiments.store import Store
 from evolver.folders import check_empty, locked
 from evolver.gathering import combine, read_settings
 from evolver.limits import MAX_TRIALS, MAX_WORKERS, available_cores
-from evolver.measure import Tally, measure
+from evolver.measure import Tally
 from evolver.problem import build_problem
 from evolver.run import carry_on
 from evolver.run_folder import RunFolder
@@ -148,7 +148,7 @@ def evaluate(
         tally, details["mean_steps"], won = problem.evaluate.measure(genome.array, count, rng)
         remark = f" It lived {details['mean_steps']:,.0f} steps on average, and to the end in {won}."
     else:
-        tally = won = measure(problem.evaluate, genome.array, count, rng)
+        tally = won = problem.measure(genome.array, count, rng)
         details = {"gas": bool(settings.species.gas)} | (
             {"mean_return": problem.as_return(tally.mean_score)} if problem.as_return else {}
         )

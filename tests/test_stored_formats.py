@@ -23,12 +23,14 @@ def rows(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
 
 
-@pytest.mark.parametrize("folder", ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2"])
+@pytest.mark.parametrize("folder", ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2", "gantry-run-paper"])
 def test_a_run_resumes(evolver, folder):
     assert load(f"{folder}/best.msgpack").task == folder.partition("-")[0]
     evolver("run", "--resume", folder, "--generations", 3)
     *old, new = rows(f"{folder}/generations.csv")
-    assert (old, new["generation"]) == (rows(STORED / folder / "generations.csv"), "3")
+    stored = rows(STORED / folder / "generations.csv")
+    kept = [{name: row.get(f"v1_{name}", row[name]) for name in stored[0]} for row in old]
+    assert (kept, new["generation"]) == (stored, "3")
 
 
 def test_an_experiment_gives_its_results_again(evolver):

@@ -3,21 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from evolver.analysis.lab import Lab
 from evolver.api import evaluate
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
 from evolver.recordings import load_flights
 from evolver.report.canvas import house_style
-from evolver.report.charts import learning_picture
 from evolver.report.genome_figures import network_picture
 from evolver.report.geometry import network_geometry
 from evolver.report.of_crayfish import crayfish_sections
 from evolver.report.of_experiment import experiment_sections
 from evolver.report.of_genome import genome_sections
 from evolver.report.of_recording import recording_sections
+from evolver.report.of_run import learning_section
 from evolver.report.page import Report, Section
 from evolver.run_folder import RunFolder
 from evolver.subject import load_subject
@@ -38,14 +36,7 @@ def _of_genome(path: Any, config: Any, workers: int) -> list[Section]:
 
 
 def _of_run(folder: RunFolder, config: Any, workers: int) -> list[Section]:
-    try:
-        # A run that is going, or was killed, may end in half a line.
-        lines = folder.log.read_text("utf-8-sig").split("\n")[:-1]
-        learning = Section(
-            "Evolution", pictures=[learning_picture(np.genfromtxt(lines, delimiter=",", names=True, ndmin=1))]
-        )
-    except (ValueError, IndexError) as error:
-        raise UserError(f"{folder.log}: not a run's log, or it has no generation yet") from error
+    learning = learning_section(folder)
     if not folder.best.exists():
         return [learning]
     summary, *rest = _of_genome(folder.best, config or folder.settings, workers)
