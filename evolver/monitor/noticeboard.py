@@ -56,7 +56,7 @@ class Noticeboard:
             del self._evolutions[next(iter(self._evolutions))]
         if progress == last:
             return []
-        curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
+        curve.add((progress.evaluations, progress.score, progress.success))
         return [progress]
 
     def _follow(self, name: str, session: str) -> Robot:

@@ -144,10 +144,10 @@ const Draw = (() => {
   }
 
   // Each series is {label, points}. The axes start at 0 and end at `right` and `top`.
-  function chart(canvas, series, { right, top, across, up }) {
+  function chart(canvas, series, { right, bottom = 0, top, across, up }) {
     const width = canvas.clientWidth, height = canvas.clientHeight, s = stage(canvas, [0, 0, width, height]);
-    const place = ([x, y]) => [38 + (width - 44) * x / right, 22 + (height - 44) * Math.min(y / top, 1)];
-    for (const value of [0, top / 2, top]) {
+    const place = ([x, y]) => [38 + (width - 44) * x / right, 22 + (height - 44) * Math.min((y - bottom) / (top - bottom), 1)];
+    for (const value of [bottom, (bottom + top) / 2, top]) {
       s.line([place([0, value]), place([right, value])], { stroke: LINE });
       s.text(+value.toPrecision(3), [33, place([0, value])[1]], FAINT, "right");
     }

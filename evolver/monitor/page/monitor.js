@@ -89,12 +89,15 @@ function fillEvolution(card) {
   const run = card.item, part = (selector) => card.querySelector(selector);
   say(part(".badge"), { budget: "budget spent", generations: "generation limit" }[run.state] ?? run.state);
   part(".badge").classList.toggle("live", run.state === "running");
-  const [name, value, factor] = run.success === null ? ["score", run.score, 1] : ["success (%)", run.success, 100];
-  say(part(".facts"), `${run.task} · generation ${count(run.generation)} · best ${name} ${(factor * value).toPrecision(3)} · ${run.seconds.toFixed(0)} s`);
-  const points = [...run.curve, [run.evaluations, value]].map(([evaluations, best]) => [evaluations, factor * best]);
-  const top = run.success === null ? Math.ceil(Math.max(1, ...points.map((point) => point[1]))) : 100;
-  const axes = { right: Math.max(1, run.evaluations), top, across: `0 to ${count(run.evaluations)} evaluations`, up: name };
-  Draw.chart(part(".chart"), [{ label: "best so far", points }], axes);
+  const success = run.success === null ? "" : `success (%) ${(100 * run.success).toPrecision(3)}, `;
+  say(part(".facts"), `${run.task} · generation ${count(run.generation)} · best ${success}score ${+run.score.toPrecision(4)} · ${run.seconds.toFixed(0)} s`);
+  const history = [...run.curve, [run.evaluations, run.score, run.success]];
+  const series = [{ label: "score", points: history.map(([evaluations, score]) => [evaluations, score]) }];
+  if (run.success !== null) series.push({ label: "success", points: history.map(([evaluations, , share]) => [evaluations, share]) });
+  const scores = history.map(([, score]) => score);
+  const bottom = Math.floor(Math.min(0, ...scores)), top = Math.ceil(Math.max(1, ...scores));
+  const axes = { right: Math.max(1, run.evaluations), bottom, top, across: `0 to ${count(run.evaluations)} evaluations`, up: "best so far" };
+  Draw.chart(part(".chart"), series, axes);
 }
 
 function setUpRobot(card) {
