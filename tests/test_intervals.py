@@ -85,7 +85,7 @@ def test_the_crayfish_and_gymnasium_have_ranges_of_their_own():
     assert crayfish.score_interval[0] == 0
     assert crayfish.score_interval[1] > 1
     survival = build_problem(Settings(task="crayfish", crayfish={"fitness": "survival"}), 1)
-    assert "to 6000)" in survival.describe(Tally.of(np.float32([6000, 6000, 5000])))
+    assert "(95% interval 1754 to 6000)" in survival.describe(Tally.of(np.float32([6000, 6000, 6000])))
     cart = evaluate(DATA / "stored/cartpole-run/best.msgpack", trials=1)
     assert cart.score_interval[0] < cart.mean_score < 0
 
