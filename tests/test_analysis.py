@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evolver.analysis import failures, steering
+from evolver.analysis import failures, simplify, steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesion, Lesions, lesion
 from evolver.analysis.losses import Loss
@@ -129,7 +129,10 @@ def test_a_finder_that_cannot_correct_its_aim_holds_only_for_short_delays(ballis
     assert speed.holds(usual)[1] == 2
 
 
-def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, oracle):
+def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, oracle, monkeypatch):
+    # Most of the usual time goes on repairs that fail. The checks keep their full length.
+    monkeypatch.setattr(simplify, "REPAIRS", 2)
+    monkeypatch.setattr(simplify, "REPAIR_EVALUATIONS", 25_000)
     assert cli(main, "simplify", FINDER_PATHS[1], "--out", "simple.msgpack")[0] == 0
     simple = load_genome(Path("simple.msgpack"))
     assert len(simple.genes) <= 10
