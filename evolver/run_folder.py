@@ -22,7 +22,7 @@ from protocol.outputs import write_setting_aside
 from protocol.sources import fingerprint
 
 RUNS, BEST = Path("runs"), Path("best.msgpack")
-VERSION = 1
+VERSION = 2
 LIBRARIES = ("gasnet-robotics", "numpy", "numba", "llvmlite", "scipy", "msgpack", "pydantic")
 
 

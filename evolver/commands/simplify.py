@@ -14,7 +14,10 @@ from protocol.outputs import check_writable, write_under_free_name
 
 
 def _describe(genome: Genome) -> str:
-    return "{} nodes, {} pixels, {} emitters, {} links".format(*size(genome))
+    nodes, sensors, emitters, links = size(genome)
+    return (
+        f"{nodes} nodes, {sensors} {'pixels' if genome.plan.camera else 'inputs'}, {emitters} emitters, {links} links"
+    )
 
 
 def simplify(path: Path, out: Path | None, seed: int, config: Path | None, workers: int) -> None:

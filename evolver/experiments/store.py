@@ -19,7 +19,7 @@ from protocol.outputs import set_aside, write_setting_aside
 from protocol.settings import Model, check_version, validate
 from protocol.sources import fingerprint
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 16 * 1024**2
 
 

@@ -69,7 +69,7 @@ class Noticeboard:
             del self._evolutions[min(self._evolutions, key=lambda name: self._evolutions[name][0].state == "running")]
         self._evolutions[progress.name] = progress, curve
         if progress != last:
-            curve.add((progress.evaluations, progress.score if progress.success is None else progress.success))
+            curve.add((progress.evaluations, progress.score, progress.success))
 
     def _make_room(self) -> bool:
         """Forget an idle run if there are too many, and return whether one more fits."""
