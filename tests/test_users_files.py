@@ -122,7 +122,7 @@ def test_a_file_of_the_users_survives(run, monkeypatch, writer, path):
     if refusal:
         assert path.parts[0] in refusal  # and not some other mistake
         assert snapshot() == before
-    elif path.read_bytes() != MINE:
+    elif MINE not in path.read_bytes():  # a log is added to
         kept = path.with_stem(f"{path.stem}-kept")
         assert kept.read_bytes() == MINE
         assert callable(writer.call) or str(kept.name) in said
