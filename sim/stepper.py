@@ -57,6 +57,10 @@ class Stepper:
         self._memory = np.zeros((len(State._fields), MAX_NODES, WIDTH), np.float32)
         self.channels, self.outputs = np.zeros((max(inputs, 1), WIDTH), np.float32), self._memory[0]
 
+    def state_of(self, lanes: list[int]) -> Any:
+        """The outputs and levels in these lanes."""
+        return self._memory[:, :, lanes]
+
     def step(self) -> None:
         self._kernel(*self._network, self.channels, self._memory, self._trials, self._tick)
         self._tick += 1
