@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from evolver.search.population import Population
 from evolver.search.seam import Scores
 from protocol.genome import Species
-from protocol.user_code import Source, explained
+from protocol.user_code import Source, compiled_from, file_names
+from protocol.watchdog import watched
 from sim.random import Trials
 from sim.rollout import scorer
 from sim.world import World
 
 TRIALS_PER_THREAD = 256  # with less to do than this, waking a thread costs more than it saves
+_PAST_EVERY_JOB = 2**62
 
 
 @cache
@@ -23,10 +25,14 @@ def _helpers(count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "simulator")
 
 
+def _threads(trials: int, workers: int) -> int:
+    return max(1, min(workers, trials // TRIALS_PER_THREAD))
+
+
 def share_out(kernel: Callable[..., None], arguments: tuple[Any, ...], trials: int, workers: int) -> None:
     """Run a kernel whose last argument is a counter from which threads claim jobs. `trials` sizes the work."""
     job = (*arguments, np.zeros(1, np.int64))
-    helping = [_helpers(workers - 1).submit(kernel, *job) for _ in range(min(workers, trials // TRIALS_PER_THREAD) - 1)]
+    helping = [_helpers(workers - 1).submit(kernel, *job) for _ in range(_threads(trials, workers) - 1)]
     try:
         kernel(*job)
     finally:
@@ -35,15 +41,26 @@ def share_out(kernel: Callable[..., None], arguments: tuple[Any, ...], trials: i
                 helper.result()
 
 
+def _share_out_watched(kernel: Callable[..., None], arguments: tuple[Any, ...], threads: int, files: str) -> None:
+    """Like `share_out`, for a kernel that calls the user's `files`, and so may never return."""
+    next_job = np.zeros(1, np.int64)
+    jobs = [partial(kernel, *arguments, next_job)] * threads
+    watched(jobs, files, progress=next_job.item, stop=partial(next_job.fill, _PAST_EVERY_JOB))
+
+
 class Simulator:
     def __init__(self, species: Species, world: World, rules: Any, workers: int, sources: Sequence[Source]) -> None:
         """`sources` are the user's files, if any, to which a failure to compile is traced."""
-        self._sources = sources
+        self._sources, self._files = sources, file_names(sources)
         self._kernel = scorer(species.kind, world)
         self._plan, self._rules, self._workers = tuple(species.plan), rules, workers
 
     def __call__(self, population: Population, trials: Trials) -> Scores:
         scores = np.empty((population.size, trials.shape[1]), np.float32)
-        with explained(*self._sources):
-            share_out(self._kernel, (*population, self._plan, self._rules, trials, scores), scores.size, self._workers)
+        arguments = (*population, self._plan, self._rules, trials, scores)
+        if not self._sources:
+            share_out(self._kernel, arguments, scores.size, self._workers)
+            return scores
+        with compiled_from(*self._sources):
+            _share_out_watched(self._kernel, arguments, _threads(scores.size, self._workers), self._files)
         return scores

@@ -6,9 +6,11 @@ from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 
+_USER_CODE = ("blame.py", "captures.py", "code_hash.py", "frozen_code.py", "user_code.py")
+
 # What compiled code may call, and then all else that decides a run's result. Names are files or folders.
 KERNEL_SOURCES = (
-    *(f"protocol/{name}" for name in ("layout.py", "maths.py", "motion.py", "networks")),
+    *(f"protocol/{name}" for name in ("layout.py", "maths.py", "motion.py", "networks", *_USER_CODE)),
     *("sim/*.py", "sim/gantry", "sim/pattern", "sim/crayfish", "evolver/tasks/task_file.py"),
 )
 RESULT_SOURCES = (

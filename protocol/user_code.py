@@ -5,17 +5,19 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from protocol.blame import error_at
+from protocol.code_hash import CodeHash
 from protocol.errors import UserError
 from protocol.files import read_limited
-from protocol.maths import PORTABLE
+from protocol.frozen_code import Freezer
+from protocol.hidden_state import chance_in, refuse_hidden_state
+from protocol.user_imports import fresh_imports
 
 MAX_BYTES = 1024 * 1024
 MODULE_PREFIX = "gasnet_user_"
@@ -37,43 +39,86 @@ class Source(NamedTuple):
 
     @property
     def digest(self) -> str:
+        """A hash of the text alone, which is what the first release stored. See `code_digest`."""
         return hashlib.sha256(self.text.replace(b"\r\n", b"\n")).hexdigest()[:12]
 
     def blame(self, line: int | None, reason: str) -> UserError:
-        return UserError(f"{Path(self.path).name}{f', line {line}' if line else ''}: {reason}")
+        return error_at(self.path, line, reason)
 
     def explain(self, error: Exception) -> UserError | None:
         """None if the error has nothing to do with this file."""
         if isinstance(error, SyntaxError) and error.filename == self.path:
             return self.blame(error.lineno, error.msg)
-        if lines := [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path
-        ]:
-            return self.blame(lines[-1], f"{type(error).__name__}: {error}")
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+            if frame.f_code.co_filename == self.path or is_users_frame(frame):
+                return error_at(frame.f_code.co_filename, line, f"{type(error).__name__}: {error}")
         # Numba nests its messages, and the innermost place comes first.
         text = re.sub(r"\x1b\[\d+m", "", str(error))
-        if place := re.search(rf'{re.escape(Path(self.path).name)}(?: \(|", line )(\d+)', text):
+        paths = _LOADED[self].paths if self in _LOADED else [self.path]
+        names = "|".join(re.escape(Path(path).name) for path in paths)
+        if place := re.search(rf'\b({names})(?: \(|", line )(\d+)', text):
             heading = (
                 r"(?:Untyped|Unknown|No implementation|Cannot|Can't|Invalid|Use of|Unsupported|No conversion)[^\n]*"
             )
             reasons = re.findall(heading, text[: place.start()])
             reason = reasons[-1][:160] if reasons else "it is outside the Python that numba supports"
-            return self.blame(int(place[1]), f"this can't be compiled: {reason}")
+            return error_at(place[1], int(place[2]), f"this can't be compiled: {reason}")
         return None
 
 
+class _Loaded(NamedTuple):
+    """What is known of a file since it was last executed."""
+
+    digest: str
+    paths: list[str]  # of the file, and of the others whose functions it calls
+
+
+_LOADED: dict[Source, _Loaded] = {}
+
+
+def is_users_frame(frame: FrameType) -> bool:
+    """Whether a frame runs a function of a user's task or network, from whichever file."""
+    return str(frame.f_globals.get("__name__")).startswith(MODULE_PREFIX)
+
+
+def file_names(sources: Sequence[Source | None]) -> str:
+    """The files that may be at fault, for a message."""
+    return " or ".join(Path(source.path).name for source in sources if source)
+
+
 def code_digest(source: Source) -> str:
-    """What genomes and runs remember of a file that has been executed, to notice when it changes."""
-    return source.digest
+    """What genomes and runs remember of a file that has been executed, to notice when it changes.
+
+    It covers the file's code, the values that its functions capture, and the other files whose functions they call.
+    """
+    return _LOADED[source].digest
 
 
 def is_same_code(remembered: str, loaded: str) -> bool:
     """Whether a digest that was stored, perhaps by an earlier release, stands for the code that is loaded now."""
-    return remembered == loaded
+    of_texts = [source.digest for source, known in _LOADED.items() if known.digest == loaded]
+    return remembered in (loaded, *of_texts)
+
+
+class CompiledFault(UserError):
+    """A user's compiled code raised an error, which has no line."""
+
+
+@contextmanager
+def compiled_from(*sources: Source) -> Iterator[None]:
+    """Like `explained`, round a kernel that calls these files: its errors are theirs, even without a line."""
+    try:
+        with explained(*sources):
+            yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        raise CompiledFault(f"{file_names(sources)}: {type(error).__name__}: {error}") from error
 
 
 @contextmanager
 def explained(*sources: Source) -> Iterator[None]:
+    """Turn an error that comes from one of these files into one line that names the place."""
     try:
         yield
     except UserError:
@@ -85,27 +130,47 @@ def explained(*sources: Source) -> Iterator[None]:
         raise
 
 
-def execute(source: Source) -> Any:
-    """Run the file, and let compiled code call its functions.
-
-    Compiled code is cached under the module's name, so that holds a hash of the text and of the constants,
-    which the file may have read from elsewhere.
-    """
+def _run(source: Source, parts: Sequence[str]) -> tuple[ModuleType, dict[str, Any], CodeHash]:
+    """The file's module, those of the parts that it defines, and their exact hash."""
     module = sys.modules[MODULE_PREFIX] = ModuleType(MODULE_PREFIX)
     module.__file__ = source.path
-    with explained(source):
+    with explained(source), fresh_imports():
         exec(compile(source.text, source.path, "exec"), vars(module))
-    kinds = (int, float, tuple, np.ndarray)
-    constants = [
-        value.tobytes() if isinstance(value, np.ndarray) else value
-        for value in vars(module).values()
-        if isinstance(value, kinds)
-    ]
-    name = MODULE_PREFIX + hashlib.sha256(source.text + repr(constants).encode()).hexdigest()[:12]
+    defined = {part: vars(module)[part] for part in parts if part in vars(module)}
+    return module, defined, CodeHash(defined, {source.path: source.text}, exact=True)
+
+
+def _freeze(module: ModuleType, defined: dict[str, Any], name: str) -> None:
+    """Make it the module called `name`, with frozen copies as its parts."""
+    frozen = sys.modules[name] = ModuleType(name)
+    vars(frozen).update(vars(module), __name__=name)
+    freezer = Freezer(name)
+    try:
+        for part, value in defined.items():
+            copy = vars(frozen)[part] = freezer.freeze(value)
+            if inspect.isfunction(copy) and copy is not value:
+                copy.__name__ = copy.__qualname__ = part  # a kernel's cache finds it by this name
+        freezer.compile_declared()
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+def execute(source: Source, parts: Sequence[str], for_randomness: str) -> Any:
+    """Run the file, and return a module in which compiled code may call the functions among `parts`.
+
+    Compiled code is cached under the module's name, so that holds a hash of all that those functions capture.
+    `for_randomness` is the advice for a function that draws random numbers of its own.
+    """
+    module, defined, exact = _run(source, parts)
+    for function in exact.functions:
+        refuse_hidden_state(function, for_randomness)
+    # Only a second run can tell whether the constants were drawn with a seed.
+    if (unseeded := chance_in(exact.texts)) and _run(source, parts)[2].digest != exact.digest:
+        raise unseeded
+    name = MODULE_PREFIX + exact.digest
     if name not in sys.modules:
-        module.__name__, sys.modules[name] = name, module
-        for value in vars(module).values():
-            if inspect.isfunction(value) and value.__module__ == MODULE_PREFIX:
-                value.__module__ = name
-                PORTABLE.extend({value} - set(PORTABLE))
+        with explained(source):
+            _freeze(module, defined, name)
+    _LOADED[source] = _Loaded(CodeHash(defined, exact.texts, exact=False).digest, list(exact.texts))
     return sys.modules[name]

@@ -13,14 +13,14 @@ from protocol.trace import Trace
 from sim.compile import kernel
 from sim.lanes import WIDTH
 from sim.random import Trials
-from sim.rollout import Step, Tape, fill_keys, variant, vector_rollout
+from sim.rollout import Step, Tape, fill_keys, vector_rollout
 from sim.rows import load, store
 from sim.world import World
 
 
 @cache
 def _network_scorer(step: Step, noisy: bool, built_in: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, built_in, world)
+    rollout = vector_rollout(step, noisy, built_in, world, not built_in)
 
     def score_network(network: Network, plan: Plan, rules: Any, trials: Trials) -> NDArray[np.float32]:
         keys, scores = np.empty(WIDTH, np.uint32), np.empty(len(trials) + WIDTH, np.float32)
@@ -39,8 +39,8 @@ def network_scorer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.
 
 
 @cache
-def _tracer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, False, world)
+def _tracer(step: Step, noisy: bool, world: World, checked: bool) -> Callable[..., NDArray[np.float32]]:
+    rollout = vector_rollout(step, noisy, False, world, checked)
 
     def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
         keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
@@ -48,7 +48,7 @@ def _tracer(step: Step, noisy: bool, world: World) -> Callable[..., NDArray[np.f
         store(results, rollout(network, rules[0], load(keys), tape))
         return results
 
-    return kernel(trace_trials, variant(step, world))
+    return kernel(trace_trials, rollout.__qualname__)
 
 
 def _tapes(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> Iterator[tuple[Tape, Any]]:
@@ -56,11 +56,12 @@ def _tapes(kind: NetworkKind, network: Network, world: World, rules: Any, trials
     ticks, size = rules[0].ticks, int(network.nodes["id"].max()) + 1
     widths = size + NOISE * kind.noisy, size, size, len(world.body_names)
     places = np.array(input_places(kind, network), np.int64)
+    tracer = _tracer(kind.step, kind.noisy, world, not kind.prunable)
     for first in range(0, len(trials), WIDTH):
         inputs, outputs, levels, body = (np.zeros((ticks, width, WIDTH), np.float32) for width in widths)
         tape = Tape(inputs, outputs, levels, body, np.zeros((len(world.draw_names), WIDTH), np.float32), places)
         lot = trials[first : first + WIDTH]
-        yield tape, _tracer(kind.step, kind.noisy, world)(network, rules, lot, tape)[: len(lot)]
+        yield tape, tracer(network, rules, lot, tape)[: len(lot)]
 
 
 def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> Iterator[Trace]:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol.errors import UserError
 from protocol.layout import MAX_NODES
 from protocol.maths import Real, Reals, portable
 from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, State
 from protocol.networks.prune import prune
+from protocol.networks.soundness import unsound_step
 from sim.compile import inner_loop, kernel
 from sim.lanes import WIDTH, any_lane
 from sim.random import Bits, Trials, trial_key, uniform
@@ -52,6 +54,15 @@ def add_noise(inputs: Reals, network: Network, keys: Bits, tick: int) -> None:
 
 
 @portable
+def _is_unsound(network: Network, state: State, running: Real) -> Any:
+    """Whether a trial that is still running has an output or level that is NaN or infinite."""
+    total = running
+    for node in network.nodes:
+        total = total + (state.output[node.id] + state.level[node.id])
+    return any_lane((running > 0.0) & ~(abs(total) < np.inf))
+
+
+@portable
 def _record_fields(columns: NDArray[np.float32], fields: tuple[Real, ...]) -> None:
     for column in range(len(fields)):
         store(columns[column], fields[column])
@@ -75,12 +86,14 @@ def fill_keys(keys: NDArray[np.uint32], trials: Trials) -> None:
 
 
 def variant(function: Callable[..., Any], world: World | None = None) -> str:
-    """What tells compiled closures apart. A user's module has a hash of its text in its name."""
+    """What tells compiled closures apart. A user's module has a hash of all that it captures in its name."""
     return f"{function.__module__.rpartition('.')[2]}_{function.__name__}_{world.name if world else ''}"
 
 
 @cache
-def vector_rollout(step: Step, noisy: bool, built_in: bool, world: World) -> Callable[..., Real]:
+def vector_rollout(step: Step, noisy: bool, built_in: bool, world: World, checked: bool) -> Callable[..., Real]:
+    """A loop of (network, rules, keys, tape) that gives the scores. If `checked`, it raises when a node is NaN."""
+    unsound = str(unsound_step(step))
     settles = built_in and not noisy
     draw, start, sense, act, score = world.draw, world.start, world.sense, world.act, world.score
 
@@ -102,6 +115,8 @@ def vector_rollout(step: Step, noisy: bool, built_in: bool, world: World) -> Cal
             sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
             if not built_in:
                 step(network, inputs, last, new)
+            if checked and _is_unsound(network, new, body.running):
+                raise UserError(unsound)
             body = act(rules, draws, body, tick, new.output, memory)
             if built_in:
                 step(late, inputs, last, new)
@@ -115,7 +130,7 @@ def vector_rollout(step: Step, noisy: bool, built_in: bool, world: World) -> Cal
             last, new = new, last
         return score(rules, draws, body, memory)
 
-    return inner_loop(rollout, variant(step, world) + "_built_in" * built_in)
+    return inner_loop(rollout, variant(step, world) + "_built_in" * built_in + "_checked" * checked)
 
 
 @cache
@@ -124,7 +139,7 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
 
     The genomes are split evenly, in order, between the rows of `trials`.
     """
-    rollout, decode = vector_rollout(kind.step, kind.noisy, kind.prunable, world), kind.decode
+    rollout, decode = vector_rollout(kind.step, kind.noisy, kind.prunable, world, not kind.prunable), kind.decode
 
     def score_genomes(
         genes: Any, lengths: Any, options: Any, rules: Any, trials: Trials, scores: Any, next_job: Any

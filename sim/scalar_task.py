@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from protocol.blame import error_in
+from protocol.errors import UserError
 from protocol.maths import Real, Reals, Records, portable
-from sim.lanes import WIDTH, to_floats
+from protocol.networks.soundness import FINITE_INPUTS
+from sim.lanes import WIDTH, any_lane, to_floats
 from sim.random import Bits
 from sim.rows import rows_from, view
 from sim.world import World, block
@@ -37,6 +40,7 @@ def scalar_world(module: Any, state_type: Any) -> World:
     """`module` has INPUTS, OUTPUTS, start, sense, step and score. See `evolver.tasks.task_file`."""
     input_count, output_count, words = module.INPUTS, module.OUTPUTS, WIDTH * state_type.itemsize // 8
     own_start, own_sense, own_step, own_score = module.start, module.sense, module.step, module.score
+    unsound = str(error_in(own_sense, FINITE_INPUTS))
 
     @portable
     def start(rules: Any, draws: Draws, sensors: Records, memory: Reals) -> Body:
@@ -74,6 +78,9 @@ def scalar_world(module: Any, state_type: Any) -> World:
                 own_sense(states[lane], values)
             for channel in range(input_count):
                 sensed[channel * WIDTH + lane] = values[channel]
+        for channel in range(input_count):
+            if any_lane(~(abs(channels[channel]) < np.inf)):
+                raise UserError(unsound)
         for sensor in sensors:
             inputs[sensor.node] = channels[sensor.channel]
 

@@ -7,15 +7,17 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.synchronize import Semaphore
 
 from protocol.errors import UserError
 from protocol.sources import fingerprint
+from protocol.watchdog import Stuck, on_stall
 
 CONNECT_S = 10
 
 
-def _prepare_worker() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
+def _prepare_worker(stalls: Semaphore) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it. `stalls` counts the workers that seem stuck."""
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -23,18 +25,23 @@ def _prepare_worker() -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_stall(lambda seems_stuck: stalls.release() if seems_stuck else stalls.acquire(block=False))
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
 @contextmanager
 def local_processes(workers: int) -> Iterator[Executor]:
     others = set(multiprocessing.active_children())
-    executor = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker)
+    context = multiprocessing.get_context("spawn")
+    stalls = context.Semaphore(0)
+    executor = ProcessPoolExecutor(workers, context, _prepare_worker, (stalls,))
     try:
         yield executor
-    except BaseException:
+    except BaseException as ending:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
+        if isinstance(ending, KeyboardInterrupt) and stalls.acquire(block=False):
+            raise Stuck("a run's task or network") from None
         raise
     finally:
         executor.shutdown(cancel_futures=True)

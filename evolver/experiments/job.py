@@ -1,6 +1,7 @@
 """One run of an experiment. Plain values go in and come out, so a worker needs none of our files."""
 
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -11,7 +12,7 @@ from protocol.errors import UserError
 from protocol.networks.user_kind import load_network
 from protocol.sources import fingerprint
 from protocol.telemetry import Count, Part, Value
-from protocol.user_code import Source
+from protocol.user_code import Source, code_digest, is_same_code
 
 CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hundredth further on
 
@@ -33,6 +34,16 @@ class Outcome(Part):
     curve: Annotated[list[tuple[Count, Value, Value, Value]], Field(min_length=1)]
 
 
+def _load_own_code(sources: Any, digests: Sequence[str]) -> None:
+    """Load the user's task and network. The files that they import or read may not be the client's."""
+    loaders = zip(sources, (load_task, load_network), strict=True)
+    own = [(Source(*source), load) for source, load in loaders if source]
+    for (source, load), digest in zip(own, digests, strict=True):
+        load(source)
+        if not is_same_code(digest, code_digest(source)):
+            raise source.blame(None, "on a worker, a file that it imports or reads is not as the experiment began with")
+
+
 def run_job(
     condition: str, repeat: int, settings: dict[str, Any], expected: str, sources: Any = (None, None)
 ) -> tuple[dict[str, Any], bytes]:
@@ -40,9 +51,7 @@ def run_job(
     if fingerprint() != expected:
         raise UserError(f"a worker has another version of the project (code {fingerprint()}, not {expected})")
 
-    for source, load in zip(sources, (load_task, load_network), strict=True):
-        if source:
-            load(Source(*source))
+    _load_own_code(sources, settings.get("code") or ())
 
     from evolver.evolution import Evolution
 

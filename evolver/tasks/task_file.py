@@ -3,20 +3,25 @@
 import inspect
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from protocol.blame import error_in
 from protocol.genome import Io
 from protocol.layout import TOP
 from protocol.maths import portable, record_type
+from protocol.networks.soundness import FINITE_INPUTS, is_finite
 from protocol.networks.wiring import MAX_OUTPUTS
-from protocol.user_code import Source, execute, explained
+from protocol.user_code import Source, execute, explained, file_names
+from protocol.watchdog import watched
 
 MAX_FIELDS, MAX_STEPS = 120, 100_000
 LIMITS = {"INPUTS": (0, TOP + 1), "OUTPUTS": (1, MAX_OUTPUTS), "STEPS": (1, MAX_STEPS)}
 FUNCTIONS = {"start": ["state"], "sense": ["state", "inputs"], "step": ["state", "outputs"], "score": ["state"]}
 TRY_OUT_STEPS = 2000
+_FOR_RANDOMNESS = "use uniform(state, low, high), from evolver"
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class TaskFile:
 
     def _checked(self, function: Any, is_right: bool, reason: str) -> None:
         if not is_right:
-            raise self.source.blame(function.__code__.co_firstlineno, f"{function.__name__} {reason}")
+            raise error_in(function, reason)
 
     def episode(self, key: int) -> Generator[Any, Any, float]:
         """What `sim.scalar_task` does for one lane."""
@@ -43,7 +48,7 @@ class TaskFile:
             for _ in range(task.STEPS):
                 inputs = np.zeros(task.INPUTS)
                 task.sense(state, inputs)
-                self._checked(task.sense, bool(np.isfinite(inputs).all()), f"should give numbers, not {inputs}")
+                self._checked(task.sense, is_finite(inputs), FINITE_INPUTS)
                 is_over = task.step(state, (yield inputs))
                 self._checked(
                     task.step,
@@ -98,24 +103,33 @@ def _state_type(source: Source, module: Any) -> Any:
     return record_type(**dict.fromkeys(fields, np.float64), tick=np.int64, dice=np.int64)
 
 
-def _try_out(task: TaskFile) -> None:
+def _play(task: TaskFile, key: int, log: list[Any]) -> list[Any]:
+    """Play the start of a trial on random outputs. Returns its inputs and any score, which `log` gets as they come."""
+    rng, episode, first = np.random.default_rng(key), task.episode(key), len(log)
+    try:
+        log.append(next(episode).tolist())
+        for _ in range(TRY_OUT_STEPS):
+            log.append(episode.send(rng.uniform(-1, 1, task.module.OUTPUTS)).tolist())
+    except StopIteration as end:
+        log.append(end.value)
+    return log[first:]
+
+
+@np.errstate(all="ignore")  # a NaN gets a message of its own
+def _try_out(task: TaskFile, log: list[Any]) -> None:
     """In plain Python, where a mistake has a line."""
-    rng = np.random.default_rng(0)
-    for key in range(4):
-        episode = task.episode(key)
-        try:
-            next(episode)
-            for _ in range(TRY_OUT_STEPS):
-                episode.send(rng.uniform(-1, 1, task.module.OUTPUTS))
-        except StopIteration:
-            continue
+    played = [_play(task, key, log) for key in range(4)]
+    if _play(task, 0, log) != played[0]:
+        reason = "began the same trial twice, and it went differently"
+        raise error_in(task.module.start, f"{reason}; keep all that changes in the state, and {_FOR_RANDOMNESS}")
 
 
 def load_task(source: Source, uncompiled: bool = False) -> str:
     """Returns the task's name, which is the file's."""
     if source.name in ("gantry", "pattern", "crayfish") or ":" in source.name:
         raise source.blame(None, f"{source.name} could be taken for a built-in task; rename the file")
-    module = execute(source)
+    TASKS.pop(source.name, None)  # should this load fail, the last one must not stand in for it
+    module = execute(source, (*LIMITS, "STATE", *FUNCTIONS), _FOR_RANDOMNESS)
     for name, (least, most) in LIMITS.items():
         if type(value := getattr(module, name, None)) is not int or not least <= value <= most:
             raise source.blame(None, f"{name} should be a whole number from {least} to {most:,}, not {value!r}")
@@ -125,6 +139,7 @@ def load_task(source: Source, uncompiled: bool = False) -> str:
             line = function.__code__.co_firstlineno if inspect.isfunction(function) else None
             raise source.blame(line, f"it should define {name}({', '.join(arguments)})")
     task = TaskFile(source, module, _state_type(source, module), uncompiled)
-    _try_out(task)
+    log: list[Any] = []
+    watched([partial(_try_out, task, log)], file_names([source]), progress=partial(len, log))
     TASKS[source.name] = task
     return source.name
