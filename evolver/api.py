@@ -30,6 +30,7 @@ from protocol.errors import UserError
 from protocol.files import write_atomically
 from protocol.genome import Genome
 from protocol.networks import brain, user_kind
+from protocol.networks.soundness import is_finite
 from protocol.user_code import Source
 from sim.random import stream
 
@@ -178,6 +179,8 @@ class Brain:
         values, sensors = np.asarray(inputs), self._brain.network.sensors
         if values.shape != (expected := (40, 40) if self._plan.camera else (self._plan.channels,)):
             raise UserError(f"expected inputs of shape {expected}, not {values.shape}")
+        if not is_finite(values):
+            raise UserError("the inputs should be finite in float32, not NaN or infinity")
         sensed = [values[(sensor.row, sensor.column) if self._plan.camera else sensor.channel] for sensor in sensors]
         state = self._brain.step([*sensed, *self._rng.uniform(-1, 1, self._brain.noise_inputs)])
         return [float(output) for output in state.output[: self._plan.outputs]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from protocol.layout import MAX_NODES
 from protocol.networks.kind import Network, NetworkKind, State, input_places
+from protocol.networks.soundness import check_state
 
 
 def _plain(value: Any) -> Any:
@@ -28,7 +29,7 @@ def _zeros() -> list[np.float32]:
 
 class Brain:
     def __init__(self, kind: NetworkKind, network: Network) -> None:
-        self._step = kind.step
+        self._step, self._is_users = kind.step, not kind.prunable
         self.network = Network(*map(_as_tuples, network))
         self._inputs, self._places = _zeros() * 2, input_places(kind, self.network)
         self.noise_inputs = len(self._places) - len(network.sensors)
@@ -42,5 +43,7 @@ class Brain:
         for place, value in zip(self._places, sensed, strict=True):
             self._inputs[place] = np.float32(value)
         self._step(self.network, self._inputs, self.state, self._spare)
+        if self._is_users:
+            check_state(self._step, self._spare)
         self.state, self._spare = self._spare, self.state
         return self.state
