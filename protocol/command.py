@@ -58,8 +58,8 @@ def run_command(command: click.Command, name: str) -> NoReturn:
         sys.exit(0)
     except click.ClickException as error:
         fail(without_password(error.format_message()), error.exit_code)
-    except click.Abort:
-        fail("interrupted", INTERRUPTED)
+    except click.Abort as abort:
+        fail(str(abort.__cause__ or "") or "interrupted", INTERRUPTED)
     except UserError as error:
         fail(str(error), error.exit_code)
     except MemoryError:

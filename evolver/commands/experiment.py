@@ -12,8 +12,9 @@ def experiment(name: str, out: Path | None, repeats: int | None, workers: int, s
     tell = partial(print, flush=True)
     try:
         done = api.experiment(name, out=out, repeats=repeats, workers=workers, scheduler=scheduler, tell=tell)
-    except KeyboardInterrupt:
-        tell("Interrupted. Finished runs are saved, and the same command goes on from them.")
+    except KeyboardInterrupt as interrupt:
+        cause = str(interrupt).replace("interrupted", "Interrupted", 1) or "Interrupted"
+        tell(f"{cause}. Finished runs are saved, and the same command goes on from them.")
         return INTERRUPTED
     if done.tables:
         tell(f"\n{done.tables}\n\nSaved in {done.folder}: results.md, results.csv and runs/.")
