@@ -49,12 +49,19 @@ def _mentions(node: ast.AST) -> set[str]:
     return {word for name in dotted if isinstance(name, str) for word in name.split(".")}
 
 
+def _brings_in_chance(node: ast.AST) -> bool:
+    """An import, or an attribute such as `np.random`. A mere variable called `time` is harmless."""
+    if isinstance(node, ast.Attribute):
+        return node.attr in _TELLTALE_NAMES - {"time"}
+    return isinstance(node, ast.alias | ast.ImportFrom) and bool(_mentions(node) & _TELLTALE_NAMES)
+
+
 def chance_in(texts: Mapping[str, bytes]) -> UserError | None:
     """The error for files whose constants differ from load to load, or None if they use neither chance nor clocks."""
     for path, text in texts.items():
         nodes = [node for node in ast.walk(ast.parse(text)) if _mentions(node) & _TELLTALE_NAMES]
         uses = [node for node in nodes if isinstance(node, ast.expr)]
-        if nodes:
+        if any(map(_brings_in_chance, nodes)):
             reason = "a constant differs each time that the file is run, so no run could be repeated"
             line = min(getattr(node, "lineno", 0) for node in uses or nodes)
             return error_at(path, line, f"{reason}; draw it from a seeded generator, as np.random.default_rng(0)")

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -74,6 +75,7 @@ class _Loaded(NamedTuple):
 
 
 _LOADED: dict[Source, _Loaded] = {}
+_LOADING = threading.RLock()  # a cluster's worker may begin several runs at once
 
 
 def is_users_frame(frame: FrameType) -> bool:
@@ -130,14 +132,22 @@ def explained(*sources: Source) -> Iterator[None]:
         raise
 
 
-def _run(source: Source, parts: Sequence[str]) -> tuple[ModuleType, dict[str, Any], CodeHash]:
-    """The file's module, those of the parts that it defines, and their exact hash."""
+class _Run(NamedTuple):
+    """What came of executing a file once."""
+
+    module: ModuleType
+    defined: dict[str, Any]  # the parts that were asked for
+    exact: CodeHash  # of those parts
+    imported: dict[str, bytes]  # the texts of the user's other files, by path
+
+
+def _run(source: Source, parts: Sequence[str]) -> _Run:
     module = sys.modules[MODULE_PREFIX] = ModuleType(MODULE_PREFIX)
     module.__file__ = source.path
-    with explained(source), fresh_imports():
+    with explained(source), fresh_imports() as imported:
         exec(compile(source.text, source.path, "exec"), vars(module))
     defined = {part: vars(module)[part] for part in parts if part in vars(module)}
-    return module, defined, CodeHash(defined, {source.path: source.text}, exact=True)
+    return _Run(module, defined, CodeHash(defined, {source.path: source.text}, exact=True), imported)
 
 
 def _freeze(module: ModuleType, defined: dict[str, Any], name: str) -> None:
@@ -156,17 +166,29 @@ def _freeze(module: ModuleType, defined: dict[str, Any], name: str) -> None:
         raise
 
 
+@contextmanager
+def loading(source: Source, *registries: dict[str, Any]) -> Iterator[None]:
+    """Load one file at a time. Should this load fail, an earlier one in the registries must not stand in for it."""
+    with _LOADING:
+        try:
+            yield
+        except BaseException:
+            for registry in registries:
+                registry.pop(source.name, None)
+            raise
+
+
 def execute(source: Source, parts: Sequence[str], for_randomness: str) -> Any:
     """Run the file, and return a module in which compiled code may call the functions among `parts`.
 
     Compiled code is cached under the module's name, so that holds a hash of all that those functions capture.
     `for_randomness` is the advice for a function that draws random numbers of its own.
     """
-    module, defined, exact = _run(source, parts)
+    module, defined, exact, imported = _run(source, parts)
     for function in exact.functions:
         refuse_hidden_state(function, for_randomness)
     # Only a second run can tell whether the constants were drawn with a seed.
-    if (unseeded := chance_in(exact.texts)) and _run(source, parts)[2].digest != exact.digest:
+    if (unseeded := chance_in(exact.texts | imported)) and _run(source, parts).exact.digest != exact.digest:
         raise unseeded
     name = MODULE_PREFIX + exact.digest
     if name not in sys.modules:

@@ -88,11 +88,12 @@ def _put_back(name: str, module: ModuleType) -> None:
 
 
 @contextmanager
-def fresh_imports() -> Iterator[None]:
+def fresh_imports() -> Iterator[dict[str, bytes]]:
     """Within this, the user's modules are imported again if they may be out of date.
 
     Those that an earlier load imported may have read data, so they run again even if they were not edited,
     unless the user's program has since set values in them. Afterwards, the program has the modules that it had.
+    The dictionary then holds the text of each file that was imported, by its path.
     """
     _forget_edited()
     hidden = {name: seen for name, seen in _SEEN.items() if seen.values}
@@ -103,10 +104,13 @@ def fresh_imports() -> Iterator[None]:
     importlib.invalidate_caches()
     before, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.dont_write_bytecode = True
+    texts: dict[str, bytes] = {}
     try:
-        yield
+        yield texts
     finally:
         sys.dont_write_bytecode = wrote_no_bytecode
+        imported = [module for name, module in _own_modules().items() if name not in before]
+        texts.update({str(module.__file__): _text(module) for module in imported})
         for name, seen in hidden.items():
             _put_back(name, seen.module)
         for name, module in _own_modules().items():

@@ -5,7 +5,6 @@ Python handles a signal only on its main thread, and never while that thread is 
 
 import ctypes
 import os
-import signal
 import sys
 import threading
 import time
@@ -29,7 +28,7 @@ class Stuck(KeyboardInterrupt):
     """Ctrl-C came while a user's code was making no progress."""
 
     def __init__(self, where: str) -> None:
-        super().__init__(f"interrupted; {where} seems stuck in an endless loop")
+        super().__init__(f"interrupted; the code in {where} seems stuck in an endless loop")
 
 
 class _Worker(threading.Thread):
@@ -70,6 +69,7 @@ class _Worker(threading.Thread):
 
 _IDLE: SimpleQueue[_Worker] = SimpleQueue()
 _stall_listeners: list[Callable[[bool], object]] = []
+_requests_to_end: list[threading.Event] = []
 
 
 def _forget_workers() -> None:
@@ -95,25 +95,13 @@ def _idle_worker() -> _Worker:
 
 
 @contextmanager
-def _overhearing() -> Iterator[list[int]]:
-    """Collect the signals that ask us to end. A command's own handler may only take note of them, and wait."""
-    heard: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers: dict[int, Any] = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def overhear(number: int, frame: FrameType | None) -> None:
-        heard.append(number)
-        handlers[number](number, frame)
-
-    for number, handler in handlers.items():
-        if is_main and callable(handler):
-            signal.signal(number, overhear)
+def giving_up_when(asked: threading.Event) -> Iterator[None]:
+    """For a command whose Ctrl-C only sets `asked`, and waits. Once that is set, stuck code is not waited for."""
+    _requests_to_end.append(asked)
     try:
-        yield heard
+        yield
     finally:
-        for number, handler in handlers.items():
-            if signal.getsignal(number) is overhear:
-                signal.signal(number, handler)
+        _requests_to_end.remove(asked)
 
 
 class _Watch:
@@ -143,16 +131,12 @@ class _Watch:
                 listener(self.seems_stuck)
 
     def wait(self) -> None:
-        """Until the jobs are done, or seem stuck after a signal."""
-        self.wait_briefly()
-        if not self.busy:
-            return
-        with _overhearing() as heard:
-            while self.busy:
-                self.wait_briefly()
-                self.look()
-                if heard and self.seems_stuck:
-                    raise KeyboardInterrupt
+        """Until the jobs are done, or seem stuck when the command has been asked to end."""
+        while self.busy:
+            self.wait_briefly()
+            self.look()
+            if self.seems_stuck and any(asked.is_set() for asked in _requests_to_end):
+                raise KeyboardInterrupt
 
     def line(self) -> str | None:
         """Where the user's code is, if that is in plain Python."""

@@ -188,6 +188,22 @@ def test_what_a_seed_cannot_repeat_is_refused_at_its_line(constants, value, line
         api.load_task("own_task.py")
 
 
+def test_an_imported_file_may_not_draw_without_a_seed_either():
+    Path("shelf.py").write_text("import numpy as np\nn = np.random.rand()")
+    write_task("from shelf import n", "n")
+    with pytest.raises(api.UserError, match=r"^shelf\.py, line 2: .*seeded generator"):
+        api.load_task("own_task.py")
+
+
+def test_a_load_that_fails_leaves_no_earlier_one_in_its_place():
+    write_task()
+    api.load_task("own_task.py")
+    Path("n.txt").write_text("11")
+    with pytest.raises(api.UserError, match="from 0 to 1"):
+        api.load_task("own_task.py")
+    assert "own_task" not in TASKS
+
+
 def test_constants_may_be_drawn_with_a_seed():
     write_task("rng = np.random.default_rng(0)\nA = rng.integers(3, 9, 5)", "A[0]")
     assert loaded() == loaded()

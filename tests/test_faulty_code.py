@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,9 @@ import pytest
 
 import evolver as api
 from evolver.analysis.lab import Lab
+from evolver.commands.evolve import _polite_interrupts
 from evolver.settings import Settings
+from protocol import watchdog
 from tests.support import IDLE, ROOT
 
 # One file serves every test, since compiling is slow. The mean output picks the fault, and random ones pick none.
@@ -153,5 +157,16 @@ def test_ctrl_c_ends_an_endless_loop(moody):
         [sys.executable, "-c", IMPATIENT, *commands], capture_output=True, text=True, timeout=300, env=environment
     )
     said = [line for line in done.stderr.splitlines() if line and not line.startswith("Compiling")]
-    stuck = "interrupted; moody_task.py seems stuck in an endless loop"
+    stuck = "interrupted; the code in moody_task.py seems stuck in an endless loop"
     assert (done.returncode, said) == (0, [f"evolver: {stuck}", "exit 130"] * 2 + [stuck])
+
+
+def test_a_run_that_sticks_after_ctrl_c_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(watchdog, "PATIENCE_S", 0.1)
+    released = threading.Event()
+    with _polite_interrupts():
+        signal.raise_signal(signal.SIGINT)
+        assert watchdog.watched([lambda: time.sleep(0.3)], "slow.py", progress=time.monotonic) == [None]
+        with pytest.raises(KeyboardInterrupt, match=r"stuck\.py seems stuck"):
+            watchdog.watched([lambda: released.wait(30)], "stuck.py")
+    released.set()

@@ -41,7 +41,7 @@ def local_processes(workers: int) -> Iterator[Executor]:
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
         if isinstance(ending, KeyboardInterrupt) and stalls.acquire(block=False):
-            raise Stuck("a run's task or network") from None
+            raise Stuck("your task or network") from None
         raise
     finally:
         executor.shutdown(cancel_futures=True)

@@ -14,7 +14,7 @@ from protocol.layout import TOP
 from protocol.maths import portable, record_type
 from protocol.networks.soundness import FINITE_INPUTS, is_finite
 from protocol.networks.wiring import MAX_OUTPUTS
-from protocol.user_code import Source, execute, explained, file_names
+from protocol.user_code import Source, execute, explained, file_names, loading
 from protocol.watchdog import watched
 
 MAX_FIELDS, MAX_STEPS = 120, 100_000
@@ -124,11 +124,7 @@ def _try_out(task: TaskFile, log: list[Any]) -> None:
         raise error_in(task.module.start, f"{reason}; keep all that changes in the state, and {_FOR_RANDOMNESS}")
 
 
-def load_task(source: Source, uncompiled: bool = False) -> str:
-    """Returns the task's name, which is the file's."""
-    if source.name in ("gantry", "pattern", "crayfish") or ":" in source.name:
-        raise source.blame(None, f"{source.name} could be taken for a built-in task; rename the file")
-    TASKS.pop(source.name, None)  # should this load fail, the last one must not stand in for it
+def _checked_task(source: Source, uncompiled: bool) -> TaskFile:
     module = execute(source, (*LIMITS, "STATE", *FUNCTIONS), _FOR_RANDOMNESS)
     for name, (least, most) in LIMITS.items():
         if type(value := getattr(module, name, None)) is not int or not least <= value <= most:
@@ -141,5 +137,13 @@ def load_task(source: Source, uncompiled: bool = False) -> str:
     task = TaskFile(source, module, _state_type(source, module), uncompiled)
     log: list[Any] = []
     watched([partial(_try_out, task, log)], file_names([source]), progress=partial(len, log))
-    TASKS[source.name] = task
+    return task
+
+
+def load_task(source: Source, uncompiled: bool = False) -> str:
+    """Returns the task's name, which is the file's."""
+    if source.name in ("gantry", "pattern", "crayfish") or ":" in source.name:
+        raise source.blame(None, f"{source.name} could be taken for a built-in task; rename the file")
+    with loading(source, TASKS):
+        TASKS[source.name] = _checked_task(source, uncompiled)
     return source.name

@@ -11,7 +11,7 @@ from protocol.networks.brain import Brain
 from protocol.networks.catalogue import KINDS
 from protocol.networks.kind import NetworkKind, Plan
 from protocol.networks.soundness import checking
-from protocol.user_code import Source, execute, explained, file_names
+from protocol.user_code import Source, execute, explained, file_names, loading
 from protocol.watchdog import watched
 
 SOURCES: dict[str, Source] = {}
@@ -38,13 +38,7 @@ def _checked_decode(module: Any) -> Any:
     return decode
 
 
-def load_network(source: Source) -> str:
-    """Whatever the file leaves out is the GasNet's. Returns the kind's name, which is the file's."""
-    if source.name in KINDS.keys() - SOURCES.keys():
-        raise source.blame(None, f"{source.name} is the name of a built-in network; rename the file")
-    # Should this load fail, the last one must not stand in for it.
-    KINDS.pop(source.name, None)
-    SOURCES.pop(source.name, None)
+def _checked_kind(source: Source) -> NetworkKind:
     module = execute(source, (*_PARTS, "HAS_GAS", "NOISY"), _FOR_RANDOMNESS)
     if not any(hasattr(module, part) for part in _PARTS):
         raise source.blame(None, "a network's file should define step, decode or layout")
@@ -62,5 +56,13 @@ def load_network(source: Source) -> str:
             watched([partial(_try_out, kind)], file_names([source]))
         except (TypeError, AttributeError) as error:
             raise source.explain(error) or source.blame(None, str(error)) from error
-    KINDS[source.name], SOURCES[source.name] = kind, source
+    return kind
+
+
+def load_network(source: Source) -> str:
+    """Whatever the file leaves out is the GasNet's. Returns the kind's name, which is the file's."""
+    if source.name in KINDS.keys() - SOURCES.keys():
+        raise source.blame(None, f"{source.name} is the name of a built-in network; rename the file")
+    with loading(source, KINDS, SOURCES):
+        KINDS[source.name], SOURCES[source.name] = _checked_kind(source), source
     return source.name
