@@ -17,6 +17,7 @@ from protocol.broker import Broker
 from protocol.command import INTERRUPTED, to_type
 from protocol.files import write_atomically
 from protocol.genome import GANTRY, Genome
+from protocol.watchdog import giving_up_when
 
 
 @contextmanager
@@ -30,7 +31,8 @@ def _polite_interrupts() -> Iterator[threading.Event]:
 
     before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield asked
+        with giving_up_when(asked):
+            yield asked
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
