@@ -1,4 +1,5 @@
 import functools
+import os
 import sys
 
 import pytest
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 from evolver.cli import main as evolver_main
 from tests.reference.oracle import Oracle
+
+# Hundreds of commands start in these tests, and each would otherwise parse all of our source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -64,10 +64,15 @@ def fresh_copy(name):
 def test_genomes(survives, genome):
     for rng in rounds(500, "bytes"):
         with suppress(UserError):
-            assert unpack_genome(damaged(genome.pack(), rng), "file").genes == genome.genes
+            assert unpack_genome(damaged(genome.pack(), rng), "file") == genome
     codes = set()
     for rng in rounds(50, "values"):
-        Path("genome").write_bytes(msgpack.packb(twisted(msgpack.unpackb(genome.pack()), rng)))
+        fields = msgpack.unpackb(genome.pack())
+        del fields["checksum"]
+        fields = twisted(fields, rng)
+        if isinstance(fields, dict):  # with a true checksum, so that the values themselves are put to the test
+            fields = {**fields, "checksum": zlib.crc32(msgpack.packb(fields))}
+        Path("genome").write_bytes(msgpack.packb(fields))
         codes.add(survives("evaluate", "genome", "--trials", 16))
     assert codes == {0, 1}
 

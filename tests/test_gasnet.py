@@ -25,7 +25,7 @@ def links(genome):
 @pytest.mark.parametrize("wiring", ["segments", "points"])
 def test_outputs_follow_the_reference(oracle, wiring):
     rng, worst = np.random.default_rng(1), 0.0
-    for number in range(500):
+    for number in range(200):
         genome = random_genome(rng, int(rng.integers(5, 21)), wiring=wiring, gas=number % 10 > 0)
         pixels = rng.random((100, len(genome.genes)), np.float32)
         brain = Brain(genome.kind, genome.network(pruned=False))

@@ -13,7 +13,7 @@ from controller.cli import main as controller_main
 from evolver.cli import main as evolver_main
 from evolver.gathering import gather
 from tests.live_rig import LiveRig
-from tests.support import DATA, FINDERS, ROOT, command
+from tests.support import FINDERS, ROOT, command
 from tests.test_users_files import skip_the_survey
 from tests.virtual_time import Bench
 
@@ -43,10 +43,9 @@ def suggested(out):
     ("settings", "options", "following"),
     [
         (BRIEF + "robot = {speed_mm_s = 500, turn_rad_s = 8}", ["--out=-my run's"], "controller"),
-        ("task = 'pattern'", [], "report"),
         ("", ["--task", "t_maze_task.py", "--uncompiled"], "evaluate"),
     ],
-    ids=["a fast robot in an odd folder", "pattern", "uncompiled"],
+    ids=["a fast robot in an odd folder", "uncompiled"],
 )
 def test_after_a_run(succeed, settings, options, following):
     Path("tiny.toml").write_text(TINY + settings)
@@ -56,14 +55,14 @@ def test_after_a_run(succeed, settings, options, following):
 
 
 def test_a_genome_that_ticks_too_fast_for_the_controller_is_sent_to_a_report(succeed):
-    Path("tiny.toml").write_text(TINY + "robot.tick_hz = 500")
+    Path("tiny.toml").write_text(TINY + "seed = 1\nrobot.tick_hz = 500")
     assert suggested(succeed("evolver", "run", "--config", "tiny.toml"))[:2] == ["evolver", "report"]
 
 
 def test_after_simplifying_a_runs_folder(succeed):
-    Path("run").mkdir()
-    Path("run/settings.toml").touch()
-    shutil.copy(DATA / "oscillator.msgpack", "run/best.msgpack")
+    Path("tiny.toml").write_text(TINY + "task = 'pattern'")
+    after_run = suggested(succeed("evolver", "run", "--config", "tiny.toml", "--seed", 1, "--out", "run"))
+    assert after_run == ["evolver", "report", "run/best.msgpack"]
     succeed(*suggested(succeed("evolver", "simplify", "run")))
 
 

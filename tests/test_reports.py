@@ -113,7 +113,7 @@ def test_a_recordings_report_and_its_gif(recording, evolver, browser):
         (["absent"], "No such file"),
         (["."], "neither"),
         (["notes.md"], "not a genome"),
-        ([FINDER_PATHS[0], "--out", "notes.md"], "not a report"),
+        ([FINDER_PATHS[0], "--out", "notes.md"], "not an unedited report"),
     ],
 )
 def test_bad_input_gets_one_line_and_loses_nothing(cli, arguments, cause):

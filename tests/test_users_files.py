@@ -12,6 +12,7 @@ from controller import cli as controller_cli
 from controller.calibration.result import Calibration
 from evolver import cli as evolver_cli
 from evolver.report.canvas import Picture
+from evolver.report.page import Report, Section
 from sim.rig import cli as rig_cli
 from tests.support import DATA, FINDER_PATHS, FINDERS, OSCILLATOR, ROOT
 from tests.virtual_time import Bench
@@ -74,8 +75,10 @@ def template(tmp_path_factory):
 
 
 @pytest.fixture
-def run(cli, template):
-    """Type a command in a folder of stored files."""
+def run(cli, template, monkeypatch):
+    """Type a command in a folder of stored files. Reports get one blank figure, since drawing takes seconds."""
+    report = Report("", [Section("", pictures=[Picture("network", "", Figure())])])
+    monkeypatch.setattr("evolver.commands.report.build_report", lambda *_: report)
     shutil.copytree(template, ".", dirs_exist_ok=True)
     return lambda line: cli(MAINS[line.split()[0]], *line.split()[1:])
 
