@@ -1,19 +1,25 @@
 """Turn plain functions into cached machine code."""
 
+import hashlib
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, cast
 
+from filelock import FileLock
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 import sim.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import BORROWING, PORTABLE, Function
 from protocol.sources import KERNEL_SOURCES, RESULT_SOURCES, source_hash
 from protocol.user_code import MODULE_PREFIX
+
+LONGEST_TURN_S = 60
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -38,6 +44,22 @@ class _ExpendableCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+def _take_turns(compiled: Any, name: str) -> None:
+    """An experiment's workers all start at once. Let one compile a kernel, while the others wait for the cache."""
+    load_or_compile = compiled.compile
+    lock_name = f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
+    lock = FileLock(Path(compiled._cache.cache_path, lock_name), timeout=LONGEST_TURN_S)
+
+    def in_turn(signature: Any) -> Any:
+        # Numba's own lock comes first, or two threads could each hold the one that the other wants.
+        with global_compiler_lock, ExitStack() as turn:
+            with suppress(OSError):  # which a time-out is too; it costs only a second compile
+                turn.enter_context(lock)
+            return load_or_compile(signature)
+
+    compiled.compile = in_turn
+
+
 def kernel(function: Function, variant: str = "") -> Function:
     """Compile `function` on its first call, or load it from the cache. It runs without the GIL.
 
@@ -55,6 +77,7 @@ def kernel(function: Function, variant: str = "") -> Function:
     compiled = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # numba found no folder that it may write to
         compiled._cache = _ExpendableCache(function)
+        _take_turns(compiled, function.__qualname__)
     return cast(Function, compiled)
 
 

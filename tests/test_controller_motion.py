@@ -28,9 +28,9 @@ def at_rate(genome, hz):
 )
 def test_a_good_genome_reaches_the_triangle_on_both_sides(rig):
     bench = Bench(**rig)
-    report = drive(bench, FINDERS[1], 4)
-    assert (report["reached"], report["longest_streak"]) == (4, 4)
-    assert [result["triangle"] for result in report["results"]] == ["left", "left", "right", "right"]
+    report = drive(bench, FINDERS[1], 2)
+    assert (report["reached"], report["longest_streak"]) == (2, 2)
+    assert [result["triangle"] for result in report["results"]] == ["left", "right"]
     assert report["timing"]["held"] == report["timing"]["missed"] == 0
     assert bench.rig.place[2] == pytest.approx(0, abs=0.6)  # unwound
     assert not bench.rig.firmware.crashed

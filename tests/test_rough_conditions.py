@@ -94,3 +94,10 @@ def test_kernels_run_with_a_damaged_cache_a_full_one_and_none(tmp_path):
     assert index.stat().st_size
     # As in a read-only install with no home folder: numba finds nowhere to keep it.
     assert result(NUMBA_CACHE_DIR=f"{index}/below", NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator") == expected
+
+
+def test_processes_that_start_together_share_one_compile(tmp_path):
+    program = f"from sim.compile import on_first_compile\nwith on_first_compile(lambda: print('compiled')): {KERNEL}"
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    both = [subprocess.Popen([sys.executable, "-c", program], env=env, stdout=subprocess.PIPE) for _ in range(2)]
+    assert sorted(b"compiled" in process.communicate()[0] for process in both) == [False, True]
