@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import sys
 
@@ -8,8 +9,11 @@ from hypothesis import settings
 from evolver.cli import main as evolver_main
 from tests.reference.oracle import Oracle
 
-# Hundreds of commands start in these tests, and each would otherwise parse all of our source again.
+# Hundreds of commands start in these tests, and each would otherwise parse all of our source again,
+# and start threads for linear algebra that it never uses.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # compiling and drawing make so many objects that collecting takes a tenth of their time
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -178,8 +178,8 @@ def finished(folder):
 
 
 def test_local_processes_survive_a_killed_worker_and_ctrl_c(experiment, in_threads):
-    experiment("--repeats", 12, "--out", "whole")
-    arguments = command("evolver", "experiment", "plan.toml", "--repeats", 12, "--workers", 1, "--out", "cut")
+    experiment("--repeats", 7, "--out", "whole")
+    arguments = command("evolver", "experiment", "plan.toml", "--repeats", 7, "--workers", 1, "--out", "cut")
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: finished("cut"))
         [worker] = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
@@ -215,16 +215,16 @@ def test_a_dask_cluster_gives_the_same_results_and_refuses_other_code(experiment
         dask("scheduler", "scheduler", "--port", str(port))
         worker = ("worker", address, "--nthreads", "1", "--no-nanny")
         doomed, _ = dask("first", *worker), dask("second", *worker)
-        experiment("--repeats", 10, "--out", "local")
+        experiment("--repeats", 6, "--out", "local")
         wait_for(lambda: is_listening(port))
         wait_for_workers(2)
         arguments = command(
-            "evolver", "experiment", "plan.toml", "--repeats", 10, "--out", "remote", "--scheduler", address
+            "evolver", "experiment", "plan.toml", "--repeats", 6, "--out", "remote", "--scheduler", address
         )
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
             wait_for(lambda: finished("remote") >= 2)
             doomed.kill()
-            assert finished("remote") < 20
+            assert finished("remote") < 12
             assert "2 workers" in process.communicate()[0]
         assert (process.returncode, results("remote")) == (0, results("local"))
 

@@ -59,12 +59,12 @@ class Bench:
         self.file = self.rig.rig_file("port", "http://rig")
         del self.file["version"], self.file["targets"]["swap_url"]
         self.frame = self.trouble = None
-        self._genome = FORWARD
+        self._is_blind = True
         self.notes = []
         self.said, self.written, self.corrupt = [], [], lambda replies: replies
 
     def session(self, genome, **changes):
-        self._genome = genome
+        self._is_blind = not genome.network().sensors.size
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
         return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
 
@@ -111,8 +111,8 @@ class Bench:
         expose()
 
     def _picture(self):
-        """Rendering takes half of a test's time, and `FORWARD` has no pixels. Any changing picture does for it."""
-        if self._genome is FORWARD:
+        """Rendering takes half of a test's time, and for a genome with no pixels any changing picture will do."""
+        if self._is_blind:
             return np.full((120, 160), round(asyncio.get_running_loop().time() / FRAME_S) % 256, np.uint8)
         return self.rig.frame(self.rig.place, FRAME_S)
 
