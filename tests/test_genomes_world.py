@@ -111,3 +111,11 @@ def test_an_edited_network_drives_nothing_and_is_named(cli, own_network, genome)
     with pytest.raises(api.UserError, match="has been edited"):
         api.Brain(api.load(genome))
     assert "smooth_gas_net.py, or something" in load_subject(genome, None).world.notes[-1]
+
+
+def test_a_network_that_cannot_be_lesioned_gets_no_false_report(evolver):
+    text = (ROOT / "docs" / "examples" / "smooth_gas_net.py").read_text()
+    Path("heedless.py").write_text(text.replace("if node.fires:", "if True:"))
+    genome = gather({"network": {"model": api.load_network("heedless.py")}}).species.with_genes(FINDERS[0].array)
+    with pytest.raises(api.UserError, match="must skip a node whose `fires` is false"):
+        api.figures(genome)

@@ -9,7 +9,9 @@ import numpy as np
 from evolver.analysis.lab import Lab
 from evolver.analysis.losses import Loss, losses
 from evolver.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
-from protocol.networks.kind import Network
+from protocol.errors import UserError
+from protocol.networks.brain import Brain
+from protocol.networks.kind import Network, NetworkKind
 from protocol.networks.nodes import NEVER
 
 MOST_TRIALS, LEAST_TRIALS, EDGE_TRIALS = 4096, 256, 2e7  # a large network gets fewer trials for each of its many parts
@@ -86,8 +88,20 @@ def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
     return (SUCCESS, SCORE) if telling_measure(intact.success) == SUCCESS else (SCORE, SUCCESS)
 
 
+def _check_nodes_can_be_switched_off(kind: NetworkKind, network: Network) -> None:
+    """Under a user's step that pays no heed to a lesion, every node would seem not to matter."""
+    brain = Brain(kind, _edited(network, "nodes", slice(None), fires=False, trigger=NEVER))
+    state = brain.step([1.0] * (len(network.sensors) + brain.noise_inputs))
+    if any(state.output) or any(state.level):
+        raise UserError(
+            f"{kind.name}.py: for a report's lesions, step must skip a node whose `fires` is false, "
+            "and emit nothing from one whose `trigger` is NEVER"
+        )
+
+
 def lesion(lab: Lab, parts: tuple[str, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
     network = lab.network
+    _check_nodes_can_be_switched_off(lab.genome.kind, network)
     edits = [
         edit
         for edit in _edits(network, lab.genome.kind.has_gas, "pixel" if lab.genome.plan.camera else "input")
