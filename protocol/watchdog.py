@@ -4,6 +4,7 @@ Python handles a signal only on its main thread, and never while that thread is 
 """
 
 import ctypes
+import gc
 import os
 import sys
 import threading
@@ -20,6 +21,7 @@ from protocol.user_code import is_users_frame
 
 PATIENCE_S = 2.0  # without progress for this long, code seems stuck
 _LOOK_EVERY_S = 0.05
+_COLLECTOR_LOCK = threading.Lock()
 
 Result = TypeVar("Result")
 
@@ -29,6 +31,22 @@ class Stuck(KeyboardInterrupt):
 
     def __init__(self, where: str) -> None:
         super().__init__(f"interrupted; the code in {where} seems stuck in an endless loop")
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Python 3.11 may collect garbage halfway through reading another thread's stack.
+
+    That lets the other thread run on and free the frame that is being read, which crashes the process.
+    """
+    with _COLLECTOR_LOCK:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 class _Worker(threading.Thread):
@@ -53,8 +71,9 @@ class _Worker(threading.Thread):
 
     def frames(self) -> list[FrameType]:
         """What it is running in Python, from the innermost call outwards."""
-        innermost = sys._current_frames().get(self.ident or 0)
-        return [frame for frame, _ in traceback.walk_stack(innermost)] if innermost else []
+        with _without_garbage_collection():
+            innermost = sys._current_frames().get(self.ident or 0)
+            return [frame for frame, _ in traceback.walk_stack(innermost)] if innermost else []
 
     def is_compiling(self) -> bool:
         return any(frame.f_globals.get("__name__") == "numba.core.dispatcher" for frame in self.frames())

@@ -13,6 +13,8 @@ from tests.reference.oracle import Oracle
 # and start threads for linear algebra that it never uses.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Suggested commands must be the same whether or not the tests were started through start.py.
+os.environ.pop("GASNET_LAUNCHER", None)
 gc.set_threshold(50_000)  # compiling and drawing make so many objects that collecting takes a tenth of their time
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -28,7 +30,6 @@ def oracle(tmp_path_factory):
 def cli(tmp_path, monkeypatch, capsys):
     """Call a command's `main` in an empty folder. Returns the exit code, the output and the errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("GASNET_LAUNCHER", raising=False)
 
     def call(main, *arguments):
         monkeypatch.setattr(sys, "argv", ["command", *map(str, arguments)])

@@ -170,3 +170,33 @@ def test_a_run_that_sticks_after_ctrl_c_is_not_waited_for(monkeypatch):
         with pytest.raises(KeyboardInterrupt, match=r"stuck\.py seems stuck"):
             watchdog.watched([lambda: released.wait(30)], "stuck.py")
     released.set()
+
+
+# Each collection lets the watched thread run on, and that thread's stack is always growing or shrinking.
+BUSY_COLLECTOR = """
+import gc, threading, time
+from protocol import watchdog
+
+def descend(depth):
+    return descend(depth - 1) if depth else time.sleep(0.0001)
+
+def job():
+    for _ in range(300):
+        descend(600)
+        time.sleep(0.0001)
+    return "done"
+
+def yield_to_the_job(phase, details):
+    if threading.current_thread() is threading.main_thread():
+        time.sleep(0.0001)
+
+watchdog._LOOK_EVERY_S = 0.0001
+gc.set_threshold(3)
+gc.callbacks.append(yield_to_the_job)
+print(watchdog.watched([job], "deep.py"), gc.isenabled())
+"""
+
+
+def test_watching_a_busy_thread_never_crashes_python():
+    done = subprocess.run([sys.executable, "-c", BUSY_COLLECTOR], capture_output=True, text=True, cwd=ROOT, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "['done'] True\n")
