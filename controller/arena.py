@@ -5,9 +5,9 @@ import random
 from typing import NamedTuple
 
 from controller.rig_file import Rig
-from protocol.errors import UserError
 from protocol.scene import Robot, Scene
-from protocol.telemetry import SIDES, Pose, Side
+from protocol.support.errors import UserError
+from protocol.telemetry.messages import SIDES, Pose, Side
 
 
 class Place(NamedTuple):

@@ -15,7 +15,7 @@ from controller.video.device import device_pictures, is_device
 from controller.video.ffmpeg import NOT_A_VIDEO, file_pictures, stream_pictures
 from controller.video.network import network_pictures
 from controller.video.reader import Pictures, Trouble
-from protocol.errors import address_to_show
+from protocol.support.errors import address_to_show
 
 CLOSE_S = 1.0  # a reader that is still waiting after this long is left to end by itself
 

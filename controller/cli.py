@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from protocol.command import HELP, run_command
-from protocol.network_option import network_files
+from protocol.networks.machinery.option import network_files
+from protocol.support.command import HELP, run_command
 
 PATH = click.Path(path_type=Path)
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TextIO
 
 from controller.fault import Stopped
-from protocol.errors import UserError
+from protocol.support.errors import UserError
 
 KEYBOARD = 0  # the descriptor of standard input
 LONGEST_ANSWER = 1000

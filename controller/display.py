@@ -5,7 +5,7 @@ import math
 from controller.arena import Arena, Place
 from controller.console import Console
 from controller.watcher import Result, Start, Tick
-from protocol.telemetry import SIDES
+from protocol.telemetry.messages import SIDES
 
 COLUMNS, ROWS = 46, 14
 ARROWS = "→↗↑↖←↙↓↘"

@@ -1,6 +1,6 @@
 """Something that the gantry must not move through."""
 
-from protocol.errors import UserError
+from protocol.support.errors import UserError
 
 
 class Fault(UserError):

@@ -10,15 +10,15 @@ from pydantic import ValidationError
 from controller.arena import Place
 from controller.finding import Finding
 from controller.rig_file import Coordinate, Rig
-from protocol.errors import UserError, address_to_show
-from protocol.files import read_limited, write_atomically, writing
-from protocol.settings import Section
+from protocol.support.errors import UserError, address_to_show
+from protocol.support.files import read_limited, write_atomically, writing
+from protocol.support.settings import SettingsSection
 
 MOST_BYTES = 16 * 1024
 SAME_POSITION = 0.02  # machine units, which allows for rounding to a whole step
 
 
-class LastPlace(Section):
+class LastPlace(SettingsSection):
     """The content of the file. With no `place`, the gantry moved and nobody knows where it stopped."""
 
     version: Literal[1] = 1

@@ -15,9 +15,9 @@ from controller.session import Session
 from controller.watcher import Tick
 from protocol.genome import Genome
 from protocol.motion import demand, wheels
-from protocol.networks.brain import Brain
 from protocol.networks.kind import sensor_pixels
-from protocol.telemetry import Outcome, Side
+from protocol.networks.machinery.plain import PlainNetwork
+from protocol.telemetry.messages import Outcome, Side
 
 # The speed follows its demand with this time constant, as the simulation's momentum does. Genomes switch
 # wheels every tick, and a planner that had to trace each jerk exactly would fall ticks behind.
@@ -28,7 +28,7 @@ class Pilot:
     def __init__(self, session: Session, genome: Genome, seed: int) -> None:
         self._rng = random.Random(f"noise {seed}")
         self._session, self._arena = session, session.arena
-        self._brain, self.timing = Brain(genome.kind, genome.network()), Timing()
+        self._brain, self.timing = PlainNetwork(genome.kind, genome.network()), Timing()
         pixels = list(sensor_pixels(self._brain.network).values())
         self._retina = Retina(self._arena.rig.camera, self._arena.robot.fov_deg, pixels, session.frame.image)
         if not self._retina.fits:

@@ -8,9 +8,9 @@ from pathlib import Path
 from controller.arena import Arena
 from controller.finding import Finding, Weight
 from controller.rig_file import Rig
-from protocol.broker import parse_broker
-from protocol.errors import UserError
-from protocol.telemetry import new_sender
+from protocol.support.errors import UserError
+from protocol.telemetry.broker import parse_broker
+from protocol.telemetry.messages import new_sender
 
 _SECRET = re.compile(r":[^/]*@|pass|pwd|token|key|auth|secret", re.IGNORECASE)
 

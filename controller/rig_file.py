@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from protocol.scene import Length
-from protocol.settings import Number, Pair, Section, Whole, read_toml, validate
+from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, validate
 
 VERSION = 1
 LETTERS = "XYZABC"
@@ -25,12 +25,12 @@ def _axis(value: Any) -> Any:
 Axis = Annotated[str, BeforeValidator(_axis)]
 
 
-class BoardSettings(Section):
+class BoardSettings(SettingsSection):
     port: str = Field(min_length=1, description="The serial port of the Grbl, grblHAL or FluidNC board.")
     baud: Whole = Field(115_200, ge=9600, le=4_000_000, description="Its speed.")
 
 
-class Axes(Section):
+class Axes(SettingsSection):
     travel_mm: Pair[Length] = Field(description="[across, towards the targets]. No move ever leaves this rectangle.")
     x: Axis = Field("X", description='The axis that moves right, as one faces the targets; "-X" if it moves left.')
     y: Axis = Field("Y", description="The axis that moves towards the targets.")
@@ -77,7 +77,7 @@ class Axes(Section):
         return x, y, heading / self.degrees_per_unit
 
 
-class CameraSettings(Section):
+class CameraSettings(SettingsSection):
     source: Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)] = Field(
         min_length=1, description="A device number or path, a stream URL, or a video file."
     )
@@ -111,7 +111,7 @@ class CameraSettings(Section):
         return self
 
 
-class Targets(Section):
+class Targets(SettingsSection):
     x_mm: Pair[Coordinate] = Field(description="The middles of the left and the right target.")
     y_mm: Coordinate = Field(description="The wall that they stand against.")
     swap_url: str | None = Field(
@@ -127,12 +127,12 @@ class Targets(Section):
         return self
 
 
-class TelemetrySettings(Section):
+class TelemetrySettings(SettingsSection):
     mqtt: str | None = Field(None, examples=["mqtt://robot@laptop.local"], description="The broker to publish to.")
     name: str | None = Field(None, examples=["plotter"], description="The robot's name. Left out: the computer's.")
 
 
-class Rig(Section):
+class Rig(SettingsSection):
     board: BoardSettings
     axes: Axes
     camera: CameraSettings

@@ -26,7 +26,7 @@ from controller.last_place import LastPlace, PlaceFile
 from controller.readiness import target_findings
 from controller.rig_file import BoardSettings, CameraSettings
 from controller.zeroing import CORNER, NEAR_CORNER, HandZeroing, is_at_corner
-from protocol.errors import UserError, without_password
+from protocol.support.errors import UserError, without_password
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 

@@ -10,7 +10,7 @@ from controller.fault import Fault
 from controller.finding import Finding
 from controller.rig_file import Rig
 from controller.session import Session
-from protocol.telemetry import Side
+from protocol.telemetry.messages import Side
 
 TIMEOUT_S = 5
 PORTS = {"http": 80, "https": 443}

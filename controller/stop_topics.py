@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from protocol.telemetry import StopBy, session_to_stop, stop_topic
+from protocol.telemetry.messages import StopBy, session_to_stop, stop_topic
 
 
 class StopTopics:

@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from controller import watcher
 from controller.arena import Arena, Place
 from controller.stop_topics import StopTopics
-from protocol.broker import Broker
 from protocol.genome import Genome
-from protocol.mqtt import Link
-from protocol.recording import Recorder, is_spare_genome_due
-from protocol.telemetry import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender
+from protocol.telemetry.broker import Broker
+from protocol.telemetry.link import Link
+from protocol.telemetry.messages import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender
+from protocol.telemetry.recording import Recorder, is_spare_genome_due
 
 HEARTBEAT_S = 2.0
 BEATS_PER_GENOME = 5

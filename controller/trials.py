@@ -12,7 +12,7 @@ from controller.session import Session
 from controller.sides import place_triangle, swap_url
 from controller.watcher import Result, Start, Tick, Watcher
 from protocol.genome import Genome
-from protocol.telemetry import Side
+from protocol.telemetry.messages import Side
 
 
 @dataclass

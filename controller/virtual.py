@@ -10,9 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from controller.rig_file import Rig, load_rig
-from protocol.command import to_type
-from protocol.errors import UserError
 from protocol.scene import Robot, Scene
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
 
 LENS_MARGIN = 1.5  # the frame's short side must hold the genome's view at any rotation
 ARDUINO_MM_S, ARDUINO_RAD_S = 300.0, 45.0  # past these, an 8-bit board can't make the steps
@@ -36,7 +36,7 @@ def _layout(robot: Robot, scene: Scene) -> list[object]:
 def virtual_rig(robot: Robot, scene: Scene, seed: int) -> Iterator[Rig]:
     if not find_spec("sim"):
         raise UserError(
-            f"no --rig was given, and this install has no virtual rig; run `{to_type('controller', 'init')}`"
+            f"no --rig was given, and this install has no virtual rig; run `{command_to_paste('controller', 'init')}`"
         )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rig.toml")

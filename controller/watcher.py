@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from controller.arena import Place
 from protocol.networks.kind import State
-from protocol.telemetry import Outcome, Pose, Side
+from protocol.telemetry.messages import Outcome, Pose, Side
 
 
 class Start(NamedTuple):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evolver.api import Brain, evaluate, evolve, experiment, figures, load, load_network, load_task, save
-    from evolver.tasks.task_file import uniform
-    from protocol.errors import UserError
+    from protocol.support.errors import UserError
+    from sim.worlds.scalar.dice import uniform
 
 __all__ = [
     "Brain",
@@ -26,4 +26,4 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'evolver' has no attribute {name!r}")
-    return getattr(import_module("evolver.tasks.task_file" if name == "uniform" else "evolver.api"), name)
+    return getattr(import_module("sim.worlds.scalar.dice" if name == "uniform" else "evolver.api"), name)

@@ -10,33 +10,35 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from evolver.crayfish.pond import Pond
-from evolver.evolution import Evolution, Row, SearchType
+from evolver.core.evolution import Evolution, Row, SearchType
+from evolver.core.measure import Tally
+from evolver.core.problem import build_problem
+from evolver.core.settings import Settings
 from evolver.experiments.executors import dask_cluster, local_processes
 from evolver.experiments.plan import find_plan, load_plan
 from evolver.experiments.runner import run_missing
 from evolver.experiments.store import Store
-from evolver.folders import check_empty, locked
-from evolver.gathering import combine, read_settings
-from evolver.limits import MAX_TRIALS, MAX_WORKERS, available_cores
-from evolver.measure import Tally
-from evolver.problem import build_problem
-from evolver.run import carry_on
-from evolver.run_folder import RunFolder
-from evolver.settings import Settings
-from evolver.subject import load_any_genome, load_subject
-from evolver.tasks import gym, task_file
-from protocol.errors import UserError
+from evolver.runs.folder import RunFolder
+from evolver.runs.runner import carry_on
+from evolver.settings.given_genome import load_any_genome, load_subject
+from evolver.settings.layers import combine, read_settings
+from evolver.support.folders import check_empty, locked
+from evolver.support.limits import MAX_TRIALS, MAX_WORKERS, available_cores
+from evolver.tasks.crayfish.pond import Pond
+from evolver.tasks.gym import environment as gym
+from evolver.tasks.user_file import task_file
 from protocol.genome import Genome, is_genome_file
-from protocol.networks import brain, user_kind
-from protocol.networks.soundness import is_finite
-from protocol.outputs import write_setting_aside
-from protocol.user_code import Source
+from protocol.networks.machinery import user_kind
+from protocol.networks.machinery.plain import PlainNetwork
+from protocol.networks.machinery.soundness import is_finite
+from protocol.support.errors import UserError
+from protocol.support.outputs import write_setting_aside
+from protocol.user_code.loading import Source
 from sim.random import stream
 
 if TYPE_CHECKING:
+    from evolver.drawing.canvas import Picture
     from evolver.experiments.results import Results
-    from evolver.report.canvas import Picture
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # Laid out like a settings file, such as {"robot": {"delay_ticks": 0}}; or such a file's path.
@@ -184,7 +186,7 @@ class Brain:
             raise UserError("a behaviour network is stepped by protocol.networks.inhibition.step")
         genome.check_network_is_unedited()
         self._genome, self._plan, self._rng = genome, genome.plan, np.random.default_rng(seed)
-        self._brain = brain.Brain(genome.kind, genome.network())
+        self._brain = PlainNetwork(genome.kind, genome.network())
 
     def reset(self) -> None:
         self._brain.reset()
@@ -239,8 +241,8 @@ def experiment(
         executor = partial(dask_cluster, scheduler, tell) if scheduler else partial(local_processes, workers)
         failures = run_missing(store, asked, settings, executor, tell)
 
-        from evolver.crayfish.study import Study
         from evolver.experiments.results import Results
+        from evolver.tasks.crayfish.study import Study
 
         results = Results.load(store)
         tables = results.save(store, Study(store, results, workers).tables(), tell) if results.outcomes else ""

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from evolver.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS, available_cores
-from protocol.command import HELP, run_command
-from protocol.network_option import network_files
+from evolver.support.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS, available_cores
+from protocol.networks.machinery.option import network_files
+from protocol.support.command import HELP, run_command
 
 PATH = click.Path(path_type=Path)
 PORT = click.IntRange(0, 65535)
@@ -26,8 +26,8 @@ def _task(context: click.Context, option: click.Parameter, task: str | None) -> 
     """These options are the only way, short of the Python API, that a task's file gets run."""
     if not (task and task.endswith(".py")):
         return task
-    from evolver.tasks.task_file import load_task
-    from protocol.user_code import Source
+    from evolver.tasks.user_file.task_file import load_task
+    from protocol.user_code.loading import Source
 
     return load_task(Source.read(Path(task)), context.meta.get("uncompiled", False))
 
@@ -95,7 +95,7 @@ def evolver() -> None:
 def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | None, **fresh: Any) -> int:
     """Evolve a genome, and save it as best.msgpack."""
     from evolver.commands import run as command
-    from protocol.broker import parse_broker
+    from protocol.telemetry.broker import parse_broker
 
     flags = _given(seed=fresh["seed"], preset=fresh["preset"], task=fresh["task"], stop=_given(generations=generations))
     means = command.Means(workers, parse_broker(mqtt) if mqtt else None)
@@ -137,7 +137,7 @@ def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: 
 @task_option
 def defaults(preset: str | None, task: str | None) -> None:
     """Print every setting with its default, as TOML to edit."""
-    from evolver.gathering import gather
+    from evolver.settings.layers import gather
 
     click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
 
@@ -234,7 +234,7 @@ def gap(recording: Path, name: str | None, out: Path) -> None:
 @click.option("--out", type=PATH, metavar="DIR", help="Default: a folder beside the recording.")
 def export(recording: Path, out: Path | None) -> None:
     """Write a recording as CSV files."""
-    from evolver.commands import export as command
+    from evolver.recordings import export as command
 
     command.export(recording, out)
 

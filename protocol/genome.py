@@ -9,18 +9,19 @@ import msgpack
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
-from protocol.errors import UserError
-from protocol.files import read_limited
 from protocol.layout import MAX_NODES, TOP, Layout
 from protocol.motion import MOTORS
-from protocol.networks import inhibition, user_kind
-from protocol.networks.catalogue import KINDS
+from protocol.networks import inhibition
 from protocol.networks.kind import Genes, Network, NetworkKind, Plan
-from protocol.networks.prune import prune
+from protocol.networks.machinery import user_kind
+from protocol.networks.machinery.catalogue import KINDS
+from protocol.networks.machinery.prune import prune
 from protocol.networks.wiring import MAX_OUTPUTS
-from protocol.own_files import is_edited
 from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene, check_starts
-from protocol.settings import Section, check_version, validate
+from protocol.support.errors import UserError
+from protocol.support.files import read_limited
+from protocol.support.settings import SettingsSection, check_version, validate
+from protocol.user_code.own_files import is_edited
 
 FORMAT, VERSION = "gasnet-genome", 2
 MAX_GENOME_BYTES = 1024 * 1024
@@ -30,7 +31,7 @@ Wiring = Literal["segments", "points"]
 Role = Literal["task", "network"]  # of a user's file
 
 
-class Io(Section):
+class Io(SettingsSection):
     inputs: StrictInt = Field(ge=0, le=TOP + 1)
     outputs: StrictInt = Field(ge=1, le=MAX_OUTPUTS)
 
@@ -91,7 +92,7 @@ class Species(BaseModel):
     @property
     def plan(self) -> Plan:
         channels, outputs = (self.io.inputs, self.io.outputs) if self.io else (0, MOTORS)
-        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs, self.kind.prunable)
+        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs, self.kind.is_built_in)
 
     @property
     def layout(self) -> Layout:

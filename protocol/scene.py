@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from protocol.settings import Number, Pair, Section, Span
+from protocol.support.settings import Number, Pair, SettingsSection, Span
 
 SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0  # the rates of ticking that the controller can drive a gantry at
 TRIAL_TICKS, MOST_TRIAL_TICKS = 300, 100_000
@@ -14,7 +14,7 @@ Length = Annotated[Number, Field(ge=1, le=100_000)]
 Offset = Annotated[Number, Field(ge=0, le=100_000)]
 
 
-class Robot(Section):
+class Robot(SettingsSection):
     tick_hz: Number = Field(10.0, ge=1, le=1000, description="Network steps per second.")
     speed_mm_s: Number = Field(150.0, ge=1, le=10_000, description="Speed with both wheels forward.")
     turn_rad_s: Number = Field(1.0, ge=0.01, le=50, description="Turn rate with the wheels opposed.")
@@ -26,7 +26,7 @@ class Robot(Section):
     radius_mm: Offset = Field(75.0, description="Radius of the body. Touching a wall ends a trial.")
 
 
-class Scene(Section):
+class Scene(SettingsSection):
     arena_mm: Pair[Length] = Field(
         (1500.0, 1000.0), description="[width, depth]. The targets stand against the wall y = depth."
     )

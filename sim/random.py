@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.maths import Real, portable
-from sim.lanes import to_floats
+from sim.engine.lanes import to_floats
 
 Bits: TypeAlias = Any  # a vector of uint32
 Trials: TypeAlias = NDArray[np.uint64]

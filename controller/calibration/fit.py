@@ -12,7 +12,7 @@ from controller.arena import Arena, wrap_deg
 from controller.calibration.shapes import RECTANGLE, TRIANGLE, Sighting
 from controller.calibration.survey import Survey
 from controller.optics import SPINS, Optics
-from protocol.errors import UserError
+from protocol.support.errors import UserError
 
 LEAST_SIGHTINGS = 4  # of each target
 WORST_ERROR_DEG = 1.0

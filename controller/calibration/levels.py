@@ -8,8 +8,8 @@ import numpy as np
 from controller.arena import Arena
 from controller.calibration.fit import Model, target_corners
 from controller.calibration.survey import Survey
-from protocol.errors import UserError
 from protocol.networks.wiring import IMAGE, pixel_pitch
+from protocol.support.errors import UserError
 
 DARKEST_PAPER, BRIGHTEST_WALL = 14 / 15, 13 / 15  # what the simulation promises a genome
 

@@ -22,7 +22,7 @@ from controller.last_place import PlaceFile
 from controller.readiness import privacy_findings, target_findings, telemetry_findings
 from controller.rig_file import BoardSettings, load_rig
 from controller.sides import swap_findings
-from protocol.command import to_type
+from protocol.support.command import command_to_paste
 
 WATCH_S = 0.6
 
@@ -71,7 +71,8 @@ def check(rig_path: Path, genome_path: Path | None) -> int:
     for finding in findings:
         print(f"{finding.weight.value + ':':7} {finding.problem}")
     if settings := [finding.setting for finding in findings if finding.setting]:
-        print(f"If the machine can take them, type:\n  {to_type('controller', 'set', '--rig', rig_path, *settings)}")
+        command = command_to_paste("controller", "set", "--rig", rig_path, *settings)
+        print(f"If the machine can take them, type:\n  {command}")
     if any(finding.weight is Weight.SLOW for finding in findings):
         print("If it can't go that fast, a smaller axes.scale asks less of X and Y.")
     if any(finding.stops_a_run for finding in findings):
@@ -79,7 +80,7 @@ def check(rig_path: Path, genome_path: Path | None) -> int:
     is_complete = all(finding.weight is not Weight.UNCHECKED for finding in findings)
     verdict = "Nothing is wrong" if is_complete else "Nothing that could be checked is wrong"
     step = "calibrate" if rig.targets else "targets"
-    command = to_type("controller", step, "--rig", rig_path, *genome_flags(genome, genome_path))
+    command = command_to_paste("controller", step, "--rig", rig_path, *genome_flags(genome, genome_path))
     print(f"{verdict}. If you haven't yet: {command}")
     return 0
 

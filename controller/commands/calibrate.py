@@ -13,17 +13,17 @@ from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_d
 from controller.console import Console
 from controller.rig_file import load_rig
 from controller.session import Session
-from protocol.command import to_type
-from protocol.errors import UserError
-from protocol.outputs import write_setting_aside
-from protocol.settings import update_toml
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.support.outputs import write_setting_aside
+from protocol.support.settings import update_toml
 
 
 def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> None:
     genome, robot, scene = genome_or_defaults(genome_path)
     arena, survey = Arena(load_rig(rig_path), robot, scene), Survey()
     if not arena.rig.targets:
-        command = to_type("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
+        command = command_to_paste("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
         raise UserError(f"{rig_path} has no [targets]; run `{command}`")
     with closing(Console(sys.stdout)) as console:
         asyncio.run(Session(arena, console, rig_path).run(lambda session: survey.take(session, allow_slow)))
@@ -38,6 +38,7 @@ def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> Non
     update_toml(rig_path, found.changes)
     print(f"Saved these in {rig_path}, and what the robot sees in {picture}.")
     if genome:
-        print(f"Next: {to_type('controller', *genome_flags(genome, genome_path or DEFAULT_GENOME), '--rig', rig_path)}")
+        flags = genome_flags(genome, genome_path or DEFAULT_GENOME)
+        print(f"Next: {command_to_paste('controller', *flags, '--rig', rig_path)}")
     else:
         print(f"There is no {DEFAULT_GENOME} here yet. Make one with `evolver run`, on any computer.")

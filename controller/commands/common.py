@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from protocol.errors import UserError
 from protocol.genome import GANTRY, Genome, load_genome
-from protocol.networks import user_kind
-from protocol.own_files import flag_for
+from protocol.networks.machinery import user_kind
 from protocol.scene import FASTEST_HZ, SLOWEST_HZ, Robot, Scene
+from protocol.support.errors import UserError
+from protocol.user_code.own_files import flag_for
 
 DEFAULT_GENOME = Path("best.msgpack")
 

@@ -18,8 +18,8 @@ from controller.rig_file import load_rig
 from controller.session import Session
 from controller.trials import Trials
 from controller.virtual import virtual_rig
-from protocol.errors import UserError
-from protocol.telemetry import MAX_NAME, Side
+from protocol.support.errors import UserError
+from protocol.telemetry.messages import MAX_NAME, Side
 
 
 def _summary(report: dict[str, Any]) -> str:
@@ -56,7 +56,7 @@ async def _run(session: Session, series: Trials, options: Options) -> None:
         return await session.run(series.run)
 
     from controller.telemetry import Telemetry
-    from protocol.broker import parse_broker
+    from protocol.telemetry.broker import parse_broker
 
     def stop() -> None:
         with suppress(RuntimeError):  # the run is already over

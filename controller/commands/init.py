@@ -13,10 +13,10 @@ from controller.commands.bench import woken_board
 from controller.fault import Fault
 from controller.grbl.limits import guess_axes
 from controller.rig_file import VERSION, BoardSettings, CameraSettings, Rig
-from protocol.command import to_type
-from protocol.errors import UserError, address_to_show
-from protocol.outputs import check_writable, write_new
-from protocol.settings import to_toml, validate
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError, address_to_show
+from protocol.support.outputs import check_writable, write_new
+from protocol.support.settings import to_toml, validate
 
 
 def _stable_name(device: str) -> str:
@@ -69,4 +69,4 @@ def init(path: Path, port: str | None, camera: str | None) -> None:
     across, deep = rig.axes.travel_mm
     print(f"Wrote {path}. Its travel, {across:g} × {deep:g} mm, is a guess from the board's settings.")
     print("Measure the real travel, and correct [axes] before anything moves.")
-    print(f"Next: {to_type('controller', 'check', '--rig', path)}")
+    print(f"Next: {command_to_paste('controller', 'check', '--rig', path)}")

@@ -6,10 +6,10 @@ from controller.arena import Arena
 from controller.commands.common import genome_flags, genome_or_defaults
 from controller.readiness import target_findings
 from controller.rig_file import load_rig
-from protocol.command import to_type
-from protocol.errors import UserError
-from protocol.outputs import write_output
-from protocol.settings import update_toml
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.support.outputs import write_output
+from protocol.support.settings import update_toml
 
 MARK = '<!doctype html>\n<meta name="generator" content="gasnet-targets 1">\n'
 PAGE_MM = 200.0, 235.0  # what fits on both A4 and Letter, under the caption
@@ -64,4 +64,4 @@ def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
         print(f"Noted those places in {rig_path}. If you put them elsewhere, correct its [targets].")
     elif target_findings(arena):
         print(f"{rig_path} has them elsewhere. Once they are moved, correct its [targets].")
-    print(f"Next: {to_type('controller', 'calibrate', '--rig', rig_path, *genome_flags(genome, genome_path))}")
+    print(f"Next: {command_to_paste('controller', 'calibrate', '--rig', rig_path, *genome_flags(genome, genome_path))}")

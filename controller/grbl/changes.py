@@ -8,7 +8,7 @@ from controller.grbl.board import Board
 from controller.grbl.codes import Firmware
 from controller.grbl.configuration import Configuration
 from controller.grbl.replies import Setting
-from protocol.errors import UserError
+from protocol.support.errors import UserError
 
 # The $ is required: unquoted, a shell turns $110=5000 into 10=5000, which is another setting.
 _NUMBERED = re.compile(r"\$(\d{1,3}) *= *(\d{1,9}(?:\.\d{1,6})?)", re.ASCII)

@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from evolver.problem import build_problem, world_of
+from evolver.core.problem import build_problem, world_of
+from evolver.core.settings import Settings
 from evolver.search.seam import Scores
-from evolver.settings import Settings
-from evolver.tasks.guarded import attempt, find_fault, uncompiled
-from evolver.tasks.task_file import TASKS
+from evolver.tasks.user_file.guarded import attempt, find_fault, uncompiled
+from evolver.tasks.user_file.task_file import TASKS
 from protocol.genome import Genome
 from protocol.networks.kind import Network
 from protocol.trace import Trace
-from protocol.user_code import compiled_from, file_names
-from protocol.watchdog import watched
-from sim.lanes import WIDTH
-from sim.probing import draws_of, network_scorer, trace
+from protocol.user_code.loading import compiled_from, file_names
+from protocol.user_code.watchdog import watched
+from sim.engine.lanes import WIDTH
+from sim.engine.probing import draws_of, network_scorer, trace
 from sim.random import Trials, fresh_trials, stream
 
 LOT = 1024  # trials of a user's code at a time, so that slow code is not taken for stuck

@@ -8,11 +8,11 @@ import numpy as np
 
 from evolver.analysis.lab import Lab
 from evolver.analysis.losses import Loss, losses
-from evolver.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
-from protocol.errors import UserError
-from protocol.networks.brain import Brain
+from evolver.core.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from protocol.networks.kind import Network, NetworkKind
+from protocol.networks.machinery.plain import PlainNetwork
 from protocol.networks.nodes import NEVER
+from protocol.support.errors import UserError
 
 MOST_TRIALS, LEAST_TRIALS, EDGE_TRIALS = 4096, 256, 2e7  # a large network gets fewer trials for each of its many parts
 MATTERS_FROM = 0.01  # of what the intact network achieves, so that a poor one's parts can matter too
@@ -90,7 +90,7 @@ def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
 
 def _check_nodes_can_be_switched_off(kind: NetworkKind, network: Network) -> None:
     """Under a user's step that pays no heed to a lesion, every node would seem not to matter."""
-    brain = Brain(kind, _edited(network, "nodes", slice(None), fires=False, trigger=NEVER))
+    brain = PlainNetwork(kind, _edited(network, "nodes", slice(None), fires=False, trigger=NEVER))
     state = brain.step([1.0] * (len(network.sensors) + brain.noise_inputs))
     if any(state.output) or any(state.level):
         raise UserError(

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evolver.intervals import Scale
-from evolver.measure import SCORE, SUCCESS, Measure
+from evolver.core.intervals import Scale
+from evolver.core.measure import SCORE, SUCCESS, Measure
 from evolver.search.seam import Scores
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from evolver.analysis.losses import losses
-from evolver.evolution import Evolution
-from evolver.measure import SCORE, SUCCESS, Measure, Tally
-from evolver.problem import build_problem
+from evolver.core.evolution import Evolution
+from evolver.core.measure import SCORE, SUCCESS, Measure, Tally
+from evolver.core.problem import build_problem
+from evolver.core.settings import Settings
 from evolver.search.population import Population
 from evolver.search.seam import Scores
-from evolver.settings import Settings
 from protocol.genome import Genome
 from sim.random import fresh_trials, stream
 

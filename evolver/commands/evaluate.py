@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from evolver import api
-from evolver.progress import compile_notice
+from evolver.commands.progress import compile_notice
 
 JSON_VERSION = 1
 

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from evolver.announcer import Announcer
-from evolver.evolution import Ending, Evolution
-from evolver.progress import compile_notice, show_progress
-from evolver.run import carry_on
-from evolver.run_folder import BEST, RunFolder, may_replace_best
-from evolver.settings import Settings
-from evolver.tasks.task_file import TASKS
-from protocol.broker import Broker
-from protocol.command import INTERRUPTED, to_type
-from protocol.files import write_atomically
+from evolver.commands.progress import compile_notice, show_progress
+from evolver.core.evolution import Ending, Evolution
+from evolver.core.settings import Settings
+from evolver.runs.announcer import Announcer
+from evolver.runs.folder import BEST, RunFolder, may_replace_best
+from evolver.runs.runner import carry_on
+from evolver.tasks.user_file.task_file import TASKS
 from protocol.genome import GANTRY, Genome
 from protocol.scene import FASTEST_HZ, SLOWEST_HZ
-from protocol.watchdog import giving_up_when
+from protocol.support.command import INTERRUPTED, command_to_paste
+from protocol.support.files import write_atomically
+from protocol.telemetry.broker import Broker
+from protocol.user_code.watchdog import giving_up_when
 
 
 @contextmanager
@@ -70,15 +70,15 @@ def _is_uncompiled(settings: Settings) -> bool:
 
 def _resuming_command(settings: Settings, folder: RunFolder) -> str:
     plainly = ["--uncompiled"] if _is_uncompiled(settings) else []
-    return to_type("evolver", "run", "--resume", folder.path, *settings.own_flags, *plainly)
+    return command_to_paste("evolver", "run", "--resume", folder.path, *settings.own_flags, *plainly)
 
 
 def _next_command(settings: Settings, genome: Path) -> str:
     if _is_uncompiled(settings):  # a report needs a task that compiles
-        return to_type("evolver", "evaluate", genome, *settings.own_flags, "--uncompiled")
+        return command_to_paste("evolver", "evaluate", genome, *settings.own_flags, "--uncompiled")
     if settings.task == GANTRY and SLOWEST_HZ <= settings.robot.tick_hz <= FASTEST_HZ:
-        return to_type("controller", "--genome", genome, *settings.own_flags)
-    return to_type("evolver", "report", genome, *settings.own_flags)
+        return command_to_paste("controller", "--genome", genome, *settings.own_flags)
+    return command_to_paste("evolver", "report", genome, *settings.own_flags)
 
 
 def evolve(folder: RunFolder, settings: Settings, workers: int, broker: Broker | None, refresh_best: bool) -> int:

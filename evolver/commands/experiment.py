@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from evolver import api
-from protocol.command import INTERRUPTED
-from protocol.errors import UserError
+from protocol.support.command import INTERRUPTED
+from protocol.support.errors import UserError
 
 
 def experiment(name: str, out: Path | None, repeats: int | None, workers: int, scheduler: str | None) -> int:

@@ -6,15 +6,15 @@ from typing import Any
 
 import tomlkit
 
-from evolver.gap import Gap, estimate_gap
-from evolver.gathering import gather
-from evolver.recordings import Flight, load_flights
-from evolver.settings import VERSION, Settings
-from evolver.worlds import WorldReport
-from protocol.command import to_type
-from protocol.errors import UserError
-from protocol.outputs import check_replaceable, check_writable, write_output, write_under_free_name
+from evolver.core.settings import VERSION, Settings
+from evolver.recordings.runs import PlayableRun, load_playable_runs
+from evolver.settings.layers import gather
+from evolver.settings.world_notes import WorldReport
+from evolver.tasks.gantry.gap import Gap, estimate_gap
 from protocol.scene import MAX_DELAY_TICKS
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.support.outputs import check_replaceable, check_writable, write_output, write_under_free_name
 
 KIND = "file of settings"
 HEADING = "# Written by `evolver gap`.\n"
@@ -23,13 +23,13 @@ DELAY_SHARE, DELAY_TICKS = 0.15, 0.75  # the new range reaches the larger of the
 Span = tuple[float, float]
 
 
-def _latest_alike(flights: list[Flight], path: Path) -> list[Flight]:
+def _latest_alike(flights: list[PlayableRun], path: Path) -> list[PlayableRun]:
     if len(names := {flight.setup.name for flight in flights}) > 1:
         raise UserError(
             f"{path}: holds several robots; choose one of {', '.join(map(repr, sorted(names)))} with --name"
         )
 
-    def setup(flight: Flight) -> Any:
+    def setup(flight: PlayableRun) -> Any:
         return flight.setup.model_dump(exclude={"session", "timestamp"})
 
     return [flight for flight in flights if setup(flight) == setup(flights[-1])]
@@ -85,7 +85,7 @@ def gap(path: Path, name: str | None, out: Path) -> None:
     """Print how the rig differs from the genome's world, and write settings and an ancestor for a new run."""
     check_writable(out)
     check_replaceable(out, KIND)
-    flights = _latest_alike(load_flights(path, name), path)
+    flights = _latest_alike(load_playable_runs(path, name), path)
     genome, found = flights[-1].genome, estimate_gap(flights)
     settings = gather(genome=genome)
     results = [result.outcome == "reached" for flight in flights for result in flight.results.values()]
@@ -108,4 +108,4 @@ def gap(path: Path, name: str | None, out: Path) -> None:
     ancestor = write_under_free_name(out.with_name(f"genome-{genome.id}.msgpack"), genome.pack())
     write_output(out, (HEADING + tomlkit.dumps({"version": VERSION, **_changes(found, settings)})).encode(), KIND)
     print(f"Wrote {out}.")
-    print(f"Next: {to_type('evolver', 'run', '--config', out, '--from', ancestor, *settings.own_flags)}")
+    print(f"Next: {command_to_paste('evolver', 'run', '--config', out, '--from', ancestor, *settings.own_flags)}")

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from aiohttp import web
 
-from evolver.monitor.embedded import LOOPBACK, embedded_broker, free_port
+from evolver.monitor.broker.embedded import LOOPBACK, embedded_broker, free_port
 from evolver.monitor.next_step import export_command, network_options, next_command
 from evolver.monitor.noticeboard import Noticeboard
-from evolver.monitor.robot import Robot
+from evolver.monitor.robot import RobotCard
 from evolver.monitor.server import application
 from evolver.monitor.stopper import Stopper
-from protocol.broker import PORTS, parse_broker
-from protocol.command import to_type
-from protocol.errors import UserError
-from protocol.mqtt import Link
-from protocol.recording import Recorder
-from protocol.telemetry import ROOT
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.telemetry.broker import PORTS, parse_broker
+from protocol.telemetry.link import Link
+from protocol.telemetry.messages import ROOT
+from protocol.telemetry.recording import Recorder
 
 RECORDINGS, USUAL_PORT = Path("recordings"), 8765
 
@@ -37,7 +37,7 @@ def _new_recording() -> Path:
 
 async def _monitor(
     url: str | None, out: Path | None, port: int | None, broker_port: int | None
-) -> tuple[Path, list[Robot]]:
+) -> tuple[Path, list[RobotCard]]:
     """Return the recording, and the runs whose Stop was not confirmed."""
     given, finished = parse_broker(url) if url else None, asyncio.Event()
     port = free_port(port, USUAL_PORT, "--port")
@@ -60,7 +60,9 @@ async def _monitor(
         await web.TCPSite(runner, LOOPBACK, port).start()
         _say(f"Page:      http://{LOOPBACK}:{port}/\nBroker:    {broker}\nRecording: {recorder.path}")
         if not given:
-            controller = to_type("controller", "--genome", "best.msgpack", "--mqtt", broker, *network_options())
+            controller = command_to_paste(
+                "controller", "--genome", "best.msgpack", "--mqtt", broker, *network_options()
+            )
             _say(f"In another terminal: {controller}")
         await finished.wait()
     _say(f"Recorded {board.recorded:,} messages; skipped {board.junk:,} as junk and {board.oversized:,} as oversized.")

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from evolver.progress import compile_notice
-from evolver.recordings import Flight, load_flights
+from evolver.commands.progress import compile_notice
+from evolver.recordings.runs import PlayableRun, load_playable_runs
 from protocol.motion import wheels
 from protocol.trace import Trace
-from sim.playback import play_back
+from sim.engine.playback import play_back
 
 
-def _first_difference(flight: Flight, trace: Trace) -> str | None:
+def _first_difference(flight: PlayableRun, trace: Trace) -> str | None:
     outputs, levels = play_back(flight.genome.kind, flight.genome.network(), trace)
     recorded_wheels = np.column_stack([trace.body["left"], trace.body["right"]])
     comparisons = {
@@ -37,7 +37,7 @@ def _first_difference(flight: Flight, trace: Trace) -> str | None:
 def replay(path: Path, name: str | None) -> int:
     exact = True
     with compile_notice():
-        for flight in load_flights(path, name):
+        for flight in load_playable_runs(path, name):
             print(f"Robot {flight.setup.name!r}, genome {flight.genome.id}:")
             for trial, trace in flight.traces():
                 difference, steps = _first_difference(flight, trace), trace.body["step"]

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from evolver.progress import compile_notice
+from evolver.commands.progress import compile_notice
+from evolver.drawing.canvas import FIGURE, house_style
 from evolver.report.animation import animate
 from evolver.report.build import build_report
-from evolver.report.canvas import FIGURE, house_style
-from protocol.errors import UserError
-from protocol.outputs import check_replaceable, check_writable, write_output
+from protocol.support.errors import UserError
+from protocol.support.outputs import check_replaceable, check_writable, write_output
 
 PAGE, ANIMATION = "report", "animation"
 

@@ -4,15 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evolver.folders import locked
-from evolver.gathering import gather
-from evolver.run_folder import RUNS, RunFolder
-from evolver.settings import Settings
-from evolver.subject import load_any_genome
-from evolver.worlds import WorldReport
-from protocol.broker import Broker
-from protocol.errors import UserError
-from protocol.settings import update_toml
+from evolver.core.settings import Settings
+from evolver.runs.folder import RUNS, RunFolder
+from evolver.settings.given_genome import load_any_genome
+from evolver.settings.layers import gather
+from evolver.settings.world_notes import WorldReport
+from evolver.support.folders import locked
+from protocol.support.errors import UserError
+from protocol.support.settings import update_toml
+from protocol.telemetry.broker import Broker
 
 
 class Means(NamedTuple):
@@ -63,8 +63,8 @@ def resume(path: Path, flags: dict[str, Any], means: Means) -> int:
 
 def _has_more_to_do(folder: RunFolder, stored: Settings, asked: Settings, means: Means) -> bool:
     """Whether the run would advance under the settings that are asked for. This also checks its checkpoint."""
-    from evolver.checkpoint import load_checkpoint
-    from evolver.evolution import Evolution
+    from evolver.core.evolution import Evolution
+    from evolver.runs.checkpoint import load_checkpoint
 
     if not folder.checkpoint.exists():
         folder.check_nothing_to_lose(stored)

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
-from evolver.problem import build_problem
-from evolver.progress import compile_notice
-from evolver.subject import genome_file, load_subject
-from evolver.tasks import gym
-from protocol.command import to_type
-from protocol.errors import UserError
+from evolver.commands.progress import compile_notice
+from evolver.core.problem import build_problem
+from evolver.settings.given_genome import genome_file, load_subject
+from evolver.tasks.gym import environment as gym
 from protocol.genome import Genome
-from protocol.outputs import check_writable, write_under_free_name
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.support.outputs import check_writable, write_under_free_name
 
 
 def _describe(genome: Genome) -> str:
@@ -45,4 +45,4 @@ def simplify(path: Path, out: Path | None, seed: int, config: Path | None, worke
     origin = {"simplified_from": genome.id, "seed": seed, **measured}
     saved = write_under_free_name(out, simple.with_genes(simple.array, origin).pack())
     print(f"Saved {saved}" if saved == out else f"Saved {saved}, because {out} has been taken meanwhile.")
-    print(f"Next: {to_type('evolver', 'report', saved, *settings.own_flags)}")
+    print(f"Next: {command_to_paste('evolver', 'report', saved, *settings.own_flags)}")

@@ -9,9 +9,9 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.synchronize import Semaphore
 
-from protocol.errors import UserError
-from protocol.sources import fingerprint
-from protocol.watchdog import Stuck, on_stall
+from protocol.support.errors import UserError
+from protocol.support.sources import fingerprint
+from protocol.user_code.watchdog import Stuck, on_stall
 
 CONNECT_S = 10
 

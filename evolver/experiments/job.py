@@ -6,18 +6,18 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from evolver.settings import Settings
-from evolver.tasks.task_file import load_task
-from protocol.errors import UserError
-from protocol.networks.user_kind import load_network
-from protocol.sources import fingerprint
-from protocol.telemetry import Count, Part, Value
-from protocol.user_code import Source, code_digest, is_same_code
+from evolver.core.settings import Settings
+from evolver.tasks.user_file.task_file import load_task
+from protocol.networks.machinery.user_kind import load_network
+from protocol.support.errors import UserError
+from protocol.support.sources import fingerprint
+from protocol.telemetry.messages import Count, Part, Value
+from protocol.user_code.loading import Source, code_digest, is_same_code
 
 CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hundredth further on
 
 
-class Outcome(Part):
+class FinishedRun(Part):
     condition: str
     repeat: int
     seed: int
@@ -53,7 +53,7 @@ def run_job(
 
     _load_own_code(sources, settings.get("code") or ())
 
-    from evolver.evolution import Evolution
+    from evolver.core.evolution import Evolution
 
     began, evolution = time.monotonic(), Evolution(Settings.model_validate(settings), None, workers=1)
     tests: list[tuple[int, int, float]] = []
@@ -65,7 +65,7 @@ def run_job(
             row = evolution.summarise(now)
             curve.append((row.generation, row.best_fitness, row.mean_fitness, row.fitness_sd))
     genome, tally = evolution.result(now)
-    outcome = Outcome(
+    outcome = FinishedRun(
         condition=condition,
         repeat=repeat,
         seed=settings["seed"],

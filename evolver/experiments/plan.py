@@ -6,25 +6,25 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolver.gathering import combine, with_structures
-from evolver.limits import MAX_REPEATS, MAX_SEED
-from evolver.settings import Settings
-from protocol.errors import UserError
-from protocol.settings import Number, Pair, Section, Whole, overlay, read_toml, validate
+from evolver.core.settings import Settings
+from evolver.settings.layers import combine, with_structures
+from evolver.support.limits import MAX_REPEATS, MAX_SEED
+from protocol.support.errors import UserError
+from protocol.support.settings import Number, Pair, SettingsSection, Whole, overlay, read_toml, validate
 
 VERSION = 1
 MAX_CONDITIONS = 100
 BUILT_IN = Path(__file__).with_name("builtin")
 
 Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
-Measure = Literal["generations", "trials", "success", "score"]
+PlanMeasure = Literal["generations", "trials", "success", "score"]
 
 
-class Plan(Section):
+class ExperimentPlan(SettingsSection):
     title: str = Field("", max_length=200)
     repeats: Whole = Field(10, ge=1, le=MAX_REPEATS)
     seed: Whole = Field(0, ge=0, le=MAX_SEED)
-    measure: Measure = "generations"
+    measure: PlanMeasure = "generations"
     easier_success: Annotated[Number, Field(gt=0, lt=1)] | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
     conditions: dict[Name, dict[str, Any]] = Field(min_length=1, max_length=MAX_CONDITIONS)
@@ -77,8 +77,10 @@ def find_plan(name: str) -> Path:
     return Path(name)
 
 
-def load_plan(path: Path, repeats: int | None = None) -> Plan:
-    plan = validate(Plan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats is not None else {}), path)
+def load_plan(path: Path, repeats: int | None = None) -> ExperimentPlan:
+    plan = validate(
+        ExperimentPlan, read_toml(path, VERSION) | ({"repeats": repeats} if repeats is not None else {}), path
+    )
     for table in (plan.settings, *plan.conditions.values()):
         with_structures(table, path)
     return plan

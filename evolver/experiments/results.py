@@ -8,14 +8,14 @@ from itertools import zip_longest
 
 import numpy as np
 
-from evolver.experiments.job import Outcome
-from evolver.experiments.plan import Plan
+from evolver.core.measure import COMMON_SUCCESS
+from evolver.core.problem import returns_of
+from evolver.core.settings import Settings
+from evolver.experiments.job import FinishedRun
+from evolver.experiments.plan import ExperimentPlan
 from evolver.experiments.statistics import Comparison, Sample, compare, corrected
 from evolver.experiments.store import Store
-from evolver.measure import COMMON_SUCCESS
-from evolver.problem import returns_of
-from evolver.settings import Settings
-from evolver.tables import Table, escape, to_csv
+from evolver.support.tables import Table, escape, to_csv
 
 LISTED_RUNS = 10
 COLUMNS = (
@@ -41,14 +41,14 @@ LABELS = {
 
 @dataclass(frozen=True)
 class Results:
-    plan: Plan
+    plan: ExperimentPlan
     settings: dict[str, Settings]
-    outcomes: dict[str, list[Outcome]]  # of the conditions that have any
+    outcomes: dict[str, list[FinishedRun]]  # of the conditions that have any
 
     @classmethod
     def load(cls, store: Store) -> "Results":
         manifest = store.manifest()
-        outcomes: dict[str, list[Outcome]] = {}
+        outcomes: dict[str, list[FinishedRun]] = {}
         for outcome in store.outcomes(manifest.plan):
             outcomes.setdefault(outcome.condition, []).append(outcome)
         results = cls(manifest.plan, manifest.settings, outcomes)
@@ -56,7 +56,7 @@ class Results:
         return results._measured_by_score() if manifest.plan.measure == "success" and lacks_success else results
 
     @property
-    def runs(self) -> list[Outcome]:
+    def runs(self) -> list[FinishedRun]:
         """Every finished run, condition after condition."""
         return [outcome for outcomes in self.outcomes.values() for outcome in outcomes]
 
@@ -64,7 +64,7 @@ class Results:
     def _as_returns(self) -> dict[str, Callable[[float], float] | None]:
         return {name: returns_of(self.settings[name].task) for name in self.outcomes}
 
-    def mean_return(self, outcome: Outcome) -> float | None:
+    def mean_return(self, outcome: FinishedRun) -> float | None:
         """Return a run's score as a mean return, or None if its task is no Gymnasium environment."""
         as_return = self._as_returns[outcome.condition]
         return as_return(outcome.score) if as_return else None
@@ -96,7 +96,7 @@ class Results:
         """Whether the measure is a cost of success, which a run that was cut off has only partly paid."""
         return self.plan.measure in ("generations", "trials")
 
-    def _value(self, outcome: Outcome, level: float | None) -> tuple[float, bool]:
+    def _value(self, outcome: FinishedRun, level: float | None) -> tuple[float, bool]:
         if self._is_in_returns and (mean_return := self.mean_return(outcome)) is not None:
             return mean_return, False
         if level and self.is_effort:

@@ -6,19 +6,19 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_comp
 from contextlib import AbstractContextManager
 from datetime import timedelta
 
+from evolver.core.settings import Settings
 from evolver.experiments.job import run_job
-from evolver.experiments.plan import Plan
+from evolver.experiments.plan import ExperimentPlan
 from evolver.experiments.store import Store
-from evolver.settings import Settings
-from protocol.errors import UserError
-from protocol.sources import fingerprint
+from protocol.support.errors import UserError
+from protocol.support.sources import fingerprint
 
 ROUNDS = 3  # a process that dies takes its whole pool with it, so the rest get a new one
 
 
 def run_missing(
     store: Store,
-    plan: Plan,
+    plan: ExperimentPlan,
     settings: dict[str, Settings],
     executor: Callable[[], AbstractContextManager[Executor]],
     tell: Callable[[str], None],

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-from evolver.intervals import unseen_share
+from evolver.core.intervals import unseen_share
 
 RESAMPLES = 5000
 

@@ -9,15 +9,15 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from evolver.experiments.job import Outcome
-from evolver.experiments.plan import Plan
-from evolver.settings import Settings
-from protocol.errors import UserError
-from protocol.files import read_limited, write_atomically
+from evolver.core.settings import Settings
+from evolver.experiments.job import FinishedRun
+from evolver.experiments.plan import ExperimentPlan
 from protocol.genome import Genome, load_genome
-from protocol.outputs import set_aside, write_setting_aside
-from protocol.settings import Model, check_version, validate
-from protocol.sources import fingerprint
+from protocol.support.errors import UserError
+from protocol.support.files import read_limited, write_atomically
+from protocol.support.outputs import set_aside, write_setting_aside
+from protocol.support.settings import ModelType, check_version, validate
+from protocol.support.sources import fingerprint
 
 VERSION = 2
 MAX_BYTES = 16 * 1024**2
@@ -26,7 +26,7 @@ MAX_BYTES = 16 * 1024**2
 class Manifest(BaseModel):
     format: Literal["gasnet-experiment"] = "gasnet-experiment"
     code: str
-    plan: Plan
+    plan: ExperimentPlan
     settings: dict[str, Settings]  # in full, of every condition that has ever run here
 
     @model_validator(mode="after")
@@ -35,7 +35,7 @@ class Manifest(BaseModel):
             raise ValueError(f"the settings of {min(missing)!r} are missing")
         return self
 
-    def differs(self, condition: str, plan: Plan, settings: Settings) -> bool:
+    def differs(self, condition: str, plan: ExperimentPlan, settings: Settings) -> bool:
         """A later version may have other defaults, and what the plan left to them is no change."""
         if condition in self.settings:
             settings = settings.with_code_of(self.settings[condition])
@@ -44,7 +44,7 @@ class Manifest(BaseModel):
         return self.settings.get(condition, settings) != settings
 
 
-def _read(path: Path, model: type[Model]) -> Model:
+def _read(path: Path, model: type[ModelType]) -> ModelType:
     try:
         fields = json.loads(read_limited(path, MAX_BYTES, "experiment's file"))
         version = fields["version"]
@@ -75,18 +75,18 @@ class Store:
     def genome_path(self, condition: str, repeat: int) -> Path:
         return self._stem(condition, repeat).with_suffix(".msgpack")
 
-    def genome(self, outcome: Outcome) -> Genome:
+    def genome(self, outcome: FinishedRun) -> Genome:
         return load_genome(self.genome_path(outcome.condition, outcome.repeat))
 
     def has(self, condition: str, repeat: int) -> bool:
         return self._outcome_path(condition, repeat).exists()
 
-    def pending(self, plan: Plan) -> list[tuple[str, int]]:
+    def pending(self, plan: ExperimentPlan) -> list[tuple[str, int]]:
         """Repeat by repeat, so that an unfinished experiment is still balanced."""
         runs = [(name, repeat) for repeat in range(1, plan.repeats + 1) for name in plan.conditions]
         return [run for run in runs if not self.has(*run)]
 
-    def _check_is_same_experiment(self, old: Plan, plan: Plan) -> None:
+    def _check_is_same_experiment(self, old: ExperimentPlan, plan: ExperimentPlan) -> None:
         """Two plans whose files have one name would share this folder, and the second's tables replace the first's."""
         for name in old.conditions:
             if name not in plan.conditions and any(self.has(name, repeat) for repeat in range(1, old.repeats + 1)):
@@ -94,7 +94,7 @@ class Store:
         if plan.title != old.title and plan.conditions.keys() != old.conditions.keys():
             raise UserError(f"{self.path}: holds another experiment, {old.title or 'untitled'!r}; use another --out")
 
-    def adopt(self, plan: Plan, settings: dict[str, Settings]) -> Plan:
+    def adopt(self, plan: ExperimentPlan, settings: dict[str, Settings]) -> ExperimentPlan:
         """Take on this plan, unless it would mix runs that don't belong together. Repeats never shrink."""
         old = self.manifest() if self.manifest_path.exists() else None
         if not any(self.path.glob("runs/*.json")):
@@ -113,8 +113,8 @@ class Store:
         _write(self.manifest_path, Manifest(code=old.code if old else fingerprint(), plan=plan, settings=known))
         return plan
 
-    def save(self, fields: dict[str, Any], genome: bytes) -> Outcome:
-        outcome = Outcome.model_validate(fields)
+    def save(self, fields: dict[str, Any], genome: bytes) -> FinishedRun:
+        outcome = FinishedRun.model_validate(fields)
         path = self.genome_path(outcome.condition, outcome.repeat)
         if path.exists() and path.read_bytes() != genome:
             set_aside(path)
@@ -126,11 +126,11 @@ class Store:
         """Write one of the files of results. One that the user has edited is kept under another name."""
         write_setting_aside(self.path / name, data, "table of results", tell)
 
-    def outcomes(self, plan: Plan) -> Iterator[Outcome]:
+    def outcomes(self, plan: ExperimentPlan) -> Iterator[FinishedRun]:
         for name in plan.conditions:
             for repeat in range(1, plan.repeats + 1):
                 if self.has(name, repeat):
-                    outcome = _read(path := self._outcome_path(name, repeat), Outcome)
+                    outcome = _read(path := self._outcome_path(name, repeat), FinishedRun)
                     if (outcome.condition, outcome.repeat) != (name, repeat):
                         raise UserError(f"{path}: holds another run than its name says")
                     yield outcome

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from evolver.report.geometry import Stage, arena_geometry, network_geometry
-from evolver.sessions import Shape, genome_of
-from protocol.errors import UserError
-from protocol.telemetry import Setup
+from evolver.drawing.geometry import Stage, arena_geometry, network_geometry
+from evolver.recordings.sessions import Shape, genome_of
+from protocol.support.errors import UserError
+from protocol.telemetry.messages import Setup
 
 
 class Drawing(NamedTuple):

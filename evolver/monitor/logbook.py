@@ -4,7 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
 
-from protocol.telemetry import AnyMessage, Tick
+from protocol.telemetry.messages import AnyMessage, Tick
 
 MOST_REMEMBERED = 20_000
 

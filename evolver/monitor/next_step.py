@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from evolver.commands.export import default_folder
-from evolver.recordings import Flight, Recording, load_recording
-from protocol.command import to_type
-from protocol.errors import UserError
-from protocol.networks.user_kind import SOURCES
-from protocol.outputs import free_name
-from protocol.own_files import flag_for
-from protocol.recording import Warn, read_recording
+from evolver.recordings.export import default_folder
+from evolver.recordings.runs import PlayableRun, Recording, load_recording
+from protocol.networks.machinery.user_kind import SOURCES
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
+from protocol.support.outputs import free_name
+from protocol.telemetry.recording import Warn, read_recording
+from protocol.user_code.own_files import flag_for
 
 MOST_BYTES_TRIED = 25_000_000  # about an hour of one robot; trying more would hold up the exit
 GAP_SETTINGS = Path("gap.toml")
@@ -25,8 +25,10 @@ def _out_option(usual: Path) -> list[str | Path]:
     return [] if free == usual else ["--out", free]
 
 
-def _has_enough_motion(flight: Flight) -> bool:
-    from evolver.gap import estimate_gap  # SciPy is slow to load, and most of a monitor's life has no need of it
+def _has_enough_motion(flight: PlayableRun) -> bool:
+    from evolver.tasks.gantry.gap import (
+        estimate_gap,  # SciPy is slow to load, and most of a monitor's life has no need of it
+    )
 
     try:
         estimate_gap([flight])
@@ -52,7 +54,7 @@ def export_command(path: Path) -> str | None:
             return None
     except (UserError, OSError):  # the disk took nothing, or the file has been moved
         return None
-    return to_type("evolver", "export", path, *_out_option(default_folder(path)))
+    return command_to_paste("evolver", "export", path, *_out_option(default_folder(path)))
 
 
 def next_command(path: Path, tell: Warn) -> str | None:
@@ -67,5 +69,5 @@ def next_command(path: Path, tell: Warn) -> str | None:
         return fallback
     options = _gap_options(recording)
     if options is None:
-        return to_type("evolver", "replay", path, *network_options())
-    return to_type("evolver", "gap", path, *options, *network_options())
+        return command_to_paste("evolver", "replay", path, *network_options())
+    return command_to_paste("evolver", "gap", path, *options, *network_options())

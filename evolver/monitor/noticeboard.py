@@ -8,10 +8,10 @@ from typing import Any
 
 from evolver.monitor.drawing import drawing_of
 from evolver.monitor.logbook import Logbook
-from evolver.monitor.robot import NEVER, SILENCE_S, Robot, Stop
+from evolver.monitor.robot import NEVER, SILENCE_S, RobotCard, StopRequest
 from evolver.monitor.thinned import Thinned
-from protocol.recording import is_spare_genome_due
-from protocol.telemetry import MAX_MESSAGE_BYTES, Progress, Setup, Status, Tick, TrialResult, unpack_message
+from protocol.telemetry.messages import MAX_MESSAGE_BYTES, Progress, Setup, Status, Tick, TrialResult, unpack_message
+from protocol.telemetry.recording import is_spare_genome_due
 
 MOST_SESSIONS = 512
 MOST_IDLE = 128  # of those, how many may be neither live nor awaiting a stop
@@ -23,7 +23,7 @@ class Noticeboard:
 
     def __init__(self, record: Callable[[bytes], None]) -> None:
         self._logbook, self._lock = Logbook(record), threading.Lock()
-        self._robots: dict[tuple[str, str], Robot] = {}
+        self._robots: dict[tuple[str, str], RobotCard] = {}
         self._evolutions: dict[str, tuple[Progress, Thinned]] = {}
         self._turned_away_at = NEVER
         self.junk = self.oversized = 0
@@ -79,14 +79,14 @@ class Noticeboard:
             del self._robots[min(idle, key=lambda key: self._robots[key].is_in_doubt)]
         return len(self._robots) < MOST_SESSIONS
 
-    def _follow(self, name: str, session: str) -> Robot | None:
+    def _follow(self, name: str, session: str) -> RobotCard | None:
         """Find or add a run. Return None if it is new, and every place is needed."""
         now = time.monotonic()
         robot = self._robots.pop((name, session), None)
         if not robot and not self._make_room():
             self._turned_away_at = now
             return None
-        self._robots[name, session] = robot or Robot(name, session, first_heard_at=now, heard_at=now)
+        self._robots[name, session] = robot or RobotCard(name, session, first_heard_at=now, heard_at=now)
         return self._robots[name, session]
 
     def _show_run(self, message: Status | Setup | Tick | TrialResult, payload: bytes, retained: bool) -> None:
@@ -120,15 +120,15 @@ class Noticeboard:
             robot = self._robots.get((name, session))
             if not (robot and robot.status):
                 return None
-            robot.stop = robot.stop or Stop(asked_at=time.monotonic())
+            robot.stop = robot.stop or StopRequest(asked_at=time.monotonic())
             return robot.view(robot.status)
 
-    def robots(self) -> list[Robot]:
+    def robots(self) -> list[RobotCard]:
         """Every run as it is now. These are shallow copies, so each shares its `stop` with the original."""
         with self._lock:
             return [copy(robot) for robot in self._robots.values()]
 
-    def _listed(self) -> list[Robot]:
+    def _listed(self) -> list[RobotCard]:
         """The runs that get a card. One gives way to a run of its name that began after its last word."""
         robots = [robot for robot in self._robots.values() if robot.status]
         robots.sort(key=lambda robot: (robot.name, robot.first_heard_at))

@@ -8,9 +8,9 @@ from typing import Any
 
 from evolver.monitor.drawing import Drawing
 from evolver.monitor.thinned import Thinned
-from evolver.seen import Seen
-from evolver.sessions import Shape
-from protocol.telemetry import AnyMessage, Status, Tick, TrialResult
+from evolver.recordings.seen import Seen
+from evolver.recordings.sessions import Shape
+from protocol.telemetry.messages import AnyMessage, Status, Tick, TrialResult
 
 RECENT_TICKS, RECENT_RESULTS = 100, 8
 SILENCE_S = 10.0
@@ -20,7 +20,7 @@ NEVER = -math.inf
 
 
 @dataclass
-class Stop:
+class StopRequest:
     """A press of Stop, and when it was last sent to each topic."""
 
     asked_at: float
@@ -34,7 +34,7 @@ class Stop:
 
 
 @dataclass
-class Robot:
+class RobotCard:
     """One run. Two robots of one name are two of these, and so are two runs of one robot."""
 
     name: str
@@ -42,7 +42,7 @@ class Robot:
     first_heard_at: float
     heard_at: float
     alive_at: float = NEVER  # when it last showed that it is connected
-    stop: Stop | None = None
+    stop: StopRequest | None = None
     status: Status | None = None
     started: float | None = None  # by its own clock
     genome_payload: bytes = b""

@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 
 from evolver.monitor.noticeboard import Noticeboard
-from protocol.mqtt import Link
+from protocol.telemetry.link import Link
 
 LOCAL_NAMES = ("127.0.0.1", "localhost")
 FILES = {

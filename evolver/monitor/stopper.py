@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Self
 
 from evolver.monitor.noticeboard import Noticeboard
-from evolver.monitor.robot import CONFIRM_S, Robot, Stop
-from protocol.mqtt import Link
-from protocol.telemetry import pack_stop, stop_topic
+from evolver.monitor.robot import CONFIRM_S, RobotCard, StopRequest
+from protocol.telemetry.link import Link
+from protocol.telemetry.messages import pack_stop, stop_topic
 
 ROUND_S = 0.05
 REPEAT_S = 0.5
@@ -37,7 +37,7 @@ class Stopper:
                     await asyncio.sleep(ROUND_S)
         self._task.cancel()
 
-    def unconfirmed(self) -> list[Robot]:
+    def unconfirmed(self) -> list[RobotCard]:
         """The runs that were asked to stop, and are not known to be at rest."""
         return [robot for robot in self._board.robots() if robot.is_stop_unconfirmed]
 
@@ -68,7 +68,7 @@ class Stopper:
                 robot.stop.sent_to_name_at = now
                 self._link.send_now(stop_topic(robot.name), pack_stop(robot.session))
 
-    def _is_due_by_name(self, robot: Robot, stop: Stop, namesakes: list[Robot]) -> bool:
+    def _is_due_by_name(self, robot: RobotCard, stop: StopRequest, namesakes: list[RobotCard]) -> bool:
         """Whether to use the name's topic too. Early controllers have no other, and obey any stop on it."""
         if _has_own_topic(robot):
             # A broker's access list can drop what is sent to the run's own topic, without a word.
@@ -80,5 +80,5 @@ class Stopper:
         return robot.alive_at > max(stop.sent_to_name_at, self._up_to_date_from, *starts)
 
 
-def _has_own_topic(robot: Robot) -> bool:
+def _has_own_topic(robot: RobotCard) -> bool:
     return robot.status is not None and robot.status.stop_by == "session"

@@ -6,9 +6,9 @@ from typing import Any
 
 from PIL import Image
 
-from evolver.report.canvas import new_figure
-from evolver.report.crayfish_figures import paint_life
-from evolver.report.painting import paint_arena, paint_network, paint_pixels, paint_robot
+from evolver.drawing.canvas import new_figure
+from evolver.drawing.painting import paint_arena, paint_network, paint_pixels, paint_robot
+from evolver.tasks.crayfish.report.pictures import paint_life
 from protocol.genome import GANTRY
 
 MOST_FRAMES, LONGEST_S, LAST_FRAME_MS = 80, 30.0, 1500

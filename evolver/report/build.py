@@ -6,25 +6,25 @@ from typing import Any
 
 from evolver.analysis.lab import Lab
 from evolver.api import evaluate
+from evolver.drawing.canvas import house_style
+from evolver.drawing.geometry import network_geometry
+from evolver.drawing.network_pictures import network_picture
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
-from evolver.recordings import load_recording
-from evolver.report.canvas import house_style
-from evolver.report.genome_figures import network_picture
-from evolver.report.geometry import network_geometry
-from evolver.report.of_crayfish import crayfish_sections
+from evolver.recordings.runs import load_recording
 from evolver.report.of_experiment import experiment_sections
-from evolver.report.of_genome import genome_sections
 from evolver.report.of_recording import recording_sections
 from evolver.report.of_run import learning_section
 from evolver.report.page import Report, Section
-from evolver.run_folder import RunFolder
-from evolver.subject import load_subject
-from evolver.tasks import gym
-from evolver.worlds import edited_files
-from protocol.errors import UserError
+from evolver.runs.folder import RunFolder
+from evolver.settings.given_genome import load_subject
+from evolver.settings.world_notes import edited_files
+from evolver.tasks.crayfish.report.sections import crayfish_sections
+from evolver.tasks.gantry.sections import genome_sections
+from evolver.tasks.gym import environment as gym
 from protocol.genome import Genome
-from protocol.recording import is_recording
+from protocol.support.errors import UserError
+from protocol.telemetry.recording import is_recording
 
 
 def _with_notes(sections: list[Section], notes: list[str]) -> list[Section]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from evolver.analysis.failures import Failures, Sweep
 from evolver.analysis.lesions import Lesions
-from evolver.analysis.steering import Blindfold
+from evolver.core.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
+from evolver.drawing.canvas import BLUE, DASHES, FAINT, INK, LINE, SERIES, VERMILION, WIDTH, Picture, new_figure
 from evolver.experiments.statistics import Sample
-from evolver.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
-from evolver.report.canvas import BLUE, DASHES, FAINT, INK, LINE, SERIES, VERMILION, WIDTH, Picture, new_figure
+from evolver.tasks.gantry.failures import Failures, Sweep
+from evolver.tasks.gantry.steering import Blindfold
 
 MOST_LESIONS, MOST_POINTS = 24, 500
 AXIS_LABELS = {SUCCESS: "success (%)", SCORE: "score (points)"}

@@ -1,4 +1,4 @@
-// Paints the geometry of evolver/report/geometry.py onto canvases. The colours are Okabe and Ito's.
+// Paints the geometry of evolver/drawing/geometry.py onto canvases. The colours are Okabe and Ito's.
 const Draw = (() => {
   const INK = "#1c2430", FAINT = "#5b6675", LINE = "#d5dae1";
   const BLUE = "#0072b2", VERMILION = "#d55e00";

@@ -5,26 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolver.analysis import steering
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import lesion
-from evolver.crayfish.study import Study
-from evolver.experiments.job import Outcome
+from evolver.core.measure import Tally
+from evolver.experiments.job import FinishedRun
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
-from evolver.measure import Tally
 from evolver.report import charts
-from evolver.report.of_crayfish import study_sections
 from evolver.report.page import Section
-from evolver.tables import Table
-from evolver.tasks import gym
+from evolver.support.tables import Table
+from evolver.tasks.crayfish.report.sections import study_sections
+from evolver.tasks.crayfish.study import Study
+from evolver.tasks.gantry import steering
+from evolver.tasks.gym import environment as gym
 from protocol.genome import CRAYFISH, GANTRY
 
 TRIALS = 1024
 
 
 class Winner(NamedTuple):
-    outcome: Outcome
+    outcome: FinishedRun
     strategy: str
     steering: str
     nodes: int  # that matter
@@ -32,7 +32,7 @@ class Winner(NamedTuple):
     needs_gas: bool
 
 
-def _examine(lab: Lab, outcome: Outcome) -> Winner:
+def _examine(lab: Lab, outcome: FinishedRun) -> Winner:
     lesions, strategy, verdict = lesion(lab, ("node", "pixel", "gas"), TRIALS), "", ""
     if lab.genome.task == GANTRY:
         strategy = steering.strategy(steering.telling_pairs(lab, lesions), outcome.success or 0.0)
@@ -58,7 +58,7 @@ def _overview(name: str, winners: list[Winner]) -> list[str]:
     ]
 
 
-def _winning_runs(results: Results) -> dict[str, list[Outcome]]:
+def _winning_runs(results: Results) -> dict[str, list[FinishedRun]]:
     """Return the runs that were solved. If none was, as where a score never reaches 1, each run's best counts."""
     examinable = {
         name: runs

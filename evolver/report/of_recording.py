@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from evolver.recordings import Flight, Recording
-from evolver.report.of_genome import behaviour_sections
+from evolver.recordings.runs import PlayableRun, Recording
 from evolver.report.page import Section
-from evolver.report.replay import Episode
-from evolver.tables import Table
-from protocol.recording import counted
+from evolver.support.tables import Table
+from evolver.tasks.gantry.replay import ReplayedTrial
+from evolver.tasks.gantry.sections import behaviour_sections
+from protocol.telemetry.recording import counted
 from protocol.trace import Trace
 
 MOST_EPISODES = 12
 
 
-def _episode(flight: Flight, trial: int, trace: Trace) -> Episode:
+def _episode(flight: PlayableRun, trial: int, trace: Trace) -> ReplayedTrial:
     result, targets, body = flight.results.get(trial), flight.setup.targets, trace.body
     if targets and body["side"][0]:
         targets = targets[1], targets[0]
     poses = np.column_stack([body["x"], body["y"], body["heading"]])
-    return Episode(
+    return ReplayedTrial(
         f"trial {trial}: {result.outcome if result else 'cut short'}", trace, poses, body["seconds"], targets
     )
 

@@ -1,14 +1,14 @@
 """The section of a report on how a run went."""
 
-from evolver.checkpoint import has_old_fitness
-from evolver.generation_log import KEY, GenerationLog
-from evolver.problem import returns_of
+from evolver.core.problem import returns_of
+from evolver.core.settings import VERSION
 from evolver.report.charts import learning_picture
 from evolver.report.page import Section
-from evolver.run_folder import RunFolder
-from evolver.settings import VERSION
-from protocol.errors import UserError
-from protocol.settings import read_toml
+from evolver.runs.checkpoint import has_old_fitness
+from evolver.runs.folder import RunFolder
+from evolver.runs.generation_log import KEY, GenerationLog
+from protocol.support.errors import UserError
+from protocol.support.settings import read_toml
 
 
 def learning_section(folder: RunFolder) -> Section:

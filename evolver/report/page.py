@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from evolver.report.canvas import Picture
-from evolver.tables import Table
+from evolver.drawing.canvas import Picture
+from evolver.support.tables import Table
 
 MARK = "<!doctype html>\n<!-- gasnet-report 1 -->"
 

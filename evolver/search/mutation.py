@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evolver.search.population import Population
 from protocol.layout import Layout
 from protocol.maths import portable
-from sim.compile import kernel
+from sim.engine.compile import kernel
 from sim.random import Stream, below, unit
 
 DELETION, ADDITION = 0.008, 0.01  # per genome

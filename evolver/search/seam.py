@@ -37,15 +37,15 @@ class SearchState:
         return {name: value.shape for name, value in vars(first).items() if isinstance(value, np.ndarray)}
 
 
-State = TypeVar("State", bound=SearchState)
+StateType = TypeVar("StateType", bound=SearchState)
 
 
-class Search(Protocol[State]):
+class Search(Protocol[StateType]):
     @property
-    def state_type(self) -> type[State]: ...
+    def state_type(self) -> type[StateType]: ...
 
-    def start(self, evaluate: Evaluate, rng: Stream) -> State:
+    def start(self, evaluate: Evaluate, rng: Stream) -> StateType:
         """Make and score the first population."""
 
-    def advance(self, state: State, evaluate: Evaluate, rng: Stream) -> State:
+    def advance(self, state: StateType, evaluate: Evaluate, rng: Stream) -> StateType:
         """Go on by one generation. The old state is used up."""

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from protocol.layout import MAX_NODES, MIN_NODES
-from protocol.settings import Section, Span, Whole
+from protocol.support.settings import SettingsSection, Span, Whole
 
 MAX_GENOMES = 32_768
 
 
-class SearchSettings(Section):
+class SearchSettings(SettingsSection):
     method: Literal["islands", "paper", "distribution", "thesis"] = Field(
         "islands",
         description='For networks, "islands" races several grids, and "paper" is the 1998 GA.\n'

@@ -1,1 +1,1 @@
-"""Tasks from outside the project: a user's file, or a Gymnasium environment."""
+"""The tasks. Outside this package, only `evolver.catalogue` imports one."""

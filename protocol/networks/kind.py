@@ -59,7 +59,7 @@ class NetworkKind(NamedTuple):
     step: Callable[[Network, Reals, State, State], Any]
     has_gas: bool = True
     noisy: bool = False
-    prunable: bool = True
+    is_built_in: bool = True
     # For pictures: the name of what gas changes, and its value for (network, node, last levels).
     modulation: tuple[str, Callable[[Network, Any, Reals], Real]] | None = None
 

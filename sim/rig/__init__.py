@@ -1,1 +1,1 @@
-"""A virtual rig: a Grbl board on a pseudo-terminal and a camera on loopback. It shares no model with `sim.gantry`."""
+"""A virtual rig: a Grbl board on a pseudo-terminal and a camera on loopback. It shares no model with the simulation."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from protocol.command import HELP, run_command, to_type
-from sim.rig.dialects import DIALECTS
+from protocol.support.command import HELP, command_to_paste, run_command
+from sim.rig.board.dialects import DIALECTS
 from sim.rig.faults import FAULTS
 from sim.rig.machine import MACHINES, Machine
 
@@ -67,10 +67,10 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
     if not rig_file:
         names = (f"rig-{number}.toml" if number > 1 else "rig.toml" for number in itertools.count(1))
         free = next(name for name in names if not Path(name).exists())
-        return to_type("controller", "init", "--rig", free, "--port", port, "--camera", f"{url}/camera.mjpg")
+        return command_to_paste("controller", "init", "--rig", free, "--port", port, "--camera", f"{url}/camera.mjpg")
     if Path("best.msgpack").exists():
-        return to_type("controller", "--genome", "best.msgpack", "--rig", rig_file)
-    return to_type("controller", "check", "--rig", rig_file)
+        return command_to_paste("controller", "--genome", "best.msgpack", "--rig", rig_file)
+    return command_to_paste("controller", "check", "--rig", rig_file)
 
 
 @click.command(
@@ -114,15 +114,15 @@ def virtual_rig(
 
     import tomlkit
 
-    from protocol.outputs import check_replaceable, write_output
-    from sim.rig.rig import Rig
+    from protocol.support.outputs import check_replaceable, write_output
+    from sim.rig.rig import VirtualRig
     from sim.rig.server import serve
 
     if write_rig:
         check_replaceable(write_rig, KIND)
     if speeds:
         settings = _tuned_for(*speeds) | settings
-    rig = Rig(_build(machine, settings, changes), faults, seed)
+    rig = VirtualRig(_build(machine, settings, changes), faults, seed)
 
     def announce(port: str, url: str) -> None:
         if write_rig:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim.rig.dialects import DIALECTS
+from sim.rig.board.dialects import DIALECTS
 from sim.rig.faults import INPUTS
 from sim.rig.machine import DEGREES_PER_UNIT, STEPS_PER_TURN, SWITCH_CLEARANCE_MM, Machine
 from sim.rig.render import WHITE_LEVEL, Renderer
@@ -13,7 +13,7 @@ from sim.rig.render import WHITE_LEVEL, Renderer
 LOST_CHARACTERS = 0.03
 
 
-class Rig:
+class VirtualRig:
     def __init__(self, machine: Machine, faults: dict[str, float], seed: int) -> None:
         """`faults` gives the seconds of jogging after which each one strikes."""
         self.machine, self._waiting = machine, dict(faults)

@@ -11,15 +11,15 @@ from contextlib import suppress
 import cv2
 from aiohttp import web
 
+from sim.rig.board.firmware import STEP_S
 from sim.rig.faults import INPUTS
-from sim.rig.firmware import STEP_S
-from sim.rig.rig import Rig
+from sim.rig.rig import VirtualRig
 
 FRAME_S = 1 / 30
 JPEG_QUALITY = 85
 
 
-async def _run_board(rig: Rig, master: int) -> None:
+async def _run_board(rig: VirtualRig, master: int) -> None:
     is_open, last = False, time.monotonic()
     while "port-vanish" not in rig.faults:
         await asyncio.sleep(STEP_S / 2)
@@ -47,7 +47,7 @@ async def _run_board(rig: Rig, master: int) -> None:
 
 
 class _Camera:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: VirtualRig) -> None:
         self._rig = rig
         self._viewers: set[asyncio.Queue[bytes]] = set()
 
@@ -87,7 +87,7 @@ class _Camera:
         return response
 
 
-def _application(rig: Rig, camera: _Camera) -> web.Application:
+def _application(rig: VirtualRig, camera: _Camera) -> web.Application:
     async def truth(request: web.Request) -> web.Response:
         return web.json_response(rig.truth())
 
@@ -112,7 +112,7 @@ def _application(rig: Rig, camera: _Camera) -> web.Application:
     return application
 
 
-async def serve(rig: Rig, http_port: int, announce: Callable[[str, str], None], finished: asyncio.Event) -> None:
+async def serve(rig: VirtualRig, http_port: int, announce: Callable[[str, str], None], finished: asyncio.Event) -> None:
     """Call `announce(serial port, URL)` when ready, and run until `finished`."""
     cv2.setNumThreads(1)
     master, slave = pty.openpty()

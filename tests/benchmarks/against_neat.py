@@ -19,11 +19,11 @@ from types import SimpleNamespace
 import neat
 
 import evolver
-from evolver.evolution import Evolution
-from evolver.gathering import gather
-from evolver.tasks.task_file import TASKS
+from evolver.core.evolution import Evolution
+from evolver.settings.layers import gather
+from evolver.tasks.user_file.task_file import TASKS
 from protocol.networks.wiring import CENTRE, pixel_pitch
-from tests.support import ROOT
+from tests.support.common import ROOT
 
 MAZE = TASKS[evolver.load_task(ROOT / "docs" / "examples" / "t_maze_task.py")].module
 # NEAT can't choose pixels, so it is given three stacked pairs, the layout that evolved GasNets find.

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from controller.clock import Histogram, Ticker
-from tests.brokers import BrokerProcess
-from tests.live_rig import LiveRig
-from tests.support import built_genome
+from tests.support.brokers import BrokerProcess
+from tests.support.common import built_genome
+from tests.support.live_rig import LiveRig
 
 # Runs inside the controller's process, and notes each tick's time and the resident memory.
 PROBE = """

@@ -9,7 +9,7 @@ import numpy as np
 from protocol.genome import load_genome
 from tests.benchmarks.measuring import cost
 from tests.reference.oracle import Oracle
-from tests.support import command
+from tests.support.common import command
 
 TRIALS = 100_000
 ANYWHERE = (150, 1350), (150, 750)

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing
 
 import psutil
 
-from protocol.recording import read_recording
-from tests.brokers import BrokerProcess, Monitor, robot
-from tests.live_rig import wait_for
+from protocol.telemetry.recording import read_recording
+from tests.support.brokers import BrokerProcess, Monitor, robot
+from tests.support.live_rig import wait_for
 
 ROBOTS, HZ, TICKS_PER_TRIAL = 10, 100, 1000
 

@@ -5,14 +5,14 @@ import time
 
 import numpy as np
 
-from evolver.problem import build_problem
+from evolver.core.problem import build_problem
+from evolver.core.settings import Settings
+from evolver.search.methods.paper import RATE, STEP
 from evolver.search.mutation import Limits, first_population, mutate
-from evolver.search.paper import RATE, STEP
 from evolver.search.population import Population
-from evolver.settings import Settings
 from sim.random import fresh_trials, stream
 from tests.reference.oracle import Oracle
-from tests.support import FINDERS
+from tests.support.common import FINDERS
 
 GENOMES, TRIALS, REPEATS = 2000, 16, 5
 SETTINGS = Settings()

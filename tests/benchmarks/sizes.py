@@ -65,7 +65,7 @@ def grown(genome, nodes):
     """With random genes added, each kept if the genome still finds the triangle."""
     import numpy as np
 
-    from tests.support import scores
+    from tests.support.common import scores
 
     rng = np.random.default_rng(0)
     while len(genome.genes) < nodes:
@@ -78,9 +78,9 @@ def write_recordings(genome):
     """Ten real trials on the virtual rig, over and over."""
     import msgpack
 
-    from protocol.seals import seal
-    from tests.recorded import messages_in
-    from tests.virtual_time import Bench
+    from protocol.telemetry.seals import seal
+    from tests.support.recorded import messages_in
+    from tests.support.virtual_time import Bench
 
     status, setup, *body, last = messages_in(Bench().record(Path("ten.recording"), genome, 10))
     steps = {"trial": 10, "seq": last["ticks"]}
@@ -98,7 +98,7 @@ def write_recordings(genome):
 
 def write_inputs():
     import evolver
-    from tests.support import DATA, FINDERS
+    from tests.support.common import DATA, FINDERS
 
     for nodes in (14, 64):
         evolver.save(grown(FINDERS[0], nodes), f"{nodes}.msgpack")

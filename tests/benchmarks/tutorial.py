@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 import evolver
-from tests.support import ROOT
+from tests.support.common import ROOT
 
 
 def main(first_seed, *only):

@@ -10,7 +10,7 @@ import numpy as np
 from controller.trials import Trials
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
-from tests.virtual_time import Bench, run
+from tests.support.virtual_time import Bench, run
 
 BRISK = {120: 5000.0, 121: 5000.0, 122: 2000.0}
 

@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evolver.cli import main
-from evolver.evolution import Evolution
-from evolver.gathering import combine
+from evolver.core.evolution import Evolution
+from evolver.settings.layers import combine
 from protocol.genome import unpack_genome
-from protocol.networks.brain import Brain
-from protocol.networks.catalogue import KINDS
 from protocol.networks.kind import input_places
-from tests.support import FINDERS, random_genome, scores, traces
-from tests.virtual_time import Bench
+from protocol.networks.machinery.catalogue import KINDS
+from protocol.networks.machinery.plain import PlainNetwork
+from tests.support.common import FINDERS, random_genome, scores, traces
+from tests.support.virtual_time import Bench
 
 pytestmark = pytest.mark.parametrize("model", KINDS)
 
@@ -45,7 +45,7 @@ def same_bits(first, second):
 def test_interpreted_and_compiled_steps_give_the_same_bits(model, recipe, pruned):
     genome = make(model, **recipe)
     compiled = traces(genome, 5, pruned=pruned, trial={"ticks": 60})[-1]
-    brain = Brain(genome.kind, genome.network(pruned=pruned))
+    brain = PlainNetwork(genome.kind, genome.network(pruned=pruned))
     seeing, size = input_places(genome.kind, brain.network), compiled.outputs.shape[1]
     for inputs, outputs, levels in zip(compiled.inputs, compiled.outputs, compiled.levels, strict=True):
         state = brain.step(inputs[seeing])
@@ -81,7 +81,7 @@ def test_pruning_removes_nodes_from_ordinary_genomes(model):
 
 def test_reset_forgets_everything(model):
     genome = random_genome(np.random.default_rng(3), 30, model=model)
-    brain = Brain(genome.kind, genome.network())
+    brain = PlainNetwork(genome.kind, genome.network())
     pixels = np.random.default_rng(4).random((20, len(brain.network.sensors) + brain.noise_inputs))
     first = [list(brain.step(row).output) for row in pixels]
     brain.reset()

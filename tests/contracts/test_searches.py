@@ -6,7 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from evolver.evolution import SEARCHES
+from evolver.core.evolution import SEARCHES
 from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import stream

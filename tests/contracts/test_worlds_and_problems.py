@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from evolver.problem import build_problem
+from evolver.core.problem import build_problem
+from evolver.core.settings import Settings
 from evolver.search.mutation import first_population
-from evolver.settings import Settings
-from sim.gantry.settings import gantry_rules
-from sim.gantry.world import GANTRY
-from sim.pattern.settings import pattern_rules
-from sim.pattern.world import PATTERN
-from sim.probing import trace
+from sim.engine.probing import trace
 from sim.random import fresh_trials, stream
+from sim.worlds.gantry.settings import gantry_rules
+from sim.worlds.gantry.world import GANTRY
+from sim.worlds.pattern.settings import pattern_rules
+from sim.worlds.pattern.world import PATTERN
 
 DEFAULTS = Settings()
 WORLDS = {

@@ -1,0 +1,1 @@
+"""The parts that reports and the monitor are made of, for any task."""

@@ -1,0 +1,1 @@
+"""The MQTT broker that the monitor starts when it is given none."""

@@ -1,0 +1,1 @@
+"""Reading what robots did from a recording."""

@@ -1,0 +1,158 @@
+"""`evolver export`: a recording as CSV files, in one pass and in flat memory. It needs no robot's network."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgpack
+
+from evolver.recordings.sessions import RunSummary, Shape, warn
+from evolver.recordings.table_drafts import TableDrafts
+from evolver.support.folders import check_empty
+from protocol.support.errors import UserError
+from protocol.support.files import writing
+from protocol.support.outputs import place_new
+from protocol.telemetry.messages import SIDES, AnyMessage, Pose, Progress, Setup, Status, Tick, TrialResult
+from protocol.telemetry.recording import Warn, read_recording
+
+PER_NODE = ("pixel", "noise", "output", "gas")  # the prefixes of a tick's columns, in the order of a `Shape`
+NOT_PLAIN = {"type", "pixels", "noise", "outputs", "gases", "wheels", "genome", "targets", "nodes", "sensors"}
+
+
+@dataclass
+class _Numbered(RunSummary):
+    """A session, and its files. Each genome has columns of its own, so each session's ticks get a table."""
+
+    number: int = 0  # given by its first genome message or tick
+    tick_tables: dict[Shape, str] = field(default_factory=dict)
+
+    def table_for(self, shape: Shape) -> str:
+        """The table for ticks of this shape. A run that works as it should has only one."""
+        suffix = f"-{len(self.tick_tables) + 1}" if self.tick_tables else ""
+        return self.tick_tables.setdefault(shape, f"ticks-{self.number}{suffix}")
+
+
+def _plain_columns(message: AnyMessage) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for key, value in message.model_dump(exclude=NOT_PLAIN).items():
+        row |= {f"{key}_{part}": value[part] for part in value} if isinstance(value, dict) else {key: value}
+    return row
+
+
+def _columns_by_node(setup: Setup | None, shape: Shape) -> list[str] | None:
+    """The names of a tick's values, or None if the genome message doesn't tell whose they are."""
+    if not setup or shape != Shape.promised_by(setup, noisy=shape.noise > 0):
+        return None
+    owners = (setup.sensors, setup.nodes[: shape.noise], setup.nodes, setup.nodes)
+    return [f"{prefix}_{node}" for prefix, nodes in zip(PER_NODE, owners, strict=True) for node in nodes]
+
+
+def _columns_by_place(shape: Shape) -> list[str]:
+    return [f"{prefix}_at_{place}" for prefix, count in zip(PER_NODE, shape, strict=True) for place in range(count)]
+
+
+def _setup_columns(setup: Setup) -> dict[str, Any]:
+    row = _plain_columns(setup)
+    for side, target in zip(SIDES, setup.targets or (None, None), strict=True):
+        row |= {f"{side}_target_{part}": getattr(target, part, None) for part in Pose.model_fields}
+    return row | {"nodes": " ".join(map(str, setup.nodes)), "sensors": " ".join(map(str, setup.sensors))}
+
+
+class _Export:
+    """Sorts messages into the files of a folder."""
+
+    def __init__(self, folder: Path, tables: TableDrafts, note: Warn) -> None:
+        self._folder = folder
+        self._tables = tables
+        self._note = note
+        self._sessions: dict[tuple[str, str], _Numbered] = {}
+        self._numbered = 0
+        self._results: set[bytes] = set()
+
+    def add(self, message: AnyMessage) -> None:
+        """Give a message its row."""
+        if isinstance(message, Progress):
+            self._tables.add("progress", _plain_columns(message))
+            return
+        session = self._session_of(message)
+        session.add(message)
+        match message:
+            case Tick():
+                row = _plain_columns(message) | {"left_wheel": message.wheels[0], "right_wheel": message.wheels[1]}
+                by_node = [*message.pixels, *message.noise, *message.outputs, *message.gases]
+                self._tables.add(session.table_for(Shape.of(message)), row, by_node)
+            case Status():
+                self._tables.add("status", _plain_columns(message))
+            # A robot sends its results again whenever it reconnects, and a copy is no further trial.
+            case TrialResult() if message.pack() not in self._results:
+                self._results.add(message.pack())
+                self._tables.add("trials", _plain_columns(message))
+
+    def _session_of(self, message: AnyMessage) -> _Numbered:
+        key = (message.name, message.session)
+        if key not in self._sessions:
+            self._sessions[key] = _Numbered(*key)
+        session = self._sessions[key]
+        if not session.number and isinstance(message, Setup | Tick):
+            self._numbered += 1
+            session.number = self._numbered
+        return session
+
+    def finish(self) -> None:
+        """Write what depends on the genome messages, which may have come after the ticks."""
+        for session in self._sessions.values():
+            if session.setup:
+                self._add_setup(session, session.setup)
+            for shape, table in session.tick_tables.items():
+                columns = _columns_by_node(session.setup, shape)
+                if columns is None:
+                    self._note(f"no genome message fits {table}.csv, of {session}, so columns go by place, not by node")
+                self._tables.extend_heading(table, columns or _columns_by_place(shape))
+            for flaw in session.flaws():
+                self._note(flaw)
+        self._tables.finish()
+
+    def _add_setup(self, session: _Numbered, setup: Setup) -> None:
+        self._tables.add("sessions", {"number": session.number} | _setup_columns(setup))
+        try:
+            genome = msgpack.packb(setup.genome)
+        except ValueError as error:
+            self._note(f"the genome of {session} is left out: {error}")
+        else:
+            (self._folder / f"genome-{session.number}.msgpack").write_bytes(genome)
+
+
+def _write_files(messages: Iterable[AnyMessage], folder: Path, note: Warn) -> None:
+    with closing(TableDrafts(folder)) as tables:
+        files = _Export(folder, tables, note)
+        for message in messages:
+            files.add(message)
+        files.finish()
+
+
+def default_folder(path: Path) -> Path:
+    """Where a recording's tables go, unless the user says."""
+    return path.with_name(f"{path.stem}-csv")
+
+
+def export(path: Path, out: Path | None) -> None:
+    """Write all that a recording holds into a new or empty folder, and warn of all that it lacks."""
+    out = out or default_folder(path)
+    check_empty(out)
+    messages = read_recording(path, warn)
+    if not (first := next(messages, None)):
+        raise UserError(f"{path}: holds nothing to export")
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        # A table that was cut short would pass for a whole one, so none appears until all are done.
+        with TemporaryDirectory(prefix=".", dir=out) as drafts:
+            _write_files(chain([first], messages), Path(drafts), lambda text: warn(f"{path}: {text}"))
+            check_empty(out)  # a long export leaves time for others to write here
+            for draft in sorted(Path(drafts).iterdir()):
+                if not place_new(draft, out / draft.name):
+                    raise UserError(f"{out / draft.name} has just been written by something else; pick another --out")
+                print(f"Wrote {out / draft.name}")

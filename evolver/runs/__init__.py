@@ -1,0 +1,1 @@
+"""A run in its folder: starting it, logging it, and resuming it."""

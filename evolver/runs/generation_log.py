@@ -1,0 +1,127 @@
+"""A run's generations.csv. Users open, annotate and re-save it, so it is read by its headings, and never cut."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from evolver.runs.sheet import Line, Sheet
+from protocol.support.files import write_atomically, writing
+
+KEY = "generation"
+FITNESS_COLUMNS = ("best_fitness", "mean_fitness", "fitness_sd")
+OLD_PREFIX = "v1_"
+
+Entry: TypeAlias = Mapping[str, float | None]
+
+
+def _generations(sheet: Sheet) -> dict[int, Line]:
+    """Find each generation's line. Any other line is the user's own."""
+    found: dict[int, Line] = {}
+    for line in sheet.body:
+        generation = sheet.number(line, KEY)
+        if generation.is_integer() and any(sheet.cell(line, name) for name in sheet.columns if name != KEY):
+            found.setdefault(int(generation), line)
+    return found
+
+
+def _drop_torn_line(sheet: Sheet) -> None:
+    """Forget the start of a line that a kill or a full disk cut short. No checkpoint covers its generation."""
+    if not sheet.body or "seconds" not in sheet.columns:
+        return
+    last = sheet.body[-1]
+    is_short = len(last.cells) <= sheet.columns.index("seconds")
+    if is_short and re.fullmatch(r"[-+\d.e,;\t]+", last.text):
+        earlier = [generation for generation, line in _generations(sheet).items() if line is not last]
+        if str(max(earlier, default=-1) + 1).startswith(sheet.cell(last, KEY)):
+            sheet.lines.pop()
+
+
+def _set_old_fitness_aside(sheet: Sheet) -> None:
+    """Move what a version 1 log called fitness to columns of its own, since no mean score can be worked out from it."""
+    moving = [name for name in FITNESS_COLUMNS if name in sheet.columns and OLD_PREFIX + name not in sheet.columns]
+    sheet.add_columns([OLD_PREFIX + name for name in moving])
+    for line in _generations(sheet).values():
+        for name in moving:
+            sheet.set_cell(line, OLD_PREFIX + name, sheet.cell(line, name))
+            sheet.set_cell(line, name, "")
+
+
+def _fill_in(sheet: Sheet, line: Line, entry: Entry) -> None:
+    """Write the entry's numbers over any older ones, but not over words that a user typed."""
+    for name, value in entry.items():
+        holds_words = sheet.cell(line, name) and math.isnan(sheet.number(line, name))
+        if not holds_words:
+            sheet.set_cell(line, name, sheet.written(value))
+
+
+class GenerationLog:
+    """The log at `path`.
+
+    `has_old_fitness` says that it is of version 1, and from a search whose fitness is no mean score.
+    `as_return` turns a score into a Gymnasium return, of which version 1 had none.
+    """
+
+    def __init__(self, path: Path, has_old_fitness: bool, as_return: Callable[[float], float] | None) -> None:
+        self._path, self._has_old_fitness, self._as_return = path, has_old_fitness, as_return
+        self._layout: Sheet | None = None
+        self._last_generation = -1
+        self._stamp_when_written: tuple[int, int, int] | None = None
+
+    def _stamp(self) -> tuple[int, int, int] | None:
+        if not self._path.exists():
+            return None
+        status = self._path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def _load(self, columns: Sequence[str] = ()) -> Sheet:
+        """Read the file, and bring it up to date in memory."""
+        sheet = Sheet(self._path.read_bytes() if self._path.exists() else b"", KEY)
+        _drop_torn_line(sheet)
+        sheet.add_columns(columns)
+        if self._has_old_fitness:
+            _set_old_fitness_aside(sheet)
+        if self._as_return:
+            sheet.add_columns(["validated_return"])
+            for line in _generations(sheet).values():
+                score = sheet.number(line, "validated_score")
+                if math.isfinite(score) and not sheet.cell(line, "validated_return"):
+                    sheet.set_cell(line, "validated_return", sheet.written(round(self._as_return(score), 5)))
+        return sheet
+
+    def read(self) -> dict[str, list[float]]:
+        """Return each column in order of generation, with NaN for a cell that holds no number."""
+        sheet = self._load()
+        lines = [line for _, line in sorted(_generations(sheet).items())]
+        return {name: [sheet.number(line, name) for line in lines] for name in sheet.columns}
+
+    def add(self, entries: Mapping[int, Entry]) -> None:
+        """Record these generations. One that was redone after a kill takes the line that it had, notes and all."""
+        with writing(self._path):
+            is_as_we_left_it = self._stamp() == self._stamp_when_written
+            if self._layout and is_as_we_left_it and min(entries) > self._last_generation:
+                self._append(self._layout, entries)
+            else:
+                self._merge(entries)
+            self._stamp_when_written = self._stamp()
+
+    def _append(self, layout: Sheet, entries: Mapping[int, Entry]) -> None:
+        with self._path.open("ab") as file:
+            file.write(layout.encode([layout.new_line(entry) for entry in entries.values()]))
+            file.flush()
+            os.fsync(file.fileno())
+        self._last_generation = max(entries)
+
+    def _merge(self, entries: Mapping[int, Entry]) -> None:
+        sheet = self._load(list(entries[min(entries)]))
+        known = _generations(sheet)
+        for generation, entry in entries.items():
+            if generation in known:
+                _fill_in(sheet, known[generation], entry)
+            else:
+                sheet.lines.append(sheet.new_line(entry))
+        write_atomically(self._path.resolve(), sheet.encode(sheet.lines, whole=True))
+        self._layout, self._last_generation = sheet, max([*known, *entries])
+        self._has_old_fitness = False

@@ -1,0 +1,1 @@
+"""The built-in searches, and the parts that only they use."""

@@ -1,0 +1,1 @@
+"""From files, flags and genomes to a task that is ready to run."""

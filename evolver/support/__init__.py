@@ -1,0 +1,1 @@
+"""Limits, folders and tables, which know nothing of evolution."""

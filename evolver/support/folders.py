@@ -1,0 +1,48 @@
+"""Output folders that one command holds at a time, and that never take over someone's files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from protocol.support.errors import UserError
+from protocol.support.files import DRAFT_SUFFIX
+
+LOCK_NAME = ".gasnet-lock"
+
+
+def check_empty(folder: Path) -> None:
+    """Refuse a folder with files in it. Hidden ones, which file managers and git leave, are let be."""
+    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
+        raise UserError(f"{folder}: not empty; pick another --out")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and clear away what a killed command left half-written.
+
+    If the command is refused, the lock's file and the folder go again, provided that they are new and unused.
+    """
+    lock_path = folder / LOCK_NAME
+    is_new_folder = not folder.exists()
+    is_new_lock = not lock_path.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lock_path, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise UserError(f"{folder}: another command is running in this folder") from error
+    try:
+        for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
+            draft.unlink()
+        yield
+    except UserError:
+        with suppress(OSError):
+            if is_new_lock:
+                lock_path.unlink()
+            if is_new_folder:
+                folder.rmdir()
+        raise
+    finally:
+        lock.release()

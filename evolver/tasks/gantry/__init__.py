@@ -1,0 +1,1 @@
+"""The gantry robot of the 1998 paper, which must reach a triangle and ignore a rectangle."""

@@ -1,0 +1,1 @@
+"""Tasks from users' own Python files."""

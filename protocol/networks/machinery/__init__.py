@@ -1,0 +1,1 @@
+"""What finds, loads, prunes, checks and steps a network of any kind."""

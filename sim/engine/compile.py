@@ -1,0 +1,109 @@
+"""Turn plain functions into cached machine code."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+from filelock import FileLock
+from numba import njit
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+import sim.engine.rows  # noqa: F401  (teaches numba the vector types)
+from protocol.maths import BORROWING, PORTABLE, Function
+from protocol.support.sources import reachable_hash
+from protocol.user_code.loading import MODULE_PREFIX
+
+LONGEST_TURN_S = 60
+
+# No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOUNTED = _OPTIONS | {"_nrt": False}
+# A user's mistake should raise, as it would in Python, and not overwrite memory.
+_USERS_OPTIONS = _OPTIONS | {"error_model": "python", "boundscheck": True, "_nrt": True}
+
+
+class _ExpendableCache(FunctionCache):  # type: ignore[misc]
+    """A damaged file or a full disk costs a compile, and never the command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+def _take_turns(compiled: Any, name: str) -> None:
+    """An experiment's workers all start at once. Let one compile a kernel, while the others wait for the cache."""
+    load_or_compile = compiled.compile
+    lock_name = f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
+    lock = FileLock(Path(compiled._cache.cache_path, lock_name), timeout=LONGEST_TURN_S)
+
+    def in_turn(signature: Any) -> Any:
+        # Numba's own lock comes first, or two threads could each hold the one that the other wants.
+        with global_compiler_lock, ExitStack() as turn:
+            with suppress(OSError):  # which a time-out is too; it costs only a second compile
+                turn.enter_context(lock)
+            return load_or_compile(signature)
+
+    compiled.compile = in_turn
+
+
+def kernel(function: Function, variant: str = "") -> Function:
+    """Compile `function` on its first call, or load it from the cache. It runs without the GIL.
+
+    Numba watches only the function's own file, and would silently run the old code of an edited callee.
+    It names cache files after the function, so the name takes a hash of every source that may be called.
+    Closures of one function need a `variant` each, to keep their files apart.
+    """
+    while PORTABLE:
+        helper = PORTABLE.pop()
+        is_users = helper.__module__.startswith(MODULE_PREFIX)
+        options = _USERS_OPTIONS if is_users else _UNCOUNTED if helper in BORROWING else _OPTIONS
+        register_jitable(forceinline=True, **options)(helper)
+    function.__qualname__ = f"{function.__name__}_{variant}_{reachable_hash(function.__module__)}"
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no folder that it may write to
+        compiled._cache = _ExpendableCache(function)
+        _take_turns(compiled, function.__qualname__)
+    return cast(Function, compiled)
+
+
+def inner_loop(function: Function, variant: str) -> Function:
+    """A closure for kernels to call. It may not allocate, so it and its callees skip reference counting.
+
+    A kernel's cache key is a pickle of what it captures, which is stable only for functions that can be
+    found by name. So the closure is given a name in its module.
+    """
+    function.__qualname__ = f"{function.__name__}_{variant}"
+    setattr(sys.modules[function.__module__], function.__qualname__, function)
+    register_jitable(**_UNCOUNTED)(function)
+    return function
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, should anything have to be compiled rather than loaded."""
+    waiting = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            while waiting:
+                waiting.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,1 @@
+"""The virtual rig's motion board, in three dialects of Grbl."""

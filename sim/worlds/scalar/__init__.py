@@ -1,0 +1,1 @@
+"""The world that a user's task file becomes."""

@@ -1,0 +1,92 @@
+"""Stopping rules and intervals, on coins whose true success is known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from evolver.core.evolution import Evolution
+from evolver.core.measure import Tally
+from evolver.core.settings import Settings, StopSettings
+from evolver.core.validation import confidence_rule, paper_rule, return_rule
+from evolver.search.seam import SearchState
+from sim.random import stream
+from tests.support.common import FINDERS
+
+
+def coin(thousandths, serial=0, fitness=1.0):
+    genes = np.array([[[thousandths // 100, thousandths % 100, serial % 100, serial // 100]]], np.int8)
+    return SearchState(genes, np.array([1]), np.array([fitness]), 0)
+
+
+def toss(population, trials):
+    hundreds, rest = population.genes[0, 0, :2].astype(int)
+    draws = np.random.default_rng(int(trials[0, 0])).random(trials.shape)
+    return np.float32(draws < (100 * hundreds + rest) / 1000)
+
+
+def judge(rule, stop, coins, seed=0):
+    champion, rng = None, stream(seed)
+    for serial, thousandths in enumerate(coins):
+        champion = rule(stop, champion, coin(thousandths, serial), toss, rng)
+        if champion.solved:
+            break
+    return champion
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 10), (10, 10), (57, 60), (19_820, 20_000)])
+def test_intervals_are_clopper_pearson(successes, trials):
+    assert Tally(trials, successes).interval == pytest.approx(tuple(stats.binomtest(successes, trials).proportion_ci()))
+
+
+def test_many_tries_just_below_the_goal_rarely_pass():
+    passes = sum(judge(confidence_rule, StopSettings(), [994] * 50, seed).solved for seed in range(40))
+    assert passes <= 2
+
+
+def test_a_genome_above_the_goal_passes():
+    assert all(judge(confidence_rule, StopSettings(), [500, 900, 998], seed).solved for seed in range(20))
+
+
+def test_the_champion_is_the_best_and_not_the_latest():
+    assert judge(confidence_rule, StopSettings(), [300, 800, 960, 850, 100]).genes[0, :2].tolist() == [9, 60]
+
+
+def test_a_champion_among_many_equals_owes_little_to_luck():
+    champions = [judge(confidence_rule, StopSettings(), [940] * 300, seed) for seed in range(4)]
+    assert np.mean([champion.tally.success for champion in champions]) < 0.946
+
+
+def test_the_papers_rule_needs_a_perfect_fitness_a_streak_and_the_longer_test():
+    stop = StopSettings(rule="paper", success=0.9)
+    assert not paper_rule(stop, None, coin(1000, fitness=0.99), toss, stream(0)).solved
+    assert np.mean([judge(paper_rule, stop, [970], seed).solved for seed in range(300)]) == pytest.approx(
+        0.97**30, abs=0.08
+    )
+    nearly = judge(paper_rule, stop, [840] * 2000)
+    assert not nearly.solved
+    assert 0.8 < nearly.best_test < 0.9
+
+
+def test_reported_trials_played_no_part_in_the_run():
+    evolution = Evolution(Settings(seed=1, search={"islands": 1}), FINDERS[0], 2)
+    seen, evaluate = [], evolution.problem.evaluate
+    object.__setattr__(
+        evolution.problem,
+        "evaluate",
+        lambda genomes, trials: seen.append(trials.ravel().copy()) or evaluate(genomes, trials),
+    )
+    now = evolution.advance(evolution.advance(None))
+    during = np.concatenate(seen)
+    seen.clear()
+    genome, tally = evolution.result(now)
+    assert tally.trials == len(np.setdiff1d(np.concatenate(seen), during)) == 50_000
+    assert genome.origin["success"] == tally.success
+
+
+@pytest.mark.parametrize(("thousandths", "least", "most"), [(985, 0, 1), (1000, 100, 100)])
+def test_rare_disasters_are_not_missed_in_a_mean_return(thousandths, least, most):
+    def episodes(population, trials):
+        return np.where(toss(population, trials), 1.2, -15)  # at 98.5%, the mean is under the threshold of 1
+
+    runs = (return_rule(StopSettings(), None, coin(thousandths), episodes, stream(seed), True) for seed in range(100))
+    assert least <= sum(champion.solved for champion in runs) <= most

@@ -1,0 +1,101 @@
+"""Every command that a command suggests works when it is pasted."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import evolver as api
+from controller.cli import main as controller_main
+from evolver.cli import main as evolver_main
+from evolver.settings.layers import gather
+from tests.product.test_users_files import skip_the_survey
+from tests.support.common import FINDERS, ROOT, command
+from tests.support.live_rig import LiveRig
+from tests.support.virtual_time import Bench
+
+TINY = "search = {side = 3, islands = 1}\nstop.generations = 0\n"
+# So that a trial, and the drive to its start, are soon over.
+BRIEF = "trial.ticks = 2\nscene = {start_x_mm = 1350, start_y_mm = 800}\n"
+NETWORK = ("--network", "smooth_gas_net.py")
+
+
+@pytest.fixture
+def succeed(cli):
+    shutil.copytree(ROOT / "docs" / "examples", ".", dirs_exist_ok=True)
+
+    def call(program, *arguments):
+        code, out, errors = cli({"evolver": evolver_main, "controller": controller_main}[program], *arguments)
+        assert code == 0, out + errors
+        return out
+
+    return call
+
+
+def suggested(out):
+    return shlex.split(re.findall(r"(?:Next|If you haven't yet): +(.*)", out)[-1])
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "following"),
+    [
+        (BRIEF + "robot = {speed_mm_s = 500, turn_rad_s = 8}", ["--out=-my run's"], "controller"),
+        ("", ["--task", "t_maze_task.py", "--uncompiled"], "evaluate"),
+    ],
+    ids=["a fast robot in an odd folder", "uncompiled"],
+)
+def test_after_a_run(succeed, settings, options, following):
+    Path("tiny.toml").write_text(TINY + settings)
+    line = suggested(succeed("evolver", "run", "--config", "tiny.toml", "--seed", 1, *options))
+    assert following in line
+    succeed(*line)
+
+
+def test_a_genome_that_ticks_too_fast_for_the_controller_is_sent_to_a_report(succeed):
+    Path("tiny.toml").write_text(TINY + "seed = 1\nrobot.tick_hz = 500")
+    assert suggested(succeed("evolver", "run", "--config", "tiny.toml"))[:2] == ["evolver", "report"]
+
+
+def test_after_simplifying_a_runs_folder(succeed):
+    Path("tiny.toml").write_text(TINY + "task = 'pattern'")
+    after_run = suggested(succeed("evolver", "run", "--config", "tiny.toml", "--seed", 1, "--out", "run"))
+    assert after_run == ["evolver", "report", "run/best.msgpack"]
+    succeed(*suggested(succeed("evolver", "simplify", "run")))
+
+
+@pytest.fixture
+def own_genome(succeed):
+    genome = gather({"network": {"model": api.load_network(NETWORK[1])}}).species.with_genes(FINDERS[1].array)
+    api.save(genome, "own.msgpack")
+    return genome
+
+
+def test_gap_names_the_users_network_again(succeed, own_genome):
+    Bench().record(Path("own.recording"), own_genome, 1, ticks=100)
+    line = suggested(succeed("evolver", "gap", "own.recording", *NETWORK))
+    # In a new process, where the network is unknown until it is named.
+    assert subprocess.run(command(*line, "--generations", 0), capture_output=True).returncode == 0
+
+
+def test_from_init_to_a_trial(succeed, own_genome, tmp_path, monkeypatch):
+    with LiveRig(tmp_path) as rig:
+        assert suggested(succeed("controller", "init", "--rig", "a b.toml", "--port", rig.port, "--camera", rig.camera))
+        chosen = ["--rig", "a b.toml", "--genome", "own.msgpack", *NETWORK]
+        line = suggested(succeed("controller", "check", *chosen))
+    assert line == ["controller", "targets", *chosen]
+    line = suggested(succeed(*line))
+    assert line == ["controller", "calibrate", *chosen]
+    skip_the_survey(monkeypatch)
+    assert suggested(succeed(*line)) == ["controller", *chosen[2:], *chosen[:2]]
+    assert "Next" not in succeed("controller", "calibrate", *chosen[:2])  # there is no best.msgpack to run
+
+
+@pytest.mark.parametrize("options", [[], ["--write-rig", "virtual.toml"]], ids=["init", "check"])
+def test_after_the_virtual_rig_starts(succeed, options):
+    Path("rig.toml").touch()
+    arguments = command("sim.rig", "--exit-with-input", "--boot", 0, *options)
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as rig:
+        succeed(*suggested("".join(rig.stdout.readline() for _ in range(5))))

@@ -1,0 +1,78 @@
+"""What an earlier release wrote still opens."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from controller.last_place import PlaceFile
+from controller.rig_file import load_rig
+from evolver import load, load_task
+from tests.support.common import ROOT
+
+STORED = ROOT / "tests" / "data" / "stored"
+
+
+@pytest.fixture
+def evolver(evolver_output):
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    return evolver_output
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+@pytest.mark.parametrize(
+    "folder", ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2", "gantry-run-paper", "gantry-run-2"]
+)
+def test_a_run_resumes(evolver, folder):
+    assert load(f"{folder}/best.msgpack").task == folder.partition("-")[0]
+    evolver("run", "--resume", folder, "--generations", 3)
+    *old, new = rows(f"{folder}/generations.csv")
+    stored = rows(STORED / folder / "generations.csv")
+    kept = [{name: row.get(f"v1_{name}", row[name]) for name in stored[0]} for row in old]
+    assert (kept, new["generation"]) == (stored, "3")
+
+
+@pytest.mark.parametrize("folder", ["thermostat-run", "thermostat-run-2"])
+def test_a_run_of_a_users_task_knows_its_code(evolver, folder):
+    own = ("--task", "thermostat_task.py")
+    assert "edited" not in evolver("evaluate", folder, "--trials", 16, *own)
+    assert "3 generations" in evolver("run", "--resume", folder, "--generations", 3, *own)
+    Path(own[1]).write_text(Path(own[1]).read_text().replace("WANTED = 20.0", "WANTED = 90.0"))
+    stored = STORED / folder
+    found = json.loads(evolver("evaluate", stored, "--trials", 16, "--json", "--uncompiled", *own))
+    assert (found["edited"], found["mean_score"]) == (["thermostat_task.py"], 0)
+
+
+def test_every_genome_opens_with_its_world(evolver):
+    load_task("thermostat_task.py")
+    genomes = [load(path) for path in STORED.rglob("*.msgpack") if path.name != "checkpoint.msgpack"]
+    assert len(genomes) == 16
+    assert sorted(genome.trial["ticks"] for genome in genomes if genome.task == "gantry") == [300, 300, 300, 1000]
+
+
+@pytest.mark.parametrize("folder", ["experiment", "experiment-2"])
+def test_an_experiment_gives_its_results_again(evolver, folder):
+    Path(folder, "results.csv").unlink()
+    assert "4 done already" in evolver("experiment", "experiment.toml", "--out", folder)
+    assert rows(f"{folder}/results.csv") == rows(STORED / folder / "results.csv")
+    assert not list(Path("experiment-2").glob("*-kept.*"))  # its list of outputs is still understood
+
+
+@pytest.mark.parametrize("name", ["trial.recording", "trial-2.recording"])
+def test_a_recording_replays(evolver, name):
+    assert "bit-exact" in evolver("replay", name)
+
+
+def test_a_rigs_position_loads():
+    record = PlaceFile(STORED / "rig.toml", load_rig(STORED / "rig.toml")).read()
+    assert record.place_if_unmoved((0, 0, 0)) == (120, 45.5, -30)
+
+
+def test_a_rig_file_loads():
+    rig = load_rig(STORED / "rig.toml")
+    assert (rig.board.port, rig.axes.travel_mm, rig.camera.flip) == ("/dev/ttyUSB0", (1350, 850), True)

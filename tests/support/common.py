@@ -1,0 +1,69 @@
+"""Genomes and shortcuts that the tests and benchmarks share."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evolver.core.problem import build_problem
+from evolver.core.settings import Settings
+from evolver.search.population import Population
+from protocol.genome import load_genome
+from sim.engine.probing import trace
+from sim.random import fresh_trials, stream
+from sim.worlds.gantry.settings import gantry_rules
+from sim.worlds.gantry.world import GANTRY
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+FINDER_PATHS = [DATA / "finder-14-nodes.msgpack", DATA / "finder-18-nodes.msgpack"]
+FINDERS = [load_genome(path) for path in FINDER_PATHS]
+OSCILLATOR = load_genome(DATA / "oscillator.msgpack")
+
+# No links, no sight, no gas, a gain of 1, and a bias that keeps a motor off.
+IDLE = {"x": 50, "y": 50, "index0": 75, "bias": 0}
+
+
+def species(**network):
+    return Settings(network=network).species
+
+
+def random_genome(rng, nodes=14, **network):
+    kind = species(**network)
+    return kind.with_genes(rng.integers(0, 101, (nodes, kind.layout.width)))
+
+
+def built_genome(*nodes, **network):
+    """Each node is a dict of the variables that differ from an idle node's."""
+    kind = species(**network)
+    nodes = [*nodes, *[{}] * (5 - len(nodes))]
+    assert all(node.keys() <= {*IDLE, *kind.layout.variables} for node in nodes)
+    return kind.with_genes(np.array([[(IDLE | node).get(name, 0) for name in kind.layout.variables] for node in nodes]))
+
+
+def scores(genomes, trials, seed=0, workers=2, **settings):
+    network = genomes[0].model_dump(include={"model", "wiring", "gas"})
+    problem = build_problem(Settings(network=network, **settings), workers)
+    population = Population.of([genome.array for genome in genomes])
+    return problem.evaluate(population, fresh_trials(stream(seed), trials)[None])
+
+
+def traces(genome, trials, seed=0, pruned=False, **settings):
+    chosen = Settings(**settings)
+    rules = gantry_rules(chosen.robot, chosen.scene, chosen.trial)
+    return list(trace(genome.kind, genome.network(pruned=pruned), GANTRY, rules, fresh_trials(stream(seed), trials)))
+
+
+def command(name, *arguments):
+    return [sys.executable, "-m", name, *map(str, arguments)]
+
+
+def needs(*names):
+    """The path of a program from the system. Without it the test is skipped, except in CI, which installs it."""
+    for name in names:
+        if found := shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"):
+            return found
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")

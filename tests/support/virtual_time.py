@@ -1,0 +1,172 @@
+"""The controller wired straight to the virtual rig, on a clock that jumps. Fast, and the same every time."""
+
+import asyncio
+import selectors
+from dataclasses import replace
+
+import numpy as np
+
+from controller.arena import Arena
+from controller.camera import following
+from controller.grbl.board import Board
+from controller.grbl.waking import wake
+from controller.rig_file import VirtualRig as RigFile
+from controller.session import Devices, Session
+from controller.telemetry import Telemetry
+from controller.trials import Trials
+from protocol.support.errors import UserError
+from protocol.support.settings import overlay
+from sim.rig.machine import MACHINES
+from sim.rig.rig import VirtualRig
+from sim.rig.server import FRAME_S
+from tests.support.common import built_genome
+
+STEP_S = 0.004
+FORWARD = built_genome({"bias": 100}, {"bias": 100})
+TUNED_PLOTTER = {1: 255, 10: 19, 11: 0.5, 122: 120.0}
+
+
+class JumpingLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        self.now = 0.0
+        loop = self
+
+        class Selector(selectors.DefaultSelector):
+            def select(self, timeout=None):
+                loop.now += timeout or 0
+                return []
+
+        super().__init__(Selector())
+
+    def time(self):
+        return self.now
+
+
+def run(coroutine):
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        return runner.run(coroutine)
+
+
+class Bench:
+    """Stands in for the port, the camera and the operator."""
+
+    is_terminal = False
+    answers = None  # the operator's, in order; without them, the operator does the right thing
+    rig_path = None  # set it to have the gantry's place remembered
+
+    def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
+        self.rig = VirtualRig(replace(MACHINES[machine], **changes).with_settings(settings or {}), faults or {}, seed)
+        self.file = self.rig.rig_file("port", "http://rig")
+        del self.file["version"], self.file["targets"]["swap_url"]
+        self.frame = self.trouble = None
+        self._is_blind = True
+        self.notes = []
+        self.said, self.written, self.corrupt = [], [], lambda replies: replies
+
+    def session(self, genome, **changes):
+        self._is_blind = not genome.network().sensors.size
+        arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
+        return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
+
+    def wake(self, then=None):
+        """The board, and what it says of itself. `then` is awaited with both, while it is still connected."""
+
+        async def connect():
+            board = Board(self)
+            configuration = await wake(board, self.say)
+            if then:
+                await then(board, configuration)
+            return board, configuration
+
+        return run(connect())
+
+    def record(self, path, genome, count, changes=None, **options):
+        session = self.session(genome, **(changes or {}))
+        telemetry = Telemetry("rig", genome, session.arena, self.say)
+        telemetry.record(path)
+        telemetry.begin()
+        run(session.run(Trials(genome, count, 1, watchers=[telemetry], **options).run))
+        telemetry.close("finished")
+        return path
+
+    def listen(self, on_data, on_fault):
+        loop = asyncio.get_running_loop()
+
+        def step():
+            if replies := self.rig.advance(STEP_S):
+                on_data(self.corrupt(replies))
+            loop.call_later(STEP_S, step)
+
+        def deliver(image):
+            self.frame = following(self.frame, image, loop.time())
+
+        def expose():
+            if (image := self._picture()) is not None:
+                loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
+            loop.call_later(FRAME_S, expose)
+
+        self.frame = None
+        self.rig.firmware.port_opened()
+        step()
+        expose()
+
+    def _picture(self):
+        """Rendering takes half of a test's time, and for a genome with no pixels any changing picture will do."""
+        if self._is_blind:
+            return np.full((120, 160), round(asyncio.get_running_loop().time() / FRAME_S) % 256, np.uint8)
+        return self.rig.frame(self.rig.place, FRAME_S)
+
+    def write(self, data):
+        self.written.append(data)
+        self.rig.firmware.receive(data)
+
+    def close(self):
+        pass
+
+    def say(self, text):
+        self.said.append(text)
+
+    show = say
+
+    async def ask(self, question):
+        self.said.append(question)
+        if self.answers is not None:
+            if not self.answers:
+                raise UserError("the input has ended")
+            return self.answers.pop(0)
+        if "Put the triangle" in question:
+            self.rig.renderer.triangle_side = "left" if "left" in question else "right"
+            return ""
+        for name, value in zip(("x", "y", "turn"), self.rig.place, strict=True):
+            if abs(value) > 0.5:
+                return f"{name} {-round(value)}"
+        return "zero"
+
+
+def drive(bench, genome, count=1, seed=1, changes=None, **options):
+    trials = Trials(genome, count, seed, **options)
+    run(bench.session(genome, **(changes or {})).run(trials.run))
+    return trials.report(judged=True)
+
+
+def jogs(bench):
+    return [data.decode() for data in bench.written if data.startswith(b"$J")]
+
+
+def interrupted(bench, genome, after_mm, act):
+    """Call `act(session)` once the gantry has gone so far. Returns the error, and the distance from then on."""
+    session, marks = bench.session(genome), []
+
+    async def scenario():
+        running = asyncio.create_task(session.run(Trials(genome, 1, 2).run))
+        while bench.rig.firmware.carriage.odometer_mm < after_mm:
+            assert not running.done()
+            await asyncio.sleep(0.001)
+        marks.append(bench.rig.firmware.carriage.odometer_mm)
+        act(session)
+        [error] = await asyncio.gather(running, return_exceptions=True)
+        await asyncio.sleep(3)
+        return error
+
+    error = run(scenario())
+    return error, bench.rig.firmware.carriage.odometer_mm - marks[0]
