@@ -10,7 +10,7 @@ from controller.arena import Arena
 from controller.camera import following
 from controller.grbl.board import Board
 from controller.grbl.waking import wake
-from controller.rig_file import VirtualRig as RigFile
+from controller.rig_file import Rig as RigFile
 from controller.session import Devices, Session
 from controller.telemetry import Telemetry
 from controller.trials import Trials
