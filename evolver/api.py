@@ -1,36 +1,40 @@
-"""The toolkit from Python. Every name here is also `evolver.NAME`, and the commands are layers over the same code."""
+"""The toolkit from Python. Every function here, and `Brain`, is also `evolver.NAME`. The commands use the same code.
+
+They all raise `UserError`, with one line that names the cause, for anything that the caller can put right.
+"""
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from evolver.core.evolution import Evolution, Row, SearchType
+from evolver import catalogue
+from evolver.core.evolution import Ending, Row, SearchType
 from evolver.core.measure import Tally
-from evolver.core.problem import build_problem
 from evolver.core.settings import Settings
-from evolver.experiments.executors import dask_cluster, local_processes
+from evolver.core.task import Task
 from evolver.experiments.plan import find_plan, load_plan
+from evolver.experiments.pool import dask_cluster, local_processes
 from evolver.experiments.runner import run_missing
 from evolver.experiments.store import Store
-from evolver.runs.folder import RunFolder
-from evolver.runs.runner import carry_on
-from evolver.settings.given_genome import load_any_genome, load_subject
-from evolver.settings.layers import combine, read_settings
+from evolver.runs.folder import new_run_folder
+from evolver.runs.genomes import load_any_genome, load_in_world
+from evolver.runs.runner import Runner
+from evolver.settings.layers import Config, task_from
 from evolver.support.folders import check_empty, locked
 from evolver.support.limits import MAX_TRIALS, MAX_WORKERS, available_cores
-from evolver.tasks.crayfish.pond import Pond
-from evolver.tasks.gym import environment as gym
-from evolver.tasks.user_file import task_file
 from protocol.genome import Genome, is_genome_file
 from protocol.networks.machinery import user_kind
 from protocol.networks.machinery.plain import PlainNetwork
 from protocol.networks.machinery.soundness import is_finite
+from protocol.networks.wiring import IMAGE
 from protocol.support.errors import UserError
 from protocol.support.outputs import write_setting_aside
 from protocol.user_code.loading import Source
@@ -41,37 +45,49 @@ if TYPE_CHECKING:
     from evolver.experiments.results import Results
 
 PathLike: TypeAlias = str | os.PathLike[str]
-# Laid out like a settings file, such as {"robot": {"delay_ticks": 0}}; or such a file's path.
-Config: TypeAlias = dict[str, Any] | PathLike | None
 
 
-def _whole(name: str, value: int | None, most: int) -> int | None:
+def _checked_count(name: str, value: int | None, most: int) -> int | None:
     if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
         raise UserError(f"{name} should be a whole number from 1 to {most:,}, not {value!r}")
     return value
 
 
 def _workers(asked: int | None) -> int:
-    return _whole("workers", asked, MAX_WORKERS) or available_cores()
+    return _checked_count("workers", asked, MAX_WORKERS) or available_cores()
 
 
 def load_task(path: PathLike, *, uncompiled: bool = False) -> str:
-    """Run a task's file, and return the name by which settings and genomes know it."""
-    return task_file.load_task(Source.read(Path(path)), uncompiled)
+    """Run a task's Python file, and return the name by which `evolve`, settings and genomes know it.
+
+    The name is the file's, without `.py`. Loading the file again replaces the task. With `uncompiled`, the task runs
+    in plain Python, where a debugger can follow it.
+    """
+    return catalogue.load_task(Source.read(Path(path)), uncompiled)
 
 
 def load_network(path: PathLike) -> str:
-    """Run a network's file, and return the name by which settings and genomes know it."""
+    """Run a network's Python file, and return the name by which `evolve`, settings and genomes know it.
+
+    The name is the file's, without `.py`. Loading the file again replaces the network.
+    """
     return user_kind.load_network(Source.read(Path(path)))
 
 
 def load(path: PathLike) -> Genome:
-    """Read a genome, a run folder's best, or a crayfish's structure from CSV. No code is run."""
+    """Read a genome from its file, from a run's folder, or from a table of a behaviour network's structure.
+
+    No code is run. A genome with a network of your own can be read once `load_network` has been called.
+    """
     return load_any_genome(Path(path))
 
 
 def save(genome: Genome, path: PathLike) -> None:
-    """Write a genome. It replaces an earlier `save`, keeps any other genome as NAME-kept, and refuses other files."""
+    """Write a genome's file.
+
+    It replaces a file from an earlier `save`. Any other genome there is kept as NAME-kept, and a file that is no
+    genome is refused.
+    """
     path = Path(path)
     if path.exists() and not is_genome_file(path):
         raise UserError(f"{path} exists, and is not a genome; name another file")
@@ -80,11 +96,13 @@ def save(genome: Genome, path: PathLike) -> None:
 
 @dataclass(frozen=True)
 class Run:
-    genome: Genome
-    tally: Tally  # in fresh trials
-    solved: bool
-    history: list[Row]
-    settings: Settings
+    """What `evolve` returns."""
+
+    genome: Genome  # the best by validation
+    tally: Tally  # of that genome, in fresh trials; it has `success`, `mean_score` and their intervals
+    solved: bool  # whether the run met its goal, rather than a limit
+    history: list[Row]  # one for each generation
+    settings: Settings  # in full, with the seed
 
 
 def evolve(
@@ -98,35 +116,42 @@ def evolve(
     out: PathLike | None = None,
     workers: int | None = None,
 ) -> Run:
-    """Evolve a genome. `search` is a class of your own. With `out`, it also writes a run folder there."""
-    given = {"task": task, "seed": seed, "network": network and {"model": network}}
-    flags = {key: value for key, value in given.items() if value is not None}
-    settings = combine(*read_settings(config), flags, ancestor).seeded()
-    evolution, history = Evolution(settings, ancestor, _workers(workers), search), []
-    if out is None:
-        for now in evolution.generations():
-            history.append(evolution.summarise(now))
-        return Run(*evolution.result(now), now.champion.solved, history, settings)
-    if search:
+    """Evolve a genome until the task's goal is met or a limit is reached, and return it with its history.
+
+    Args:
+        task: The name of a built-in task, or one that `load_task` returned.
+        network: The name of a built-in kind of network, or one that `load_network` returned.
+        seed: The same seed gives the same genome. By default it is drawn at random.
+        config: A settings file's path, or a dict laid out like one. The three arguments above override it.
+        ancestor: A genome to start from. Its task, network and world become the defaults.
+        search: A search class of your own, in place of the one that the settings name.
+        out: A new or empty folder in which to keep the run, as `evolver run` does. By default nothing is written.
+        workers: The number of cores to use, which has no effect on the result. By default all are used.
+    """
+    if search and out is not None:
         raise UserError("a run folder can't record a search of your own; leave out `out`")
-    folder = RunFolder(Path(out))
-    with folder.begun(settings, ancestor):
-        folder.record_versions()
-        now = carry_on(evolution, folder, [lambda row, seconds: history.append(row)], lambda: False).snapshot
-        genome, tally = evolution.result(now)
-        folder.save_best(genome, print)
-    return Run(genome, tally, now.champion.solved, history, settings)
+    given = {"task": task, "seed": seed, "network": {"model": network} if network else None}
+    flags = {key: value for key, value in given.items() if value is not None}
+    chosen = task_from(config, flags, ancestor).ready_to_run()
+    cores = _workers(workers)
+    history: list[Row] = []
+    with nullcontext() if out is None else new_run_folder(Path(out), chosen, ancestor) as folder:
+        runner = Runner(chosen, ancestor, cores, folder, search)
+        result = runner.run([lambda row, seconds: history.append(row)], print)
+    return Run(result.genome, result.tally, result.ending is Ending.SOLVED, history, chosen.settings)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    genome: str
+    """What `evaluate` returns. Printing it gives what the command prints."""
+
+    genome: str  # its id
     task: str
     seed: int
     trials: int
     successes: int
-    success: float
-    interval: tuple[float, float]
+    success: float  # from 0 to 1
+    interval: tuple[float, float]  # of the success, at 95%
     mean_score: float
     score_interval: tuple[float, float]
     world: dict[str, Any]  # the settings of the world that differ from the defaults
@@ -146,31 +171,29 @@ def evaluate(
     config: Config = None,
     workers: int | None = None,
 ) -> Evaluation:
-    """Measure a genome in fresh trials, in the world that it was evolved for unless `config` changes it."""
-    genome, settings, world = load_subject(genome, config)
-    problem, rng = build_problem(settings, _workers(workers)), stream(seed, "evaluate")
-    count = _whole("trials", trials, MAX_TRIALS) or problem.evaluation_trials
-    count, details, remark = count if problem.noisy else 1, {}, ""
-    if isinstance(problem.evaluate, Pond):
-        tally, details["mean_steps"], won = problem.evaluate.measure(genome.array, count, rng)
-        remark = f" It lived {details['mean_steps']:,.0f} steps on average, and to the end in {won}."
-    else:
-        tally = won = problem.measure(genome.array, count, rng)
-        details = {"gas": bool(settings.species.gas)} | (
-            {"mean_return": problem.as_return(tally.mean_score)} if problem.as_return else {}
-        )
-    switched = "" if settings.species.gas == genome.gas else f", gas switched {'off' if genome.gas else 'on'}"
-    text = f"Genome {genome}, on the {problem.summary}{switched}:\n{problem.describe(tally)}.{remark}"
+    """Measure a genome in fresh trials, in the world that it was evolved for.
+
+    Args:
+        genome: A genome, or any path that `load` takes.
+        trials: How many to run. The default depends on the task's speed. A task with no randomness always runs one.
+        seed: It chooses the trials.
+        config: Changes to the world, as a settings file's path or a dict laid out like one.
+        workers: The number of cores to use. By default all are used.
+    """
+    loaded, task, world = load_in_world(genome, config)
+    problem = task.problem(_workers(workers))
+    count = _checked_count("trials", trials, MAX_TRIALS) or problem.evaluation_trials
+    scores, successes, details, text = task.assess(loaded, problem, count, stream(seed, "evaluate"))
     return Evaluation(
-        genome=genome.id,
-        task=settings.task,
+        genome=loaded.id,
+        task=task.settings.task,
         seed=seed,
-        trials=tally.trials,
-        successes=won.successes,
-        success=won.success,
-        interval=won.interval if problem.noisy else (won.success, won.success),
-        mean_score=tally.mean_score,
-        score_interval=tally.score_interval,
+        trials=scores.trials,
+        successes=successes.successes,
+        success=successes.success,
+        interval=successes.interval if problem.noisy else (successes.success, successes.success),
+        mean_score=scores.mean_score,
+        score_interval=scores.score_interval,
         world=world.unusual,
         edited=world.edited,
         details=details,
@@ -182,36 +205,57 @@ class Brain:
     """A genome's network, to step in plain Python. It gives the same bits as it did in evolution."""
 
     def __init__(self, genome: Genome, seed: int = 0) -> None:
+        """Decode a genome. `seed` is for a kind of network that takes noise.
+
+        A network of your own is refused if its file has been edited since the genome was evolved.
+        """
         if genome.behaviours:
             raise UserError("a behaviour network is stepped by protocol.networks.inhibition.step")
         genome.check_network_is_unedited()
-        self._genome, self._plan, self._rng = genome, genome.plan, np.random.default_rng(seed)
-        self._brain = PlainNetwork(genome.kind, genome.network())
+        self._task_name = genome.task
+        self._plan = genome.plan
+        self._network = PlainNetwork(genome.kind, genome.network())
+        self._rng = np.random.default_rng(seed)
 
     def reset(self) -> None:
-        self._brain.reset()
+        """Forget all that has happened, to begin a new trial."""
+        self._network.reset()
 
-    def step(self, inputs: Any) -> list[float]:
-        """From the task's inputs to its outputs. For the gantry, from a 40 × 40 image in 0..1 to the four motors."""
-        values, sensors = np.asarray(inputs), self._brain.network.sensors
-        if values.shape != (expected := (40, 40) if self._plan.camera else (self._plan.channels,)):
+    def step(self, inputs: ArrayLike) -> list[float]:
+        """Take one step on the task's inputs, and return its outputs.
+
+        A robot with a camera takes a 40 × 40 image with values from 0 to 1, and gives its four motors.
+        """
+        values = np.asarray(inputs)
+        expected = (IMAGE, IMAGE) if self._plan.camera else (self._plan.channels,)
+        if values.shape != expected:
             raise UserError(f"expected inputs of shape {expected}, not {values.shape}")
         if not is_finite(values):
             raise UserError("the inputs should be finite in float32, not NaN or infinity")
-        sensed = [values[(sensor.row, sensor.column) if self._plan.camera else sensor.channel] for sensor in sensors]
-        state = self._brain.step([*sensed, *self._rng.uniform(-1, 1, self._brain.noise_inputs)])
+        sensors = self._network.network.sensors
+        if self._plan.camera:
+            sensed = [values[sensor.row, sensor.column] for sensor in sensors]
+        else:
+            sensed = [values[sensor.channel] for sensor in sensors]
+        noise = self._rng.uniform(-1, 1, self._network.noise_inputs)
+        state = self._network.step([*sensed, *noise])
         return [float(output) for output in state.output[: self._plan.outputs]]
 
     def act(self, observation: Any) -> Any:
-        """From a Gymnasium observation to an action."""
-        task = gym.gym_task(self._genome.task)
-        return task.action([self.step(task.inputs(observation)) for _ in range(gym.THINKING)][-1])
+        """Return the action for an environment's observation, in the forms that the environment itself uses."""
+        return self._task.act(self.step, observation)
+
+    @cached_property
+    def _task(self) -> Task:
+        return catalogue.configure({"task": self._task_name}, "the genome")
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """What `experiment` returns. It shows its tables in a notebook."""
+
     folder: Path
-    results: "Results"
+    results: "Results"  # its `outcomes` has each condition's finished runs
     tables: str  # as Markdown
     failures: dict[tuple[str, int], str]  # why, for each condition and repeat that failed
 
@@ -228,29 +272,46 @@ def experiment(
     scheduler: str | None = None,
     tell: Callable[[str], None] = print,
 ) -> Experiment:
-    """Run, or go on with, a plan's file or a built-in plan."""
-    path, workers = find_plan(os.fspath(plan)), _workers(workers)
+    """Carry out those of a plan's runs that its folder lacks, and compare the conditions.
+
+    The runs go to new processes, so a script should call this under `if __name__ == "__main__":`.
+
+    Args:
+        plan: A plan's file, or the name of a built-in plan.
+        out: The experiment's folder. By default it is experiments/NAME.
+        repeats: The number of runs in each condition, in place of the plan's.
+        workers: The number of runs at a time on this computer. By default there is one for each core.
+        scheduler: The address of a Dask cluster on which to run instead.
+        tell: It is called with each line of progress.
+    """
+    path = find_plan(os.fspath(plan))
+    cores = _workers(workers)
     asked = load_plan(path, repeats)
-    settings, store = asked.resolve(path), Store(Path(out or Path("experiments", path.stem)))
+    tasks = asked.tasks(path)
+    store = Store(Path(out) if out else Path("experiments", path.stem))
     if not store.manifest_path.exists():
         check_empty(store.path)
+    open_executor = partial(dask_cluster, scheduler, tell) if scheduler else partial(local_processes, cores)
     with locked(store.path):
-        asked = store.adopt(asked, settings)
-        done = len(settings) * asked.repeats - len(store.pending(asked))
-        tell(f"{store.path}: {len(settings)} conditions × {asked.repeats} repeats, {done} done already.")
-        executor = partial(dask_cluster, scheduler, tell) if scheduler else partial(local_processes, workers)
-        failures = run_missing(store, asked, settings, executor, tell)
+        failures = run_missing(store, asked, tasks, open_executor, tell)
 
+        # SciPy's statistics are slow to load.
         from evolver.experiments.results import Results
-        from evolver.tasks.crayfish.study import Study
+        from evolver.experiments.tables import save_results
 
         results = Results.load(store)
-        tables = results.save(store, Study(store, results, workers).tables(), tell) if results.outcomes else ""
+        tables = save_results(results, cores, tell) if results.outcomes else ""
     return Experiment(store.path, results, tables, failures)
 
 
 def figures(subject: Genome | PathLike, *, config: Config = None, workers: int | None = None) -> "dict[str, Picture]":
-    """The figures of a report on a genome, run, experiment or recording, by name."""
+    """Return the figures of a report, by name. Each has `save(path)`, and a matplotlib `figure`.
+
+    Args:
+        subject: A genome, or the path of a genome, a run, an experiment or a recording.
+        config: Changes to a genome's world, as for `evaluate`.
+        workers: The number of cores to use. By default all are used.
+    """
     from evolver.report.build import build_report
 
     sections = build_report(subject, config, _workers(workers)).sections

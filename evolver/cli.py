@@ -14,7 +14,8 @@ PORT = click.IntRange(0, 65535)
 SEED = click.IntRange(0, MAX_SEED)
 
 
-def _given(**flags: Any) -> dict[str, Any]:
+def _given(**flags: object) -> dict[str, Any]:
+    """Return those of the flags that the user gave."""
     return {name: value for name, value in flags.items() if value not in (None, {})}
 
 
@@ -26,7 +27,7 @@ def _task(context: click.Context, option: click.Parameter, task: str | None) -> 
     """These options are the only way, short of the Python API, that a task's file gets run."""
     if not (task and task.endswith(".py")):
         return task
-    from evolver.tasks.user_file.task_file import load_task
+    from evolver.catalogue import load_task
     from protocol.user_code.loading import Source
 
     return load_task(Source.read(Path(task)), context.meta.get("uncompiled", False))
@@ -38,14 +39,25 @@ def _task_files(context: click.Context, option: click.Parameter, paths: tuple[Pa
             raise click.BadParameter(f"{path} is not a Python file; a built-in task needs no naming here")
 
 
+class _TaskOption(click.Option):
+    """Its help lists the catalogue, which is too slow to load before it is needed."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        from evolver.catalogue import BUILT_IN, DEFAULT_TASK
+
+        names = ", ".join(task_type.name for task_type in BUILT_IN)
+        self.help = f"{names}, or your own FILE.py. Default: {DEFAULT_TASK}."
+        return super().get_help_record(ctx)
+
+
 config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
 preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the published GA.")
 name_option = click.option("--name", metavar="NAME", help="Only this robot.")
 task_option = click.option(
     "--task",
+    cls=_TaskOption,
     callback=_task,
     metavar="TASK",
-    help="gantry (the default), pattern, crayfish, gym:ID, or your own FILE.py.",
 )
 task_files = click.option(
     "--task",
@@ -92,27 +104,40 @@ def evolver() -> None:
 @click.option("--mqtt", metavar="URL", help="Publish progress, to mqtt://HOST:PORT or mqtts://.")
 @network_files
 @uncompiled_option
-def run(resume: Path | None, generations: int | None, workers: int, mqtt: str | None, **fresh: Any) -> int:
+def run(
+    seed: int | None,
+    out: Path | None,
+    config: Path | None,
+    preset: str | None,
+    task: str | None,
+    generations: int | None,
+    workers: int,
+    ancestor: Path | None,
+    resume: Path | None,
+    mqtt: str | None,
+) -> int:
     """Evolve a genome, and save it as best.msgpack."""
     from evolver.commands import run as command
     from protocol.telemetry.broker import parse_broker
 
-    flags = _given(seed=fresh["seed"], preset=fresh["preset"], task=fresh["task"], stop=_given(generations=generations))
-    means = command.Means(workers, parse_broker(mqtt) if mqtt else None)
+    flags = _given(seed=seed, preset=preset, task=task, stop=_given(generations=generations))
+    broker = parse_broker(mqtt) if mqtt else None
     if resume is None:
         if networks := click.get_current_context().meta.get("networks"):
             flags["network"] = {"model": networks[-1]}
-        return command.start(fresh["out"], fresh["config"], fresh["ancestor"], flags, means)
-    for name in _given(**fresh).keys() - {"task"}:  # which may name the run's own file
-        flag = "from" if name == "ancestor" else name
-        raise click.UsageError(f"--{flag} can't go with --resume: a run keeps the settings that it began with")
-    return command.resume(resume, flags, means)
+        return command.start(out, config, ancestor, flags, workers, broker)
+    # --task is allowed, since it may name the run's own file.
+    only_for_new_runs = {"--seed": seed, "--out": out, "--config": config, "--preset": preset, "--from": ancestor}
+    for flag, value in only_for_new_runs.items():
+        if value is not None:
+            raise click.UsageError(f"{flag} can't go with --resume: a run keeps the settings that it began with")
+    return command.resume(resume, flags, workers, broker)
 
 
 @evolver.command()
 @click.argument("genome", type=PATH)
 @click.option(
-    "--trials", type=click.IntRange(1, MAX_TRIALS), metavar="N", help="Default: 20,000, or 100 for Gymnasium."
+    "--trials", type=click.IntRange(1, MAX_TRIALS), metavar="N", help="Default: 20,000, or 100 for a task in Python."
 )
 @click.option("--seed", type=SEED, default=0, metavar="N", help="Chooses the trials. Default: 0.")
 @workers_option
@@ -127,7 +152,7 @@ def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: 
     GENOME is a genome's file or a run's folder. The world is the one that it was evolved for, unless --config
     changes it.
     """
-    from evolver.commands import evaluate as command
+    from evolver.commands import through_api as command
 
     command.evaluate(genome, config, trials, seed, workers, as_json)
 
@@ -137,9 +162,10 @@ def evaluate(genome: Path, trials: int | None, seed: int, workers: int, config: 
 @task_option
 def defaults(preset: str | None, task: str | None) -> None:
     """Print every setting with its default, as TOML to edit."""
-    from evolver.settings.layers import gather
+    from evolver.settings.layers import task_from
 
-    click.echo(gather(flags=_given(preset=preset, task=task)).as_toml().encode(), nl=False)
+    settings = task_from(flags=_given(preset=preset, task=task)).settings
+    click.echo(settings.as_toml().encode(), nl=False)
 
 
 @evolver.command()
@@ -188,7 +214,7 @@ def experiment(plan: str, out: Path | None, repeats: int | None, workers: int, s
 
     PLAN is a TOML file, or one of paper, networks, searches, harsher and thesis. The same command resumes.
     """
-    from evolver.commands import experiment as command
+    from evolver.commands import through_api as command
 
     return command.experiment(plan, out, repeats, workers, scheduler)
 
@@ -240,4 +266,5 @@ def export(recording: Path, out: Path | None) -> None:
 
 
 def main() -> None:
+    """Run the command that the process was started with."""
     run_command(evolver, "evolver")

@@ -1,1 +1,1 @@
-"""Taking a genome apart: what matters in it, how it steers, and where it fails."""
+"""Taking a network apart, in any compiled world: what matters in it, and what it can do without."""

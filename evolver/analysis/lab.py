@@ -1,93 +1,109 @@
 """One genome in its world, with the means to run it edited, or under other rules."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evolver.core.problem import build_problem, world_of
-from evolver.core.settings import Settings
+from evolver.core.task import Task
 from evolver.search.seam import Scores
-from evolver.tasks.user_file.guarded import attempt, find_fault, uncompiled
-from evolver.tasks.user_file.task_file import TASKS
 from protocol.genome import Genome
+from protocol.maths import Records
 from protocol.networks.kind import Network
 from protocol.trace import Trace
 from protocol.user_code.loading import compiled_from, file_names
 from protocol.user_code.watchdog import watched
 from sim.engine.lanes import WIDTH
 from sim.engine.probing import draws_of, network_scorer, trace
+from sim.engine.world import World
 from sim.random import Trials, fresh_trials, stream
 
-LOT = 1024  # trials of a user's code at a time, so that slow code is not taken for stuck
+LARGEST_BATCH = 1024  # trials of a user's code at a time, so that slow code is not taken for stuck
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
+
+
+class Case(NamedTuple):
+    """A network, perhaps edited, and the rules of the world to run it under."""
+
+    network: Network
+    rules: Records
 
 
 class Lab:
-    """Every analysis draws the same trials, so that differences are paired."""
+    """Runs one genome for analyses. They all draw the same trials, so that differences are paired."""
 
-    def __init__(self, genome: Genome, settings: Settings, workers: int) -> None:
-        self.genome, self.settings, self._workers = settings.species.with_genes(genome.array), settings, workers
-        self.problem = build_problem(settings, workers)
-        self.world, self.rules = world_of(settings)
+    def __init__(self, task: Task, genome: Genome, world: World, rules: Records, workers: int) -> None:
+        """Put the genome's genes into the task's own species, whose settings may differ from the genome's."""
+        self.task = task
+        self.genome = task.species.with_genes(genome.array)
         self.network = self.genome.network()
-        self._sources = [source for source in settings.sources if source]
+        self.problem = task.problem(workers)
+        self.world = world
+        self.rules = rules
+        self._workers = workers
+        self._sources = list(task.own_files.values())
+        self._scorer = network_scorer(self.genome.kind, world)
 
     def trials(self, count: int) -> Trials:
-        return fresh_trials(stream(0, "analysis"), count if self.problem.noisy else 1)
+        """Return the first of the trials that analyses use."""
+        return fresh_trials(stream(0, "analysis"), self.problem.trials_for(count))
 
-    def scores(self, cases: Sequence[tuple[Network, Any]], count: int) -> Scores:
-        """A row for each network and its rules."""
-        scorer, plan, trials = network_scorer(self.genome.kind, self.world), self.genome.plan, self.trials(count)
+    def usual_scores(self, count: int) -> Scores:
+        """Return the scores of the network as it is, in the world as it is."""
+        scores: Scores = self.scores([Case(self.network, self.rules)], count)[0]
+        return scores
+
+    def scores(self, cases: Sequence[Case], count: int) -> Scores:
+        """Return a row of scores for each case, in the same `count` trials."""
+        trials = self.trials(count)
         if self._sources:
-            return np.array([self._guarded_scores(network, rules, trials) for network, rules in cases])
+            return np.array([self.watched_scores(network, rules, trials) for network, rules in cases])
+        plan = self.genome.plan
         with ThreadPoolExecutor(self._workers) as pool:
-            return np.array(list(pool.map(lambda case: scorer(case[0], plan, case[1], trials), cases)))
+            rows = pool.map(lambda case: self._scorer(case.network, plan, case.rules, trials), cases)
+            return np.array(list(rows))
 
     def traces(self, trials: Trials) -> Iterator[Trace]:
+        """Yield each of these trials, tick by tick."""
         run = partial(trace, self.genome.kind, self.network, self.world, self.rules)
         if not self._sources:
             yield from run(trials)
             return
         for first in range(0, len(trials), WIDTH):
-            lot = trials[first : first + WIDTH]
-            self._guarded_scores(self.network, self.rules, lot)  # a fault shows here, with its line
-            yield from self._watched(partial(list, run(lot)))
+            batch = trials[first : first + WIDTH]
+            self.watched_scores(self.network, self.rules, batch)  # a fault shows here, with its line
+            yield from self._watched(partial(list, run(batch)))
 
-    def draws(self, trials: Trials) -> dict[str, Any]:
+    def draws(self, trials: Trials) -> dict[str, NDArray[np.float32]]:
+        """Return what the world draws at random for each of these trials, by name."""
         job = partial(draws_of, self.genome.kind, self.network, self.world, self.rules, trials)
         return self._watched(job) if self._sources else job()
 
-    def _watched(self, job: Callable[[], Result]) -> Result:
-        with compiled_from(*self._sources):
-            return watched([job], file_names(self._sources))[0]
-
-    def _watched_scores(self, network: Network, rules: Any, trials: Trials) -> Scores:
-        scorer, plan = network_scorer(self.genome.kind, self.world), self.genome.plan
+    def watched_scores(self, network: Network, rules: Records, trials: Trials) -> Scores:
+        """Return the scores of one network, where a user's code takes part and may never return."""
+        plan = self.genome.plan
         scores = np.empty(len(trials), np.float32)
-        size = min(LOT, WIDTH * -(-len(trials) // (WIDTH * self._workers)))
-        firsts = iter(range(0, len(trials), size))
+        vectors_per_worker = math.ceil(len(trials) / (WIDTH * self._workers))
+        batch_size = min(LARGEST_BATCH, WIDTH * vectors_per_worker)
+        unclaimed = iter(range(0, len(trials), batch_size))
 
-        def score_lots() -> None:
-            for first in firsts:
-                scores[first : first + size] = scorer(network, plan, rules, trials[first : first + size])
+        def score_batches() -> None:
+            for first in unclaimed:
+                batch = slice(first, first + batch_size)
+                scores[batch] = self._scorer(network, plan, rules, trials[batch])
 
-        jobs = [score_lots] * min(self._workers, length_hint(firsts))
+        jobs = [score_batches] * min(self._workers, length_hint(unclaimed))
         with compiled_from(*self._sources):
-            watched(jobs, file_names(self._sources), progress=partial(length_hint, firsts))
+            watched(jobs, file_names(self._sources), progress=partial(length_hint, unclaimed))
         return scores
 
-    def _guarded_scores(self, network: Network, rules: Any, trials: Trials) -> Scores:
-        """The scores of one network, where the user's code may fail or never return."""
-        compiled = partial(self._watched_scores, network, rules)
-        task = TASKS.get(self.settings.task)
-        if not task:
-            return compiled(trials)
-        scores = attempt(partial(compiled, trials))
-        if scores is None:
-            find_fault(task, compiled, partial(uncompiled(self.genome, task).score_network, network), trials)
-        return scores
+    def _watched(self, job: Callable[[], Answer]) -> Answer:
+        with compiled_from(*self._sources):
+            [answer] = watched([job], file_names(self._sources))
+        return answer

@@ -2,28 +2,39 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evolver.analysis.lab import Lab
+from evolver.analysis.lab import Case, Lab
 from evolver.analysis.losses import Loss, losses
 from evolver.core.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
+from protocol.genome import Genome
 from protocol.networks.kind import Network, NetworkKind
+from protocol.networks.machinery.parts import connections, emits_gas
 from protocol.networks.machinery.plain import PlainNetwork
 from protocol.networks.nodes import NEVER
 from protocol.support.errors import UserError
 
-MOST_TRIALS, LEAST_TRIALS, EDGE_TRIALS = 4096, 256, 2e7  # a large network gets fewer trials for each of its many parts
+# A large network gets fewer trials for each of its many parts.
+MOST_TRIALS = 4096
+LEAST_TRIALS = 256
+WORK_BUDGET = 2e7  # in trials of one link
+LINKS_PER_NODE = 4  # stepping a node costs about as much as this many links
 MATTERS_FROM = 0.01  # of what the intact network achieves, so that a poor one's parts can matter too
-PARTS = ("node", "link", "pixel", "emitter", "gas")
 ALL_GAS = "all gas"
+
+PartKind: TypeAlias = Literal["node", "link", "pixel", "emitter", "gas"]  # a numbered input counts as a pixel
+PARTS: tuple[PartKind, ...] = get_args(PartKind)
 
 
 class Lesion(NamedTuple):
-    part: str
+    """What it costs to switch off one part."""
+
+    part: PartKind
     name: str
-    node: int | None
+    node: int | None  # that the part belongs to, if it belongs to just one
     losses: dict[Measure, Loss]
 
     @property
@@ -33,53 +44,66 @@ class Lesion(NamedTuple):
 
 
 class Lesions(NamedTuple):
+    """Every lesion of one network."""
+
     trials: int
     each: list[Lesion]  # the costliest first
     measures: tuple[Measure, ...]  # that are worth showing, with the most telling first
 
-    def that_matter(self, part: str) -> list[Lesion]:
+    def that_matter(self, part: PartKind) -> list[Lesion]:
+        """Return those of one kind that surely cost something."""
         return [lesion for lesion in self.each if lesion.part == part and lesion.matters]
+
+    def nodes_that_matter(self, part: PartKind) -> list[int]:
+        """Return the nodes that those belong to, in order."""
+        return sorted(lesion.node for lesion in self.that_matter(part) if lesion.node is not None)
 
     @property
     def all_gas(self) -> Lesion | None:
-        """None if no gas can reach an output."""
+        """The lesion of every gas at once. It is None if no gas can reach an output."""
         return next((lesion for lesion in self.each if lesion.name == ALL_GAS), None)
 
     @property
     def needs_gas(self) -> bool:
+        """Whether the network surely does worse without any gas."""
         return bool(self.all_gas and self.all_gas.matters)
 
 
-def _edited(network: Network, table: str, rows: Any, **values: Any) -> Network:
+class _Edit(NamedTuple):
+    part: PartKind
+    name: str
+    node: int | None
+    network: Network
+
+
+def _edited(network: Network, table: str, rows: int | slice | NDArray[np.bool_], **values: float) -> Network:
     records = getattr(network, table).copy()
     for field, value in values.items():
         records[field][rows] = value
     return network._replace(**{table: records})
 
 
-def _edits(network: Network, has_gas: bool, sense: str) -> Iterator[tuple[str, str, int | None, Network]]:
-    """Nodes that pruning removed can't matter, and aren't tried."""
+def _edits(genome: Genome, network: Network) -> Iterator[_Edit]:
+    """Yield the network with each part switched off. Nodes that pruning removed can't matter, and aren't tried."""
+    sense = "pixel" if genome.plan.camera else "input"
+    emits = emits_gas(genome.kind, network)
+    all_connections = connections(genome.kind, network)
     for row, node in enumerate(network.nodes):
         place = int(node.id)
-        yield "node", f"node {place}", place, _edited(network, "nodes", row, fires=False, trigger=NEVER)
+        yield _Edit("node", f"node {place}", place, _edited(network, "nodes", row, fires=False, trigger=NEVER))
         if node.sees:
-            yield "pixel", f"{sense} of {place}", place, _edited(network, "nodes", row, sees=False)
-        if node.trigger and has_gas:
-            yield "emitter", f"gas from {place}", place, _edited(network, "nodes", row, trigger=NEVER)
-        for link in range(node.links_start, node.links_end):
-            yield "link", f"link {network.links[link].source}→{place}", None, _edited(network, "links", link, weight=0)
-        for veto in range(node.spans[0], node.spans[node.gases]) if not has_gas else ():
-            yield (
-                "link",
-                f"veto {network.clouds[veto].source}→{place}",
-                None,
-                _edited(network, "clouds", veto, weight=0),
-            )
-    emits = (network.nodes["trigger"] != NEVER) & has_gas
-    for gas in np.unique(network.nodes["gas"][emits]):
-        yield "gas", f"gas {gas + 1}", None, _edited(network, "nodes", network.nodes["gas"] == gas, trigger=NEVER)
+            yield _Edit("pixel", f"{sense} of {place}", place, _edited(network, "nodes", row, sees=False))
+        if emits[row]:
+            yield _Edit("emitter", f"gas from {place}", place, _edited(network, "nodes", row, trigger=NEVER))
+        for connection in all_connections:
+            if connection.target == place:
+                name = f"{'veto' if connection.is_veto else 'link'} {connection.source}→{place}"
+                yield _Edit("link", name, None, _edited(network, connection.table, connection.row, weight=0))
+    gases = network.nodes["gas"]
+    for gas in np.unique(gases[emits]):
+        yield _Edit("gas", f"gas {gas + 1}", None, _edited(network, "nodes", gases == gas, trigger=NEVER))
     if emits.any():
-        yield "gas", ALL_GAS, None, _edited(network, "nodes", emits, trigger=NEVER)
+        yield _Edit("gas", ALL_GAS, None, _edited(network, "nodes", emits, trigger=NEVER))
 
 
 def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
@@ -90,8 +114,8 @@ def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
 
 def _check_nodes_can_be_switched_off(kind: NetworkKind, network: Network) -> None:
     """Under a user's step that pays no heed to a lesion, every node would seem not to matter."""
-    brain = PlainNetwork(kind, _edited(network, "nodes", slice(None), fires=False, trigger=NEVER))
-    state = brain.step([1.0] * (len(network.sensors) + brain.noise_inputs))
+    all_off = PlainNetwork(kind, _edited(network, "nodes", slice(None), fires=False, trigger=NEVER))
+    state = all_off.step([1.0] * (len(network.sensors) + all_off.noise_inputs))
     if any(state.output) or any(state.level):
         raise UserError(
             f"{kind.name}.py: for a report's lesions, step must skip a node whose `fires` is false, "
@@ -99,21 +123,24 @@ def _check_nodes_can_be_switched_off(kind: NetworkKind, network: Network) -> Non
         )
 
 
-def lesion(lab: Lab, parts: tuple[str, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
-    network = lab.network
-    _check_nodes_can_be_switched_off(lab.genome.kind, network)
-    edits = [
-        edit
-        for edit in _edits(network, lab.genome.kind.has_gas, "pixel" if lab.genome.plan.camera else "input")
-        if edit[0] in parts
-    ]
-    work = max(len(edits), 1) * (len(network.links) + len(network.clouds) + 4 * len(network.nodes))
-    count = int(np.clip(2 ** math.ceil(math.log2(EDGE_TRIALS / work)), LEAST_TRIALS, most_trials))
-    scores = lab.scores([(case, lab.rules) for case in (network, *(edit[3] for edit in edits))], count)
-    intact, *damaged = scores
+def _affordable_trials(network: Network, edits: int, most_trials: int) -> int:
+    work_per_trial = len(network.links) + len(network.clouds) + LINKS_PER_NODE * len(network.nodes)
+    affordable = WORK_BUDGET / (max(edits, 1) * work_per_trial)
+    power_of_two = 2 ** math.ceil(math.log2(affordable))
+    return int(np.clip(power_of_two, LEAST_TRIALS, most_trials))
+
+
+def lesion(lab: Lab, parts: tuple[PartKind, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
+    """Switch off each part of these kinds in turn, and compare the result with the intact network's."""
+    _check_nodes_can_be_switched_off(lab.genome.kind, lab.network)
+    edits = [edit for edit in _edits(lab.genome, lab.network) if edit.part in parts]
+    count = _affordable_trials(lab.network, len(edits), most_trials)
+    intact = lab.usual_scores(count)
+    damaged = lab.scores([Case(edit.network, lab.rules) for edit in edits], count)
     each = [
-        Lesion(part, name, node, losses(intact, results, lab.problem.noisy))
-        for (part, name, node, _), results in zip(edits, damaged, strict=True)
+        Lesion(edit.part, edit.name, edit.node, losses(intact, scores, lab.problem.noisy))
+        for edit, scores in zip(edits, damaged, strict=True)
     ]
     measures = _measures(Tally.of(intact), lab.problem.noisy)
-    return Lesions(len(intact), sorted(each, key=lambda one: -one.losses[measures[0]].cost), measures)
+    each.sort(key=lambda found: -found.losses[measures[0]].cost)
+    return Lesions(len(intact), each, measures)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evolver.core.intervals import Scale
 from evolver.core.measure import SCORE, SUCCESS, Measure
@@ -18,13 +19,13 @@ class Loss(NamedTuple):
     before: float
 
 
+def _loss(before: NDArray[Any], after: NDArray[Any], scale: Scale) -> Loss:
+    differences = np.subtract(before, after, dtype=np.float64)
+    cost = scale.estimate(len(differences), float(differences.mean()), float(differences.var()))
+    return Loss(cost.mean, cost.low, cost.high, before=float(np.mean(before, dtype=np.float64)))
+
+
 def losses(before: Scores, after: Scores, is_random: bool) -> dict[Measure, Loss]:
     """Compare scores in 0..1, trial by trial."""
     scale = Scale(-1.0, 1.0, is_random)
-    results: dict[Measure, tuple[Any, Any]] = {SUCCESS: (before >= 1, after >= 1), SCORE: (before, after)}
-    found = {}
-    for measure, (old, new) in results.items():
-        differences = np.subtract(old, new, dtype=np.float64)
-        estimate = scale.estimate(len(differences), float(differences.mean()), float(differences.var()))
-        found[measure] = Loss(*estimate, before=float(np.mean(old, dtype=np.float64)))
-    return found
+    return {SUCCESS: _loss(before >= 1, after >= 1, scale), SCORE: _loss(before, after, scale)}

@@ -22,7 +22,8 @@ from protocol.telemetry.link import Link
 from protocol.telemetry.messages import ROOT
 from protocol.telemetry.recording import Recorder
 
-RECORDINGS, USUAL_PORT = Path("recordings"), 8765
+RECORDINGS = Path("recordings")
+USUAL_PORT = 8765
 
 
 def _say(text: str) -> None:
@@ -39,7 +40,8 @@ async def _monitor(
     url: str | None, out: Path | None, port: int | None, broker_port: int | None
 ) -> tuple[Path, list[RobotCard]]:
     """Return the recording, and the runs whose Stop was not confirmed."""
-    given, finished = parse_broker(url) if url else None, asyncio.Event()
+    given = parse_broker(url) if url else None
+    finished = asyncio.Event()
     port = free_port(port, USUAL_PORT, "--port")
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, finished.set)
@@ -73,7 +75,8 @@ def monitor(url: str | None, out: Path | None, port: int | None, broker_port: in
     """Record and show telemetry until a signal ends it."""
     recording, unconfirmed = asyncio.run(_monitor(url, out, port, broker_port))
     # Trying the recording takes seconds, and word of a robot that may be moving can't wait for that.
-    if following := export_command(recording) if unconfirmed else next_command(recording, _say):
+    following = export_command(recording) if unconfirmed else next_command(recording, _say)
+    if following:
         _say(f"Next: {following}")
     if unconfirmed:
         runs = ", ".join(f"{robot.name!r} (run {robot.session})" for robot in unconfirmed)

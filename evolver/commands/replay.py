@@ -5,44 +5,56 @@ from pathlib import Path
 import numpy as np
 
 from evolver.commands.progress import compile_notice
-from evolver.recordings.runs import PlayableRun, load_playable_runs
+from evolver.recordings.runs import load_playable_runs
+from protocol.genome import Genome
 from protocol.motion import wheels
 from protocol.trace import Trace
 from sim.engine.playback import play_back
 
 
-def _first_difference(flight: PlayableRun, trace: Trace) -> str | None:
-    outputs, levels = play_back(flight.genome.kind, flight.genome.network(), trace)
+def _first_difference(genome: Genome, trace: Trace) -> str | None:
+    """Describe the earliest value that replays with other bits, if there is one."""
+    outputs, levels = play_back(genome.kind, genome.network(), trace)
     recorded_wheels = np.column_stack([trace.body["left"], trace.body["right"]])
+    replayed_wheels = np.array([wheels(row) for row in outputs], np.float32)
     comparisons = {
         "node {}'s output": (trace.outputs, outputs),
         "node {}'s gas": (trace.levels, levels),
-        "wheel {}": (recorded_wheels, np.array([wheels(row) for row in outputs], np.float32)),
+        "wheel {}": (recorded_wheels, replayed_wheels),
     }
-    differences = [
-        (
-            row,
-            order,
-            f"{what.format(column)} was {recorded[row, column]:.9g}, but replays as {replayed[row, column]:.9g}",
-        )
-        for order, (what, (recorded, replayed)) in enumerate(comparisons.items())
-        for row, column in np.argwhere(recorded.view(np.uint32) != replayed.view(np.uint32))[:1]
-    ]
-    if not differences:
+    first_by_row: dict[int, str] = {}
+    for what, (recorded, replayed) in comparisons.items():
+        differing = np.argwhere(recorded.view(np.uint32) != replayed.view(np.uint32))
+        if len(differing):
+            row, column = differing[0]
+            text = f"{what.format(column)} was {recorded[row, column]:.9g}, but replays as {replayed[row, column]:.9g}"
+            first_by_row.setdefault(row, text)
+    if not first_by_row:
         return None
-    row, _, text = min(differences)
-    return f"first differs at tick {trace.body['step'][row]:.0f} ({trace.body['seconds'][row]:.2f} s): {text}"
+    row = min(first_by_row)
+    return (
+        f"first differs at tick {trace.body['step'][row]:.0f} ({trace.body['seconds'][row]:.2f} s): {first_by_row[row]}"
+    )
+
+
+def _trial_line(trace: Trace, difference: str | None) -> str:
+    steps = trace.body["step"]
+    line = difference or f"all {len(steps):,} ticks are bit-exact"
+    lost = int(steps[-1]) + 1 - len(steps)
+    if lost > 0:
+        line += f" ({lost:,} more were lost, and the replay picks up after them)"
+    return line
 
 
 def replay(path: Path, name: str | None) -> int:
-    exact = True
+    """Say of each recorded trial whether it replays bit for bit. Return 0 if all do, and otherwise 1."""
+    exit_code = 0
     with compile_notice():
-        for flight in load_playable_runs(path, name):
-            print(f"Robot {flight.setup.name!r}, genome {flight.genome.id}:")
-            for trial, trace in flight.traces():
-                difference, steps = _first_difference(flight, trace), trace.body["step"]
-                lost = int(steps[-1]) + 1 - len(steps)
-                gap = f" ({lost:,} more were lost, and the replay picks up after them)" if lost > 0 else ""
-                print(f"  trial {trial}: {difference or f'all {len(steps):,} ticks are bit-exact'}{gap}")
-                exact &= not difference
-    return 0 if exact else 1
+        for run in load_playable_runs(path, name):
+            print(f"Robot {run.setup.name!r}, genome {run.genome.id}:")
+            for trial, trace in run.traces():
+                difference = _first_difference(run.genome, trace)
+                print(f"  trial {trial}: {_trial_line(trace, difference)}")
+                if difference:
+                    exit_code = 1
+    return exit_code

@@ -3,21 +3,27 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evolver.core.measure import COMMON_SUCCESS, Tally, measure
 from evolver.core.settings import StopSettings
 from evolver.search.seam import Evaluate, SearchState
+from protocol.networks.kind import Genes
 from sim.random import Stream
 
+# A challenger is tried in heats: batches of trials, after each of which it may be dropped.
 FIRST_HEAT = 32
+SCORE_HEATS = (128, 384, 1536)
+EPISODE_HEATS = (4, 12, 32)
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
-RECOUNT, LONGEST_RECOUNT = 8, 40_000  # times the trials of its race, and in all
-SCORE_HEATS, EPISODE_HEATS, EPISODES = (128, 384, 1536), (4, 12, 32), 100
-PAPER_STREAK, PAPER_TRIALS = 30, 512
+RECOUNT = 8  # a challenger that wins is measured again, in this many times the trials of its heats
+LONGEST_RECOUNT = 40_000
+EPISODES = 100  # an environment's threshold is for the mean return of this many
+PAPER_STREAK = 30
+PAPER_TRIALS = 512
 ONE_SIDED_95 = 1.645  # standard errors
 
 
@@ -25,7 +31,7 @@ ONE_SIDED_95 = 1.645  # standard errors
 class Champion:
     """The best genome by validation so far."""
 
-    genes: NDArray[np.int8]
+    genes: Genes
     tally: Tally
     tests: int = 0  # stopping tests taken in this run, by any champion
     solved: bool = False
@@ -36,8 +42,30 @@ class Champion:
 StoppingRule: TypeAlias = Callable[[StopSettings, Champion | None, SearchState, Evaluate, Stream], Champion]
 
 
+def rule_for_success(stop: StopSettings, *, score_counts: bool) -> StoppingRule:
+    """Return the rule that the settings name, for a task whose trials succeed or fail by chance.
+
+    Without `score_counts`, the score is only a guide towards success, and does no more than break ties.
+    """
+    rule = paper_rule if stop.rule == "paper" else confidence_rule
+    return partial(rule, score_counts=score_counts)
+
+
+def goal_of(stop: StopSettings) -> str:
+    """Say what has been shown when that rule stops a run."""
+    level = f"{100 * stop.success:g}%"
+    if stop.rule == "paper":
+        return f"{PAPER_STREAK} fresh trials in a row succeeded, and {level} of {PAPER_TRIALS} more"
+    return f"fresh trials show at least {level} with {100 * stop.confidence:g}% confidence"
+
+
+def _leader(state: SearchState) -> Genes:
+    return state.population.member(state.leader)
+
+
 def _enough_trials(stop: StopSettings) -> int:
-    return round(2 * FAILURES_TO_RANK / min(1 - stop.success, 0.01))
+    allowed_failures = min(1 - stop.success, 0.01)
+    return round(2 * FAILURES_TO_RANK / allowed_failures)
 
 
 def _success_bar(stop: StopSettings, score_counts: bool) -> float:
@@ -56,21 +84,29 @@ def _outranks(tally: Tally, champion: Champion, bar: float) -> bool:
     return _rank(tally, bar) > _rank(champion.tally, bar)
 
 
-def _race(
+def _has_fallen_behind(tally: Tally, champion: Champion, bar: float) -> bool:
+    success_to_beat = champion.tally.success
+    allowed_failures = math.ceil(tally.trials * (1 - success_to_beat))
+    return success_to_beat >= bar and tally.failures > allowed_failures
+
+
+def _challenge(
     stop: StopSettings, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream, bar: float
 ) -> Champion:
-    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind."""
-    genes, tally = state.population.member(state.leader), Tally()
+    """Try the search's leader in heats of doubling length, and drop it as soon as it falls behind the champion."""
+    genes = _leader(state)
     if champion and np.array_equal(genes, champion.genes):
         return champion
+    tally = Tally()
     while tally.failures < FAILURES_TO_RANK and tally.trials < _enough_trials(stop):
         tally += measure(evaluate, genes, max(tally.trials, FIRST_HEAT), rng)
-        to_beat = champion.tally.success if champion else 0.0
-        if champion and to_beat >= bar and tally.failures > math.ceil(tally.trials * (1 - to_beat)):
+        if champion and _has_fallen_behind(tally, champion, bar):
             return champion
-    if champion and not _outranks(tally, champion, bar):
-        return champion
-    return replace(champion, genes=genes, tally=tally) if champion else Champion(genes, tally)
+    if not champion:
+        return Champion(genes, tally)
+    if _outranks(tally, champion, bar):
+        return replace(champion, genes=genes, tally=tally)
+    return champion
 
 
 def confidence_rule(
@@ -81,23 +117,25 @@ def confidence_rule(
     rng: Stream,
     score_counts: bool = True,
 ) -> Champion:
-    """The winner of a race is measured afresh, since among thousands of challengers the winner is mostly lucky.
+    """Measure a winning challenger afresh, since among thousands of challengers the winner is mostly lucky.
 
     If it is promising, that is its stopping test. Test k may wrongly pass with 1/(k(k + 1)) of the allowed
     risk. Those shares add up to 1, so the stated confidence holds however many genomes try.
-
-    Without `score_counts`, the score is only a guide towards success, and does no more than break ties.
     """
     bar = _success_bar(stop, score_counts)
-    winner, risk = _race(stop, champion, state, evaluate, rng, bar), 1 - stop.confidence
+    winner = _challenge(stop, champion, state, evaluate, rng, bar)
     if winner is champion:
         return winner
-    is_test = winner.tally.at_least(risk) >= stop.success
-    tests, most = winner.tests + is_test, _enough_trials(stop)
-    tally = measure(
-        evaluate, winner.genes, most if is_test else min(RECOUNT * winner.tally.trials, most, LONGEST_RECOUNT), rng
-    )
-    solved = is_test and tally.at_least(risk / (tests * (tests + 1))) >= stop.success
+    risk = 1 - stop.confidence
+    if winner.tally.at_least(risk) >= stop.success:
+        tests = winner.tests + 1
+        tally = measure(evaluate, winner.genes, _enough_trials(stop), rng)
+        solved = tally.at_least(risk / (tests * (tests + 1))) >= stop.success
+    else:
+        tests = winner.tests
+        recount = min(RECOUNT * winner.tally.trials, _enough_trials(stop), LONGEST_RECOUNT)
+        tally = measure(evaluate, winner.genes, recount, rng)
+        solved = False
     if champion and not (solved or _outranks(tally, champion, bar)):
         return replace(champion, tests=tests)
     return Champion(winner.genes, tally, tests, solved)
@@ -111,24 +149,25 @@ def paper_rule(
     rng: Stream,
     score_counts: bool = True,
 ) -> Champion:
-    """The paper's streak, and then a longer test so that repeated tries can't pass by luck."""
+    """Ask for the paper's streak, and then for a longer test, so that repeated tries can't pass by luck."""
     best_test = champion.best_test if champion else 0.0
     if state.fitness[state.leader] >= 1:
-        genes = state.population.member(state.leader)
-        if not measure(evaluate, genes, PAPER_STREAK, rng).failures:
+        genes = _leader(state)
+        streak = measure(evaluate, genes, PAPER_STREAK, rng)
+        if not streak.failures:
             test = measure(evaluate, genes, PAPER_TRIALS, rng)
             best_test = max(best_test, test.success)
             if test.success >= stop.success:
                 return Champion(genes, test, solved=True, best_test=best_test)
-    winner = _race(stop, champion, state, evaluate, rng, _success_bar(stop, score_counts))
+    winner = _challenge(stop, champion, state, evaluate, rng, _success_bar(stop, score_counts))
     return replace(winner, best_test=best_test)
 
 
 def exact_rule(
     stop: StopSettings, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
 ) -> Champion:
-    """For a world with no randomness, where one trial says everything."""
-    genes = state.population.member(state.leader)
+    """Judge by one trial, in a world with no randomness."""
+    genes = _leader(state)
     tally = measure(evaluate, genes, 1, rng)
     if champion and tally.mean_score <= champion.tally.mean_score:
         return champion
@@ -143,14 +182,16 @@ def score_rule(
     rng: Stream,
     heats: tuple[int, ...] = SCORE_HEATS,
 ) -> Champion:
-    """For a task with no success, only a mean score. The leader is dropped once it looks worse than the champion."""
-    genes, tally = state.population.member(state.leader), Tally()
+    """Judge by the mean score, in a task with no success. The leader is dropped once it looks the worse."""
+    genes = _leader(state)
     if champion and np.array_equal(genes, champion.genes):
         return champion
+    tally = Tally()
     for count in heats:
         tally += measure(evaluate, genes, count, rng)
-        benefit = tally.standard_error * (count != heats[-1])
-        if champion and tally.mean_score + benefit < champion.tally.mean_score:
+        is_last_heat = count == heats[-1]
+        benefit_of_doubt = 0.0 if is_last_heat else tally.standard_error
+        if champion and tally.mean_score + benefit_of_doubt < champion.tally.mean_score:
             return champion
     return Champion(genes, tally)
 
@@ -163,7 +204,7 @@ def return_rule(
     rng: Stream,
     has_threshold: bool,
 ) -> Champion:
-    """For slow episodes, whose threshold is a mean score of 1 over 100 of them.
+    """Judge by slow episodes, whose threshold is a mean score of 1 over 100 of them.
 
     A promising new champion takes one fresh test. It is ten times that long, since 100 often miss a rare disaster.
     """
@@ -180,6 +221,6 @@ def return_rule(
 def last_leader_rule(
     stop: StopSettings, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
 ) -> Champion:
-    """The thesis's result is simply the best member of the last generation."""
-    genes = state.population.member(state.leader)
+    """Take the best member of the last generation, as the thesis does."""
+    genes = _leader(state)
     return Champion(genes, measure(evaluate, genes, SCORE_HEATS[0], rng))

@@ -2,16 +2,23 @@
 
 import io
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from protocol.support.outputs import write_output
 
-INK, FAINT, LINE = "#1c2430", "#5b6675", "#d5dae1"
-BLUE, VERMILION = "#0072b2", "#d55e00"
+INK = "#1c2430"
+FAINT = "#5b6675"
+LINE = "#d5dae1"
+SHADE = "#d3d9e0"
+BLUE = "#0072b2"
+VERMILION = "#d55e00"
 GASES = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 SERIES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 DASHES = ("-", "--", "-.", ":")  # so that colour is never the only cue
@@ -32,21 +39,36 @@ STYLE: Any = {
 }
 
 
-def house_style() -> Any:
+def house_style() -> AbstractContextManager[None]:
+    """Return the context in which figures are made and saved."""
     return matplotlib.rc_context(STYLE)
 
 
 def new_figure(width: float, height: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, Any]:
+    """Return a figure, sized in inches, and its axes or grid of axes. `options` are those of `subplots`."""
     figure = Figure((width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
 
+def show_whole_numbers(axis: Axis, ticks: int = 5) -> None:
+    """Mark an axis with about this many whole numbers, written out in full."""
+    axis.set_major_locator(MaxNLocator(ticks, integer=True))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """Return the colour and dashes for one of several lines."""
+    return {"color": SERIES[index % len(SERIES)], "linestyle": DASHES[index % len(DASHES)]}
+
+
 class Picture(NamedTuple):
+    """One figure of a report. It shows itself in a notebook."""
+
     name: str
     caption: str
     figure: Figure
 
-    def _as(self, extension: str) -> bytes:
+    def _rendered(self, extension: str) -> bytes:
         buffer = io.BytesIO()
         with house_style():
             self.figure.savefig(buffer, format=extension)
@@ -54,11 +76,12 @@ class Picture(NamedTuple):
         return buffer.getvalue()
 
     def files(self) -> dict[str, bytes]:
-        return {extension: self._as(extension) for extension in FORMATS}
+        """Return the figure in each format, by the format's extension."""
+        return {extension: self._rendered(extension) for extension in FORMATS}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the figure in the format that the path ends in. It replaces only an unedited figure of ours."""
-        write_output(Path(path), self._as(Path(path).suffix.removeprefix(".")), FIGURE)
+        write_output(Path(path), self._rendered(Path(path).suffix.removeprefix(".")), FIGURE)
 
     def _repr_png_(self) -> bytes:
-        return self._as("png")
+        return self._rendered("png")

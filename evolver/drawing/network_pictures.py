@@ -1,90 +1,110 @@
-"""The paper's figures, for any genome."""
+"""The paper's figures of a network, for any genome."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.collections import LineCollection
+from matplotlib.colors import Colormap
+from numpy.typing import NDArray
 
-from evolver.drawing.canvas import BLUE, INK, VERMILION, WIDTH, Picture, new_figure
-from evolver.drawing.geometry import arena_geometry, target_layout
-from evolver.drawing.painting import SIGNED, network_legend, paint_arena, paint_network, paint_pixels
-from evolver.tasks.gantry.replay import ReplayedTrial
+from evolver.drawing.canvas import WIDTH, Picture, new_figure
+from evolver.drawing.geometry import CROWDED_FROM, Geometry
+from evolver.drawing.painting import SIGNED, network_legend, paint_network, paint_pixels
 from protocol.genome import Genome
-from protocol.networks.kind import Network
+from protocol.networks.kind import Network, NetworkKind
 from protocol.networks.machinery.plain import PlainNetwork
+from protocol.networks.nodes import NEVER
 from protocol.trace import Trace
 
-PINS, MOST_COLUMNS = 60, 600
+MOST_TICKS = 600
+MOST_NODE_LABELS = 24
 
 
-def network_picture(geometry: dict[str, Any]) -> Picture:
-    side = 4.8 if len(geometry["nodes"]) <= 32 else WIDTH
+def network_picture(geometry: Geometry) -> Picture:
+    """Draw a network's wiring and the reach of its gases."""
+    side = 4.8 if len(geometry["nodes"]) < CROWDED_FROM else WIDTH
     figure, axes = new_figure(side, side + 0.6)
     paint_network(axes, geometry)
     figure.legend(handles=network_legend(geometry), loc="outside lower center", ncols=3, fontsize=8)
-    return Picture(
-        "network", "The nodes that can reach an output, on their plane. Any that overlap are nudged apart.", figure
-    )
+    caption = "The nodes that can reach an output, on their plane. Any that overlap are nudged apart."
+    return Picture("network", caption, figure)
 
 
-def pixels_picture(geometry: dict[str, Any]) -> Picture:
+def pixels_picture(geometry: Geometry) -> Picture:
+    """Draw where a network with a camera looks."""
     figure, axes = new_figure(4.0, 4.0)
     paint_pixels(axes, geometry)
     return Picture("pixels", "The pixels in use on the camera's disc, numbered by the node that reads each.", figure)
 
 
-def pins_picture(genome: Genome, episodes: Sequence[ReplayedTrial]) -> Picture:
-    rows = -(-len(episodes) // 2)
-    figure, grid = new_figure(WIDTH, 2.65 * rows + 0.3, rows, 2, sharex=True, sharey=True, squeeze=False)
-    geometry = arena_geometry(genome, None)
-    for axes, episode in zip(grid.flat, episodes, strict=False):
-        paint_arena(axes, geometry, target_layout(genome, *episode.targets) if episode.targets else None)
-        x, y, heading = episode.poses[:: -(-len(episode.poses) // PINS)].T
-        heads, tails = (
-            np.column_stack([x, y]),
-            np.column_stack([np.cos(heading), np.sin(heading)]) * geometry["size"][0] / 25,
-        )
-        axes.add_collection(LineCollection(list(np.stack([heads, heads + tails], axis=1)), colors=BLUE, linewidths=0.5))
-        axes.plot(x, y, "o", color=INK, markersize=1.5)
-        axes.plot(x[0], y[0], "s", color=VERMILION, markersize=4)
-        axes.set_title(episode.label)
-        axes.label_outer()
-    for axes in grid.flat[len(episodes) :]:
-        axes.set_visible(False)
-    return Picture(
-        "pins", "Pin traces. A head is the robot's centre, and its tail points ahead. The square is the start.", figure
-    )
+class _Map(NamedTuple):
+    """One quantity of some nodes, over time."""
+
+    label: str
+    nodes: NDArray[Any]
+    values: NDArray[Any]  # [tick, node]
+    colours: Colormap | str
+    low: float
+    high: float
+
+
+def _input_map(genome: Genome, network: Network, trace: Trace) -> _Map:
+    nodes = network.sensors["node"]
+    sensed = trace.inputs[:MOST_TICKS, nodes]
+    if genome.plan.camera:
+        return _Map("pixel", nodes, sensed, "gray", 0, 1)
+    reach = float(np.ceil(np.abs(sensed).max(initial=1)))
+    return _Map("input", nodes, sensed, SIGNED, -reach, reach)
+
+
+def _modulation_map(kind: NetworkKind, network: Network, trace: Trace) -> _Map:
+    assert kind.modulation
+    name, value_at = kind.modulation
+    plain = PlainNetwork(kind, network).network
+    firing = [node for node in plain.nodes if node.fires]
+    # Each tick is modulated by the gas of the one before.
+    levels = trace.levels[:MOST_TICKS]
+    earlier_levels = np.vstack([np.zeros_like(levels[:1]), levels[:-1]])
+    values = np.array([[value_at(plain, node, row) for node in firing] for row in earlier_levels])
+    nodes = np.array([node.id for node in firing])
+    if name == "gain":
+        return _Map(name, nodes, values, SIGNED, -4, 4)
+    return _Map(name, nodes, values, "cividis", 0, 10)
+
+
+def _maps(genome: Genome, network: Network, trace: Trace) -> list[_Map]:
+    kind = genome.kind
+    firing = network.nodes["id"][network.nodes["fires"]]
+    triggered = network.nodes["id"][network.nodes["trigger"] != NEVER]
+    maps = [
+        _input_map(genome, network, trace),
+        _Map("output", firing, trace.outputs[:MOST_TICKS, firing], SIGNED, -1, 1),
+    ]
+    if kind.modulation:
+        maps.append(_modulation_map(kind, network, trace))
+    level_name = "gas level" if kind.has_gas else "veto"
+    maps.append(_Map(level_name, triggered, trace.levels[:MOST_TICKS, triggered], "Greens", 0, 1))
+    return [one for one in maps if len(one.nodes)]
 
 
 def activity_picture(genome: Genome, network: Network, trace: Trace, tick_s: float | None) -> Picture:
-    """Maps rather than lines, which stay legible for any number of nodes."""
-    kind, nodes, ticks = genome.kind, network.nodes, min(len(trace.outputs), MOST_COLUMNS)
-    firing, emitting, seeing = nodes["id"][nodes["fires"]], nodes["id"][nodes["trigger"] > 0], network.sensors["node"]
-    sensed = trace.inputs[:ticks, seeing]
-    reach = float(np.ceil(np.abs(sensed).max(initial=1)))
-    panels: list[tuple[str, Any, Any, Any, tuple[float, float]]] = [
-        ("pixel", seeing, sensed, "gray", (0, 1))
-        if genome.plan.camera
-        else ("input", seeing, sensed, SIGNED, (-reach, reach)),
-        ("output", firing, trace.outputs[:ticks, firing], SIGNED, (-1, 1)),
-    ]
-    if kind.modulation:
-        (name, value_at), plain = kind.modulation, PlainNetwork(kind, network).network
-        before = np.vstack([np.zeros_like(trace.levels[:1]), trace.levels[: ticks - 1]])
-        values = np.array([[value_at(plain, node, levels) for node in plain.nodes if node.fires] for levels in before])
-        colours, span = (SIGNED, (-4, 4)) if name == "gain" else ("cividis", (0, 10))
-        panels.append((name, firing, values, colours, span))
-    panels.append(("gas level" if kind.has_gas else "veto", emitting, trace.levels[:ticks, emitting], "Greens", (0, 1)))
-    panels = [panel for panel in panels if len(panel[1])]
-    heights = [max(0.7, min(0.14 * len(panel[1]), 3.2)) for panel in panels]
-    figure, grid = new_figure(WIDTH, sum(heights) + 0.7, len(panels), sharex=True, height_ratios=heights, squeeze=False)
-    for axes, (label, ids, values, colours, (low, high)) in zip(grid.flat, panels, strict=True):
-        extent = (0, ticks * (tick_s or 1), len(ids) - 0.5, -0.5)
-        image = axes.imshow(values.T, colours, vmin=low, vmax=high, aspect="auto", interpolation="none", extent=extent)
-        named = range(0, len(ids), -(-len(ids) // 24))
-        axes.set_yticks(named, ids[named], size=7)
+    """Draw each node over one trial, as maps, which stay legible for any number of nodes.
+
+    Time is in seconds if the length of a tick is given, and otherwise in steps.
+    """
+    maps = _maps(genome, network, trace)
+    heights = [float(np.clip(0.14 * len(one.nodes), 0.7, 3.2)) for one in maps]
+    figure, grid = new_figure(WIDTH, sum(heights) + 0.7, len(maps), sharex=True, height_ratios=heights, squeeze=False)
+    for axes, one in zip(grid.flat, maps, strict=True):
+        duration = len(one.values) * (tick_s or 1)
+        extent = (0, duration, len(one.nodes) - 0.5, -0.5)
+        image = axes.imshow(
+            one.values.T, one.colours, vmin=one.low, vmax=one.high, aspect="auto", interpolation="none", extent=extent
+        )
+        named_rows = range(0, len(one.nodes), math.ceil(len(one.nodes) / MOST_NODE_LABELS))
+        axes.set_yticks(named_rows, one.nodes[named_rows], size=7)
         axes.set_ylabel("node")
-        figure.colorbar(image, label=label, ticks=[low, (low + high) / 2, high], fraction=0.03, pad=0.01, aspect=8)
+        ticks = [one.low, (one.low + one.high) / 2, one.high]
+        figure.colorbar(image, label=one.label, ticks=ticks, fraction=0.03, pad=0.01, aspect=8)
     grid[-1, 0].set_xlabel("time (s)" if tick_s else "time (steps)")
     return Picture("activity", "Each node over the first trial.", figure)

@@ -2,53 +2,61 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, as_completed
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from datetime import timedelta
 
-from evolver.core.settings import Settings
-from evolver.experiments.job import run_job
+from evolver.core.task import Task
+from evolver.experiments.continuing import manifest_for, with_code_checked
 from evolver.experiments.plan import ExperimentPlan
+from evolver.experiments.pool import EndedJob, Pool
 from evolver.experiments.store import Store
-from protocol.support.errors import UserError
-from protocol.support.sources import fingerprint
 
-ROUNDS = 3  # a process that dies takes its whole pool with it, so the rest get a new one
+
+class _Collector:
+    """Saves runs as they end, and says how the experiment is getting on."""
+
+    def __init__(self, store: Store, total: int, tell: Callable[[str], None]) -> None:
+        self.failures: dict[tuple[str, int], str] = {}
+        self._store = store
+        self._total = total
+        self._tell = tell
+        self._done = 0
+        self._began = time.monotonic()
+
+    def collect(self, job: EndedJob) -> None:
+        if not job.result:
+            self.failures[job.condition, job.repeat] = job.failure
+            self._tell(f"{job.condition} {job.repeat}: failed: {job.failure}")
+            return
+        run = self._store.save(*job.result)
+        self._done += 1
+        seconds_each = (time.monotonic() - self._began) / self._done
+        left = timedelta(seconds=round(seconds_each * (self._total - self._done)))
+        verdict = f"{'solved' if run.solved else 'stopped'} at generation {run.generations:,}"
+        self._tell(f"[{self._done}/{self._total}, about {left} left] {job.condition} {job.repeat}: {verdict}")
 
 
 def run_missing(
     store: Store,
     plan: ExperimentPlan,
-    settings: dict[str, Settings],
-    executor: Callable[[], AbstractContextManager[Executor]],
+    tasks: dict[str, Task],
+    open_executor: Callable[[], AbstractContextManager[Executor]],
     tell: Callable[[str], None],
 ) -> dict[tuple[str, int], str]:
-    """Return why each run that failed did."""
-    todo, began, done = store.pending(plan), time.monotonic(), 0
-    total, failures = len(todo), {}
-    for _ in range(ROUNDS):
-        if not todo:
-            break
-        with executor() as pool:
-            futures = {}
-            for name, repeat in todo:
-                own = settings[name].model_dump() | {"seed": plan.seed_of(name, repeat)}
-                futures[pool.submit(run_job, name, repeat, own, fingerprint(), settings[name].sources)] = name, repeat
-            todo = []
-            for future in as_completed(futures):
-                name, repeat = run = futures[future]
-                try:
-                    result = future.result()
-                except (Exception, CancelledError) as error:
-                    failures[run] = str(error) if isinstance(error, UserError) else repr(error)
-                    if isinstance(error, BrokenExecutor):
-                        todo.append(run)
-                    else:
-                        tell(f"{name} {repeat}: failed: {failures[run]}")
-                    continue
-                outcome, done = store.save(*result), done + 1
-                failures.pop(run, None)
-                left = timedelta(seconds=round((time.monotonic() - began) / done * (total - done)))
-                verdict = f"{'solved' if outcome.solved else 'stopped'} at generation {outcome.generations:,}"
-                tell(f"[{done}/{total}, about {left} left] {name} {repeat}: {verdict}")
-    return failures
+    """Carry out whichever of a plan's runs the folder lacks, and return why each that failed did.
+
+    The caller holds the folder's lock. Raise UserError, and change nothing, if the folder's runs don't fit the plan.
+    """
+    manifest = manifest_for(store, plan, tasks)
+    repeats = manifest.plan.repeats
+    pending = store.pending(manifest.plan)
+    pool = Pool(manifest.plan, store.tasks(manifest), open_executor)
+    done = len(tasks) * repeats - len(pending)
+    tell(f"{store.path}: {len(tasks)} conditions × {repeats} repeats, {done} done already.")
+    if pending:
+        manifest = with_code_checked(store, manifest, pool, tell)
+    store.save_manifest(manifest)
+    collector = _Collector(store, len(pending), tell)
+    pool.carry_out(pending, collector.collect)
+    return collector.failures

@@ -9,7 +9,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from evolver.core.settings import Settings
+from evolver.catalogue import configure
+from evolver.core.settings import Values
+from evolver.core.task import Task
 from evolver.experiments.job import FinishedRun
 from evolver.experiments.plan import ExperimentPlan
 from protocol.genome import Genome, load_genome
@@ -17,31 +19,25 @@ from protocol.support.errors import UserError
 from protocol.support.files import read_limited, write_atomically
 from protocol.support.outputs import set_aside, write_setting_aside
 from protocol.support.settings import ModelType, check_version, validate
-from protocol.support.sources import fingerprint
 
 VERSION = 2
 MAX_BYTES = 16 * 1024**2
 
 
 class Manifest(BaseModel):
+    """What an experiment's runs were asked to do, and which code did it."""
+
     format: Literal["gasnet-experiment"] = "gasnet-experiment"
-    code: str
+    code: str  # the fingerprint of the code that began it
+    later_code: list[str] = []  # and of those that have since been shown to give the same results
     plan: ExperimentPlan
-    settings: dict[str, Settings]  # in full, of every condition that has ever run here
+    settings: dict[str, Values]  # in full, of every condition that has ever run here
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if missing := self.plan.conditions.keys() - self.settings.keys():
             raise ValueError(f"the settings of {min(missing)!r} are missing")
         return self
-
-    def differs(self, condition: str, plan: ExperimentPlan, settings: Settings) -> bool:
-        """A later version may have other defaults, and what the plan left to them is no change."""
-        if condition in self.settings:
-            settings = settings.with_code_of(self.settings[condition])
-        if self.code != fingerprint() and condition in self.plan.conditions:
-            return self.plan.asks(condition) != plan.asks(condition) and self.settings[condition] != settings
-        return self.settings.get(condition, settings) != settings
 
 
 def _read(path: Path, model: type[ModelType]) -> ModelType:
@@ -59,78 +55,74 @@ def _write(path: Path, model: BaseModel) -> None:
 
 
 class Store:
+    """The files of one experiment."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.manifest_path = path, path / "experiment.json"
+        self.path = path
+        self.manifest_path = path / "experiment.json"
 
     def manifest(self) -> Manifest:
+        """Read what was asked."""
         return _read(self.manifest_path, Manifest)
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        """Write what is asked, and make room for the runs."""
+        (self.path / "runs").mkdir(exist_ok=True)
+        _write(self.manifest_path, manifest)
+
+    def tasks(self, manifest: Manifest) -> dict[str, Task]:
+        """Return the task of each of the plan's conditions, with the settings that were stored for it."""
+        return {name: configure(manifest.settings[name], self.manifest_path) for name in manifest.plan.conditions}
 
     def _stem(self, condition: str, repeat: int) -> Path:
         readable = "-".join(re.findall("[a-z0-9]+", condition.lower()))
-        return self.path / "runs" / f"{readable}-{hashlib.sha256(condition.encode()).hexdigest()[:6]}-{repeat}"
+        unique = hashlib.sha256(condition.encode()).hexdigest()[:6]
+        return self.path / "runs" / f"{readable}-{unique}-{repeat}"
 
-    def _outcome_path(self, condition: str, repeat: int) -> Path:
+    def _run_path(self, condition: str, repeat: int) -> Path:
         return self._stem(condition, repeat).with_suffix(".json")
 
     def genome_path(self, condition: str, repeat: int) -> Path:
+        """Return where a run's genome is kept."""
         return self._stem(condition, repeat).with_suffix(".msgpack")
 
-    def genome(self, outcome: FinishedRun) -> Genome:
-        return load_genome(self.genome_path(outcome.condition, outcome.repeat))
+    def genome(self, run: FinishedRun) -> Genome:
+        """Read a run's genome."""
+        return load_genome(self.genome_path(run.condition, run.repeat))
 
     def has(self, condition: str, repeat: int) -> bool:
-        return self._outcome_path(condition, repeat).exists()
+        """Say whether a run has finished."""
+        return self._run_path(condition, repeat).exists()
+
+    def has_any_run(self) -> bool:
+        """Say whether any run has finished here, under whichever plan."""
+        return any(self.path.glob("runs/*.json"))
 
     def pending(self, plan: ExperimentPlan) -> list[tuple[str, int]]:
-        """Repeat by repeat, so that an unfinished experiment is still balanced."""
+        """Return the runs still to do. They go repeat by repeat, so that an unfinished experiment is balanced."""
         runs = [(name, repeat) for repeat in range(1, plan.repeats + 1) for name in plan.conditions]
-        return [run for run in runs if not self.has(*run)]
+        return [(name, repeat) for name, repeat in runs if not self.has(name, repeat)]
 
-    def _check_is_same_experiment(self, old: ExperimentPlan, plan: ExperimentPlan) -> None:
-        """Two plans whose files have one name would share this folder, and the second's tables replace the first's."""
-        for name in old.conditions:
-            if name not in plan.conditions and any(self.has(name, repeat) for repeat in range(1, old.repeats + 1)):
-                raise UserError(f"{self.path}: holds runs of {name!r}, which this plan lacks; use another --out")
-        if plan.title != old.title and plan.conditions.keys() != old.conditions.keys():
-            raise UserError(f"{self.path}: holds another experiment, {old.title or 'untitled'!r}; use another --out")
-
-    def adopt(self, plan: ExperimentPlan, settings: dict[str, Settings]) -> ExperimentPlan:
-        """Take on this plan, unless it would mix runs that don't belong together. Repeats never shrink."""
-        old = self.manifest() if self.manifest_path.exists() else None
-        if not any(self.path.glob("runs/*.json")):
-            old = None  # there is nothing to mix with
-        if old:
-            self._check_is_same_experiment(old.plan, plan)
-            plan = plan.model_copy(update={"repeats": max(plan.repeats, old.plan.repeats)})
-            changed = [name for name in settings if old.differs(name, plan, settings[name])]
-            if changed or plan.seed != old.plan.seed:
-                what = f"settings for {changed[0]!r}" if changed else "seed"
-                raise UserError(f"{self.path}: its runs had other {what}; use another --out")
-            if old.code != fingerprint() and self.pending(plan):
-                raise UserError(f"{self.path}: its runs came from other code ({old.code}); use another --out")
-        (self.path / "runs").mkdir(exist_ok=True)
-        known = {**settings, **old.settings} if old else settings
-        _write(self.manifest_path, Manifest(code=old.code if old else fingerprint(), plan=plan, settings=known))
-        return plan
+    def finished(self, plan: ExperimentPlan, condition: str) -> Iterator[FinishedRun]:
+        """Yield a condition's finished runs, in order."""
+        for repeat in range(1, plan.repeats + 1):
+            if self.has(condition, repeat):
+                path = self._run_path(condition, repeat)
+                run = _read(path, FinishedRun)
+                if (run.condition, run.repeat) != (condition, repeat):
+                    raise UserError(f"{path}: holds another run than its name says")
+                yield run
 
     def save(self, fields: dict[str, Any], genome: bytes) -> FinishedRun:
-        outcome = FinishedRun.model_validate(fields)
-        path = self.genome_path(outcome.condition, outcome.repeat)
+        """Keep what a job returned."""
+        run = FinishedRun.model_validate(fields)
+        path = self.genome_path(run.condition, run.repeat)
         if path.exists() and path.read_bytes() != genome:
             set_aside(path)
         write_atomically(path, genome)
-        _write(self._outcome_path(outcome.condition, outcome.repeat), outcome)  # last: it marks the run done
-        return outcome
+        _write(self._run_path(run.condition, run.repeat), run)  # last, since it marks the run as done
+        return run
 
     def save_table(self, name: str, data: bytes, tell: Callable[[str], None]) -> None:
         """Write one of the files of results. One that the user has edited is kept under another name."""
         write_setting_aside(self.path / name, data, "table of results", tell)
-
-    def outcomes(self, plan: ExperimentPlan) -> Iterator[FinishedRun]:
-        for name in plan.conditions:
-            for repeat in range(1, plan.repeats + 1):
-                if self.has(name, repeat):
-                    outcome = _read(path := self._outcome_path(name, repeat), FinishedRun)
-                    if (outcome.condition, outcome.repeat) != (name, repeat):
-                        raise UserError(f"{path}: holds another run than its name says")
-                    yield outcome

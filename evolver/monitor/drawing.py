@@ -1,10 +1,9 @@
 """As much of a robot's pictures as its genome message allows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pydantic import ValidationError
-
-from evolver.drawing.geometry import Stage, arena_geometry, network_geometry
+from evolver.catalogue import DEFAULT_TASK, rig_analyses_for
+from evolver.drawing.geometry import Geometry, network_geometry
 from evolver.recordings.sessions import Shape, genome_of
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import Setup
@@ -13,23 +12,22 @@ from protocol.telemetry.messages import Setup
 class Drawing(NamedTuple):
     """What a card needs for its pictures."""
 
-    geometry: dict[str, Any]  # its `genome`, `network` and `arena` are each None if unknown
+    geometry: Geometry  # its `genome`, `network` and `arena` are each None if unknown
     shape: Shape | None  # of the ticks that the network can show
     trouble: str  # why there is no network, if so
 
 
-def _arena(setup: Setup) -> dict[str, Any] | None:
-    """The arena needs no network, so it is read apart from the rest of the genome."""
+def _arena(setup: Setup) -> Geometry | None:
     try:
-        stage = Stage.model_validate(setup.genome)
-    except ValidationError:
+        analyses = rig_analyses_for(setup.genome.get("task", DEFAULT_TASK))
+    except UserError:
         return None
-    return arena_geometry(stage, setup.targets)
+    return analyses.arena(setup)
 
 
 def drawing_of(setup: Setup) -> Drawing:
     """Work out a run's pictures. No genome and no network's file can make this fail."""
-    geometry: dict[str, Any] = {"genome": None, "network": None, "arena": _arena(setup)}
+    geometry: Geometry = {"genome": None, "network": None, "arena": _arena(setup)}
     try:
         genome = genome_of(setup)
         network = network_geometry(genome, genome.network())

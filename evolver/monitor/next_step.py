@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from evolver.catalogue import rig_analyses_for
 from evolver.recordings.export import default_folder
 from evolver.recordings.runs import PlayableRun, Recording, load_recording
+from evolver.settings.layers import task_from
 from protocol.networks.machinery.user_kind import SOURCES
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
@@ -25,13 +27,10 @@ def _out_option(usual: Path) -> list[str | Path]:
     return [] if free == usual else ["--out", free]
 
 
-def _has_enough_motion(flight: PlayableRun) -> bool:
-    from evolver.tasks.gantry.gap import (
-        estimate_gap,  # SciPy is slow to load, and most of a monitor's life has no need of it
-    )
-
+def _gap_can_measure(run: PlayableRun) -> bool:
     try:
-        estimate_gap([flight])
+        settings = task_from(genome=run.genome).settings
+        rig_analyses_for(run.genome.task).measure_gap([run], settings)
     except UserError:
         return False
     return True
@@ -39,11 +38,12 @@ def _has_enough_motion(flight: PlayableRun) -> bool:
 
 def _gap_options(recording: Recording) -> list[str | Path] | None:
     """The options with which `gap` can measure a robot, the latest if possible. None if it can measure none."""
-    latest_of_each = {flight.setup.name: flight for flight in recording.flights}
+    latest_of_each = {run.setup.name: run for run in recording.flights}
     has_several = len({run.name for run in recording.runs if run.ticks}) > 1
-    for name, flight in reversed(latest_of_each.items()):
-        if name.isprintable() and _has_enough_motion(flight):
-            return [*(["--name", name] if has_several else []), *_out_option(GAP_SETTINGS)]
+    for name, run in reversed(latest_of_each.items()):
+        if name.isprintable() and _gap_can_measure(run):
+            name_option = ["--name", name] if has_several else []
+            return [*name_option, *_out_option(GAP_SETTINGS)]
     return None
 
 

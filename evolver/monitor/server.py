@@ -16,8 +16,8 @@ FILES = {
     "/slots.js": ("evolver.monitor", "page/slots.js", "text/javascript"),
     "/stop.js": ("evolver.monitor", "page/stop.js", "text/javascript"),
     "/monitor.css": ("evolver.monitor", "page/monitor.css", "text/css"),
-    "/page.css": ("evolver.report", "page.css", "text/css"),
-    "/draw.js": ("evolver.report", "draw.js", "text/javascript"),
+    "/page.css": ("evolver.drawing", "page.css", "text/css"),
+    "/draw.js": ("evolver.drawing", "draw.js", "text/javascript"),
 }
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",

@@ -1,131 +1,95 @@
 """The sections of a report on an experiment."""
 
-from collections import Counter
-from typing import NamedTuple
+import textwrap
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
-from evolver.analysis.lab import Lab
-from evolver.analysis.lesions import lesion
-from evolver.core.measure import Tally
-from evolver.experiments.job import FinishedRun
+from evolver.drawing.canvas import (
+    BLUE,
+    FAINT,
+    INK,
+    VERMILION,
+    WIDTH,
+    Picture,
+    new_figure,
+    series_style,
+    show_whole_numbers,
+)
+from evolver.drawing.section import Section
 from evolver.experiments.results import Results
-from evolver.experiments.store import Store
-from evolver.report import charts
-from evolver.report.page import Section
-from evolver.support.tables import Table
-from evolver.tasks.crayfish.report.sections import study_sections
-from evolver.tasks.crayfish.study import Study
-from evolver.tasks.gantry import steering
-from evolver.tasks.gym import environment as gym
-from protocol.genome import CRAYFISH, GANTRY
-
-TRIALS = 1024
+from evolver.experiments.statistics import Sample
+from evolver.experiments.tables import comparison_tables
 
 
-class Winner(NamedTuple):
-    outcome: FinishedRun
-    strategy: str
-    steering: str
-    nodes: int  # that matter
-    pixels: int
-    needs_gas: bool
+def _paint_sample(axes: Axes, row: int, sample: Sample, published: Sample | None) -> dict[str, Line2D]:
+    """Paint one condition's runs on its row, and return each kind of mark that was used, by its meaning."""
+    marks = {}
+    heights = row + np.linspace(-0.22, 0.22, len(sample.values) + 2)[1:-1]
+    kinds = (("a run", ~sample.censored, "o", BLUE), ("a run that was cut off", sample.censored, ">", VERMILION))
+    for meaning, chosen, marker, colour in kinds:
+        if chosen.any():
+            [marks[meaning]] = axes.plot(sample.values[chosen], heights[chosen], marker, color=colour, markersize=3.5)
+    median, _, _ = sample.median()
+    if np.isfinite(median):
+        [marks["median"]] = axes.plot(median, row, "|", color=INK, markersize=22, markeredgewidth=1.5)
+    if published:
+        below = np.full(len(published.values), row + 0.36)
+        [marks["published"]] = axes.plot(published.values, below, "x", color=FAINT, markersize=4)
+    return marks
 
 
-def _examine(lab: Lab, outcome: FinishedRun) -> Winner:
-    lesions, strategy, verdict = lesion(lab, ("node", "pixel", "gas"), TRIALS), "", ""
-    if lab.genome.task == GANTRY:
-        strategy = steering.strategy(steering.telling_pairs(lab, lesions), outcome.success or 0.0)
-        verdict = steering.blindfold(lab, TRIALS).verdict
-    counts = (len(lesions.that_matter(part)) for part in ("node", "pixel"))
-    return Winner(outcome, strategy, verdict, next(counts), next(counts), lesions.needs_gas)
+def _distributions_picture(results: Results, name: str) -> Picture:
+    samples = results.samples()
+    published = results.published()
+    figure, axes = new_figure(WIDTH, 0.55 * len(samples) + 1.2)
+    marks: dict[str, Line2D] = {}
+    for row, (condition, sample) in enumerate(samples.items()):
+        marks |= _paint_sample(axes, row, sample, published.get(condition))
+    axes.set_yticks(range(len(samples)), [textwrap.fill(condition, 24) for condition in samples])
+    axes.set(xlabel=results.label, ylim=(len(samples) - 0.4, -0.6))
+    _, right = axes.get_xlim()
+    if right > 100:
+        show_whole_numbers(axes.xaxis)
+    figure.legend(marks.values(), marks, loc="outside upper center", ncols=4, markerscale=0.8)
+    return Picture(name, "Every run of every condition.", figure)
 
 
-def _overview(name: str, winners: list[Winner]) -> list[str]:
-    def spread(values: list[int]) -> str:
-        return f"{np.median(values):g} ({min(values)} to {max(values)})"
-
-    strategies = Counter(winner.strategy for winner in winners)
-    gas = Tally(len(winners), sum(winner.needs_gas for winner in winners))
-    return [
-        name,
-        str(len(winners)),
-        " / ".join(str(strategies[kind]) for kind in (steering.OFFSET, steering.STACKED, "both", "neither")),
-        str(sum(winner.steering == "ballistic" for winner in winners)),
-        spread([winner.nodes for winner in winners]),
-        spread([winner.pixels for winner in winners]),
-        "{} ({:.0%} to {:.0%})".format(gas.successes, *gas.interval),
-    ]
-
-
-def _winning_runs(results: Results) -> dict[str, list[FinishedRun]]:
-    """Return the runs that were solved. If none was, as where a score never reaches 1, each run's best counts."""
-    examinable = {
-        name: runs
-        for name, runs in results.outcomes.items()
-        if results.settings[name].task != CRAYFISH and not results.settings[name].task.startswith(gym.PREFIX)
-    }
-    solved = {name: [run for run in runs if run.solved] for name, runs in examinable.items()}
-    return solved if any(solved.values()) else examinable
+def _solved_picture(results: Results) -> Picture:
+    samples = results.samples()
+    figure, axes = new_figure(WIDTH, 3.2 + 0.2 * (len(samples) // 3))
+    end = max(sample.values.max() for sample in samples.values())
+    lines = []
+    for index, sample in enumerate(samples.values()):
+        efforts, shares = sample.solved_by()
+        if shares[-1] == 1:  # with every run solved, the curve is known to the end
+            efforts = np.append(efforts, end)
+            shares = np.append(shares, 1)
+        lines += axes.step([0, *efforts], [0, *(100 * shares)], where="post", **series_style(index))
+    axes.set(xlabel=results.plan.measure, ylabel="runs solved (%)", ylim=(-2, 102))
+    show_whole_numbers(axes.xaxis)
+    figure.legend(lines, [textwrap.shorten(name, 32) for name in samples], loc="outside upper center", ncols=3)
+    return Picture("solved", "Kaplan-Meier curves: the share of runs solved by each point.", figure)
 
 
-def winners_tables(store: Store, results: Results, workers: int) -> list[Table]:
-    winners = {
-        name: [_examine(Lab(store.genome(run), results.settings[name], workers), run) for run in runs]
-        for name, runs in _winning_runs(results).items()
-    }
-    head = [
-        "condition",
-        "winners",
-        "offset / stacked / both / neither",
-        "ballistic",
-        "nodes that matter",
-        "pixels that matter",
-        "need gas",
-    ]
-    note = "Nodes and pixels are median and range. Offset and stacked pairs are the paper's two strategies."
-    if not any(one.outcome.solved for own in winners.values() for one in own):
-        note += " No run was solved, so the winners are the best genomes of all the runs."
-    each = [
-        [
-            name,
-            str(one.outcome.repeat),
-            one.outcome.genome,
-            f"{one.outcome.success:.1%}",
-            f"{one.outcome.score:.3f}",
-            *map(str, one[1:5]),
-            "yes" * one.needs_gas,
-        ]
-        for name, own in winners.items()
-        for one in own
-    ]
-    columns = [
-        "condition",
-        "repeat",
-        "genome",
-        "success",
-        "score",
-        "strategy",
-        "steering",
-        "nodes that matter",
-        "pixels that matter",
-        "needs gas",
-    ]
-    overview = [_overview(name, own) for name, own in winners.items() if own]
-    return [Table("By condition", head, overview, note), Table("Each winner", columns, each)] if each else []
-
-
-def experiment_sections(store: Store, results: Results, workers: int) -> list[Section]:
-    samples, label = results.samples(), results.label
-    study = Study(store, results, workers)
-    if study.conditions and not results.plan.pairs:
-        return study_sections(study)
-    pictures = [charts.distributions_picture(samples, results.published(), label)]
+def _comparison_section(results: Results) -> Section:
+    pictures = [_distributions_picture(results, "distributions")]
     if results.is_effort:
-        pictures.append(charts.solved_picture(samples, results.plan.measure))
-    if scores := results.by_score():
-        pictures.append(charts.distributions_picture(scores.samples(), {}, scores.label, "scores"))
-    sections = [Section("Results", pictures=pictures, tables=results.tables())]
-    if tables := winners_tables(store, results, workers):
-        sections.append(Section("The winners", tables=tables))
-    return sections + (study_sections(study) if study.conditions else [])
+        pictures.append(_solved_picture(results))
+    if by_score := results.by_score():
+        pictures.append(_distributions_picture(by_score, "scores"))
+    return Section("Results", pictures=pictures, tables=comparison_tables(results))
+
+
+def experiment_sections(results: Results, workers: int) -> list[Section]:
+    """Compare the conditions, and then let each task analyse its own."""
+    groups = results.by_task_type()
+    of_tasks = []
+    for task_type, conditions in groups.items():
+        of_tasks += task_type.experiment_sections(conditions, workers)
+    # Bare scores that the plan doesn't compare may each be on a scale of their own.
+    has_nothing_to_compare = not results.plan.pairs and not any(task_type.has_success for task_type in groups)
+    if of_tasks and has_nothing_to_compare:
+        return of_tasks
+    return [_comparison_section(results), *of_tasks]

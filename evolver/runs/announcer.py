@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from evolver.core.evolution import Row
 from protocol.telemetry.broker import Broker
@@ -12,32 +11,41 @@ from protocol.telemetry.messages import MAX_NAME, Progress, new_sender
 EVERY_S = 0.25
 
 
+def _name_for(folder: Path) -> str:
+    printable = "".join(filter(str.isprintable, folder.resolve().name))
+    return printable[-MAX_NAME:] or "run"
+
+
 class Announcer:
+    """Tells a monitor how one run is going. If the run dies, the broker says so for it."""
+
     def __init__(self, broker: Broker, folder: Path, task: str) -> None:
-        name = "".join(filter(str.isprintable, folder.resolve().name))[-MAX_NAME:] or "run"
-        self._shared, self._due = {**new_sender(name), "task": task}, 0.0
+        self._shared = {**new_sender(_name_for(folder)), "task": task}
+        self._due = 0.0
         will = Progress(**self._shared, state="interrupted")
         self._link = Link(broker, lambda text: print(text, file=sys.stderr), will)
 
-    def _publish(self, state: Any, row: Row, seconds: float) -> None:
-        # Gymnasium's users think in returns, so that is the score that they are shown.
-        mean_return = row.validated_return
-        progress = Progress(
-            **self._shared,
-            state=state,
-            generation=row.generation,
-            evaluations=row.evaluations,
-            success=row.validated_success if mean_return is None else None,
-            score=row.validated_score if mean_return is None else mean_return,
-            seconds=seconds,
-        )
-        self._link.keep(progress.topic, progress.pack())
-
     def watch(self, row: Row, seconds: float) -> None:
+        """Publish a generation, unless the last was only just now."""
         if seconds >= self._due:
             self._due = seconds + EVERY_S
             self._publish("running", row, seconds)
 
     def finish(self, state: str, row: Row, seconds: float) -> None:
+        """Publish how the run ended, and leave the broker."""
         self._publish(state, row, seconds)
         self._link.close()
+
+    def _publish(self, state: str, row: Row, seconds: float) -> None:
+        # Where a task has returns, that is the score that its users are shown.
+        has_return = row.validated_return is not None
+        progress = Progress(
+            **self._shared,
+            state=state,
+            generation=row.generation,
+            evaluations=row.evaluations,
+            success=None if has_return else row.validated_success,
+            score=row.validated_return if has_return else row.validated_score,
+            seconds=seconds,
+        )
+        self._link.keep(progress.topic, progress.pack())

@@ -1,132 +1,129 @@
 """The checkpoint file: msgpack with a checksum, holding only numbers, strings and arrays."""
 
 import zlib
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
+from evolver.catalogue import configure
 from evolver.core.evolution import Evolution, Snapshot
 from evolver.core.measure import Tally
-from evolver.core.settings import Settings
+from evolver.core.settings import Settings, Values
+from evolver.core.task import Task
 from evolver.core.validation import Champion
 from evolver.runs.folder import RunFolder
+from evolver.runs.soundness import is_like, is_sound
 from evolver.search.methods.paper import PaperState
 from protocol.support.errors import UserError
 from protocol.support.files import read_limited, write_atomically
-from protocol.support.settings import check_version, validate
+from protocol.support.settings import check_version
 from sim.random import fresh_trials, stream
 
-FORMAT, VERSION = "gasnet-checkpoint", 3  # version 1 lacks only fields that have defaults
+FORMAT = "gasnet-checkpoint"
+VERSION = 3  # version 1 lacks only fields that have defaults
 MEAN_SCORES_FROM = 3  # the version from which the paper's search keeps its scores, and every log holds mean scores
 MAX_CHECKPOINT_BYTES = 1024**3
-_ARRAY = 1
+_ARRAY = 1  # msgpack's code for our one extension type
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A run, as it stood after some generation."""
+
     snapshot: Snapshot
     settings: Settings
     seconds: float
 
 
-def pack_array(array: Any) -> Any:
+def pack_array(array: NDArray[Any]) -> object:
+    """Turn an array into a value that msgpack can write."""
     return msgpack.ExtType(_ARRAY, msgpack.packb([array.dtype.str, array.shape, array.tobytes()]))
 
 
-def unpack_array(code: int, data: bytes) -> Any:
+def unpack_array(code: int, data: bytes) -> NDArray[Any]:
+    """Undo `pack_array`."""
     dtype, shape, content = msgpack.unpackb(data)
     return np.frombuffer(content, dtype).reshape(shape).copy()
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Replace the file, all at once."""
     fields = {**asdict(checkpoint), "settings": checkpoint.settings.model_dump()}
     del fields["snapshot"]["champion"]["tally"]["scale"]  # it belongs to the task, and not to the run
     content = msgpack.packb(fields, default=pack_array)
-    header = {"format": FORMAT, "version": VERSION, "crc32": zlib.crc32(content)}
-    write_atomically(path, msgpack.packb({**header, "content": content}))
+    envelope = {"format": FORMAT, "version": VERSION, "crc32": zlib.crc32(content), "content": content}
+    write_atomically(path, msgpack.packb(envelope))
 
 
-def _limits_aside(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(exclude={"stop": {"evaluations", "generations"}})
-
-
-def _is_like(value: Any, model: Any) -> bool:
-    if is_dataclass(model):
-        return all(_is_like(getattr(value, name), part) for name, part in vars(model).items())
-    if isinstance(model, np.ndarray):
-        is_array = isinstance(value, np.ndarray) and (value.dtype, value.ndim) == (model.dtype, model.ndim)
-        return is_array and bool(np.isfinite(value).all())
-    return type(value) is type(model) and (value == model or (0 if type(value) is int else -1e15) <= value <= 1e15)
-
-
-def _is_sound(now: Snapshot, evolution: Evolution) -> bool:
-    """Compiled code checks no index, so a state has to be one that its search could have reached."""
-    first = evolution.search.start(
-        lambda genomes, trials: np.ones((genomes.size, trials.shape[1]), np.float32), stream(0)
-    )
-    if not _is_like(now, Snapshot(0, 0, first, Champion(first.genes[0], Tally()))):
-        return False
-    state, best, layout = now.search, now.champion, evolution.layout
-    return (
-        all(getattr(state, name).shape == shape for name, shape in state.shapes(first).items())
-        and state.leader < len(state.lengths)
-        and layout.least <= state.lengths.min() <= state.lengths.max() <= min(state.genes.shape[1], layout.most)
-        and layout.least <= len(best.genes) <= layout.most
-        and best.genes.shape[1] == layout.width
-        and best.tally.successes <= best.tally.trials
-        and all(0 <= genes.min() <= genes.max() <= layout.top for genes in (state.genes, best.genes))
-    )
+def _read(path: Path) -> tuple[int, dict[str, Any]]:
+    """Return the file's version and its fields. Raise ValueError, or one of its like, if it is damaged."""
+    envelope = msgpack.unpackb(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"))
+    if envelope["format"] != FORMAT:
+        raise ValueError("it is of another format")
+    check_version(envelope["version"], VERSION, path)
+    if zlib.crc32(envelope["content"]) != envelope["crc32"]:
+        raise ValueError("it doesn't match its checksum")
+    return envelope["version"], msgpack.unpackb(envelope["content"], ext_hook=unpack_array)
 
 
 def has_old_fitness(path: Path) -> bool:
     """Say whether the log beside this checkpoint holds a search's own fitness, where it should hold mean scores."""
     try:
-        outer = msgpack.unpackb(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"))
-        if outer["version"] >= MEAN_SCORES_FROM:
-            return False
-        return msgpack.unpackb(outer["content"])["settings"]["search"]["method"] in ("islands", "paper")
+        version, fields = _read(path)
+        return version < MEAN_SCORES_FROM and fields["settings"]["search"]["method"] in ("islands", "paper")
     except (UserError, ValueError, TypeError, LookupError):
         return False
 
 
-def _measure_again(state: PaperState, evolution: Evolution) -> None:
-    """Supply the scores that an older checkpoint lacks. Only the log reads them, so the run goes on as it would."""
-    trials = fresh_trials(stream(0, "older checkpoint"), evolution.settings.search.trials)
-    state.scores = evolution.problem.evaluate(state.population, trials[None])
+def _what_may_not_change(task: Task) -> Values:
+    # An older release's digests have another form, so the user's code is compared apart.
+    return task.settings.model_dump(exclude={"code": True, "stop": {"evaluations", "generations"}})
+
+
+def _check_same_settings(stored: Task, asked: Task, folder: Path) -> None:
+    stored_values = _what_may_not_change(stored)
+    changed = [key for key, value in _what_may_not_change(asked).items() if value != stored_values.get(key)]
+    if changed:
+        what = f"the settings under {changed[0]!r} were"
+    elif stored.edited_files(stored.stored_digests):
+        what = "your own task or network was"
+    else:
+        return
+    raise UserError(
+        f"{folder}: {what} edited since the run began; only stop.evaluations and stop.generations may change"
+    )
+
+
+def _snapshot_from(fields: dict[str, Any], version: int, evolution: Evolution) -> Snapshot:
+    """Rebuild a snapshot, and raise ValueError unless it is sound."""
+    search = evolution.settings.search
+    lacks_scores = version < MEAN_SCORES_FROM and evolution.search.state_type is PaperState
+    if lacks_scores:
+        fields["search"]["scores"] = np.zeros((search.side**2, search.trials), np.float32)
+    state = evolution.search.state_type(**fields["search"])
+    tally = Tally(**fields["champion"]["tally"])
+    champion = Champion(**fields["champion"] | {"tally": tally})
+    snapshot = Snapshot(fields["generation"], fields["trials"], state, champion)
+    if not is_sound(snapshot, evolution):
+        raise ValueError("no search could have reached its state")
+    if lacks_scores:
+        # Only the log reads them, so the run goes on as it would have.
+        trials = fresh_trials(stream(0, "older checkpoint"), search.trials)
+        state.scores = evolution.problem.evaluate(state.population, trials[None])
+    return snapshot
 
 
 def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
-    settings = evolution.settings
+    """Read a checkpoint for this evolution to go on from. Raise UserError if it is damaged, or for other settings."""
     try:
-        outer = msgpack.unpackb(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"))
-        if outer["format"] != FORMAT:
-            raise ValueError
-        check_version(outer["version"], VERSION, path)
-        if zlib.crc32(outer["content"]) != outer["crc32"]:
-            raise ValueError
-        fields = msgpack.unpackb(outer["content"], ext_hook=unpack_array)
-        stored = validate(Settings, fields["settings"], path)
-        saved, now = _limits_aside(stored), _limits_aside(settings.with_code_of(stored))
-        if changed := [key for key in now if now[key] != saved[key]]:
-            what = "your own task or network was" if changed[0] == "code" else f"the settings under {changed[0]!r} were"
-            raise UserError(
-                f"{path.parent}: {what} edited since the run began; "
-                "only stop.evaluations and stop.generations may change"
-            )
-        snapshot, champion = fields["snapshot"], fields["snapshot"]["champion"]
-        snapshot["champion"] = Champion(**{**champion, "tally": Tally(**champion["tally"])})
-        lacks_scores = outer["version"] < MEAN_SCORES_FROM and evolution.search.state_type is PaperState
-        if lacks_scores:
-            snapshot["search"]["scores"] = np.zeros((settings.search.side**2, settings.search.trials), np.float32)
-        snapshot["search"] = evolution.search.state_type(**snapshot["search"])
-        loaded = Checkpoint(Snapshot(**snapshot), settings, fields["seconds"])
-        if not (_is_like(loaded.seconds, 0.0) and _is_sound(loaded.snapshot, evolution)):
-            raise ValueError
-        if lacks_scores:
-            _measure_again(snapshot["search"], evolution)
-        return loaded
+        version, fields = _read(path)
+        _check_same_settings(configure(fields["settings"], path), evolution.task, path.parent)
+        if not is_like(fields["seconds"], 0.0):
+            raise ValueError("its time is no number")
+        return Checkpoint(_snapshot_from(fields["snapshot"], version, evolution), evolution.settings, fields["seconds"])
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
-        raise UserError(f"{path}: damaged; {RunFolder(path.parent).how_to_go_on(settings)}") from error
+        raise UserError(f"{path}: damaged; {RunFolder(path.parent).how_to_go_on(evolution.task)}") from error

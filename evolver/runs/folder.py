@@ -1,18 +1,16 @@
 """The folder that holds one run. A lock keeps a second command out, and no run overwrites another."""
 
-import filecmp
 import itertools
 import json
 import platform
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from evolver.core.settings import Settings
+from evolver.core.task import Task
 from evolver.support.folders import check_empty, locked
 from protocol.genome import Genome, load_genome
 from protocol.support.command import command_to_paste
@@ -21,12 +19,16 @@ from protocol.support.files import write_atomically
 from protocol.support.outputs import write_setting_aside
 from protocol.support.sources import fingerprint
 
-RUNS, BEST = Path("runs"), Path("best.msgpack")
+RUNS = Path("runs")
+BEST = Path("best.msgpack")
 VERSION = 2
 LIBRARIES = ("gasnet-robotics", "numpy", "numba", "llvmlite", "scipy", "msgpack", "pydantic")
+LINES_BEFORE_CHECKPOINT = 2  # the log's heading and generation 0 are written before the first one
 
 
 class RunFolder:
+    """The files of one run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.best = path / BEST
@@ -36,75 +38,46 @@ class RunFolder:
         self.log = path / "generations.csv"
         self.checkpoint = path / "checkpoint.msgpack"
 
-    @classmethod
-    def new(cls, task: str) -> "RunFolder":
-        RUNS.mkdir(exist_ok=True)
-        name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{re.sub(r'[^A-Za-z0-9_]+', '-', task)}"
-        for attempt in itertools.count(1):
-            path = RUNS / (name if attempt == 1 else f"{name}-{attempt}")
-            try:
-                path.mkdir()
-            except FileExistsError:
-                continue
-            break
-        return cls(path)
-
-    def check_unused(self) -> None:
-        if self.settings.exists():
-            raise UserError(f"{self.path}: already holds a run; continue it with --resume, or pick another --out")
-        check_empty(self.path)
-
-    @contextmanager
-    def begun(self, settings: Settings, ancestor: Genome | None) -> Iterator[None]:
-        """Start a run here, and hold the folder. A run that is refused before its first generation leaves nothing."""
-        self.check_unused()
-        with locked(self.path):
-            self.check_unused()
-            try:
-                if ancestor:
-                    write_atomically(self.ancestor, ancestor.pack())
-                write_atomically(self.settings, settings.as_toml().encode())
-                yield
-            except UserError:
-                if not self.log.exists():
-                    for path in (self.settings, self.ancestor, self.versions):
-                        path.unlink(missing_ok=True)
-                raise
-
-    def how_to_go_on(self, settings: Settings) -> str:
-        """Advice for a run that can't be resumed. It leaves this folder as it is."""
-        command = ["evolver", "run", "--config", self.settings, *settings.own_flags]
+    def how_to_go_on(self, task: Task) -> str:
+        """Return advice for a run that can't be resumed. Following it leaves this folder as it is."""
+        command = ["evolver", "run", "--config", self.settings, *task.own_flags]
         if self.best.exists():
             return f"go on from its best genome in a new run: {command_to_paste(*command, '--from', self.best)}"
-        ancestor = ["--from", self.ancestor] if self.ancestor.exists() else []
-        return f"repeat it as a new run: {command_to_paste(*command, *ancestor)}"
+        if self.ancestor.exists():
+            command += ["--from", self.ancestor]
+        return f"repeat it as a new run: {command_to_paste(*command)}"
 
-    def check_nothing_to_lose(self, settings: Settings) -> None:
-        """Without a checkpoint, a run starts again, which is harmless only if it had hardly begun."""
-        logged = 0
-        if self.log.exists():
-            with self.log.open("rb") as log:
-                logged = len(list(itertools.islice(log, 3)))
-        if self.best.exists() or logged > 2:  # the heading and generation 0 come before the first checkpoint
-            raise UserError(f"{self.checkpoint} is missing; {self.how_to_go_on(settings)}")
+    def check_nothing_to_lose(self, task: Task) -> None:
+        """Refuse to start again without a checkpoint, which is harmless only if the run had hardly begun."""
+        if self.best.exists() or self._has_logged_past_first_checkpoint():
+            raise UserError(f"{self.checkpoint} is missing; {self.how_to_go_on(task)}")
+
+    def _has_logged_past_first_checkpoint(self) -> bool:
+        if not self.log.exists():
+            return False
+        with self.log.open("rb") as log:
+            return any(itertools.islice(log, LINES_BEFORE_CHECKPOINT, None))
 
     def save_best(self, genome: Genome, tell: Callable[[str], None]) -> None:
         """Replace the run's earlier best. A file that the user has put in its place is kept."""
         write_setting_aside(self.best, genome.pack(), "run's genome", tell)
 
     def load_ancestor(self) -> Genome | None:
+        """Return the genome that the run started from, if it had one."""
         return load_genome(self.ancestor) if self.ancestor.exists() else None
 
-    def load_versions(self) -> list[Any]:
-        """Each set of code and libraries that has worked on the run."""
+    def load_versions(self) -> list[object]:
+        """Return each set of code and libraries that has worked on the run."""
+        if not self.versions.exists():
+            return []
         try:
-            return list(json.loads(self.versions.read_bytes())["used"]) if self.versions.exists() else []
+            return list(json.loads(self.versions.read_bytes())["used"])
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.versions}: damaged; delete it to go on") from error
 
     def record_versions(self) -> bool:
-        """Add today's code and libraries to those that worked on the run. Return whether they are new to it."""
-        today: dict[str, Any] = {name: version(name) for name in LIBRARIES}
+        """Add today's code and libraries to those that worked on the run. Return whether others came before them."""
+        today = {name: version(name) for name in LIBRARIES}
         today |= {"python": platform.python_version(), "source": fingerprint()}
         used = self.load_versions()
         if today in used:
@@ -114,8 +87,54 @@ class RunFolder:
         return bool(used)
 
 
-def may_replace_best() -> bool:
-    """Whether ./best.msgpack is absent, or is a copy of a genome that a run under runs/ still holds."""
-    if not BEST.is_file():
-        return not BEST.exists()
-    return any(filecmp.cmp(BEST, kept, shallow=False) for kept in RUNS.glob("*/*.msgpack") if kept.is_file())
+def _make_folder_under_runs(task: Task) -> Path:
+    RUNS.mkdir(exist_ok=True)
+    plain_name = re.sub(r"[^A-Za-z0-9_]+", "-", task.settings.task)
+    name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{plain_name}"
+    path = RUNS / name
+    for attempt in itertools.count(2):
+        with suppress(FileExistsError):
+            path.mkdir()
+            break
+        path = RUNS / f"{name}-{attempt}"
+    return path
+
+
+def _check_unused(folder: RunFolder) -> None:
+    if folder.settings.exists():
+        raise UserError(f"{folder.path}: already holds a run; continue it with --resume, or pick another --out")
+    check_empty(folder.path)
+
+
+@contextmanager
+def new_run_folder(path: Path | None, task: Task, ancestor: Genome | None) -> Iterator[RunFolder]:
+    """Start a run at `path`, or else in a new folder under runs/, and hold the folder.
+
+    A run that is refused before its first generation leaves nothing.
+    """
+    folder = RunFolder(path or _make_folder_under_runs(task))
+    _check_unused(folder)
+    with locked(folder.path, is_new=path is None):
+        _check_unused(folder)
+        try:
+            if ancestor:
+                write_atomically(folder.ancestor, ancestor.pack())
+            write_atomically(folder.settings, task.settings.as_toml().encode())
+            yield folder
+        except UserError:
+            if not folder.log.exists():
+                for written in (folder.settings, folder.ancestor, folder.versions):
+                    written.unlink(missing_ok=True)
+            raise
+
+
+def genome_file(path: Path) -> Path:
+    """Return the best genome's file if `path` is a run's folder, and otherwise `path` itself."""
+    if not path.is_dir():
+        return path
+    folder = RunFolder(path)
+    if not folder.settings.is_file():
+        raise UserError(f"{path}: neither a genome nor a run's folder")
+    if not folder.best.exists():
+        raise UserError(f"{path}: this run has saved no genome yet; finish it with `evolver run --resume`")
+    return folder.best

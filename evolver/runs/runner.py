@@ -1,52 +1,125 @@
-"""Carry an evolution on in its folder, so that it can be stopped at any moment and resumed."""
+"""The one way to carry out a run, from Python or from the command line.
+
+In a folder, a run can be stopped at any moment and resumed.
+"""
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
-from evolver.core.evolution import Evolution, Row, Snapshot
+from evolver.core.evolution import Ending, Evolution, Row, SearchType, Snapshot
+from evolver.core.measure import Tally
+from evolver.core.task import Task
 from evolver.runs.checkpoint import Checkpoint, has_old_fitness, load_checkpoint, save_checkpoint
 from evolver.runs.folder import RunFolder
 from evolver.runs.generation_log import Entry, GenerationLog
+from protocol.genome import Genome
 
 CHECKPOINT_EVERY_S = 2.0
 
+Watcher: TypeAlias = Callable[[Row, float], None]  # it hears of each generation, and the seconds spent so far
 
-def _entry(row: Row, seconds: float) -> Entry:
+
+@dataclass(frozen=True)
+class RunResult:
+    """What came of a run."""
+
+    genome: Genome
+    tally: Tally  # in fresh trials
+    ending: Ending | None  # None if it was interrupted
+    last_row: Row
+    seconds: float
+
+
+def _log_entry(row: Row, seconds: float) -> Entry:
     """Lay out a line of the log. Returns come last, and only a task that has them gets their columns."""
-    values = row._asdict()
-    returns = {name: values.pop(name) for name in Row._field_defaults}
-    values["seconds"] = round(seconds, 3)
-    return values if row.validated_return is None else values | returns
+    entry = row._asdict()
+    returns = {name: entry.pop(name) for name in Row._field_defaults}
+    entry["seconds"] = round(seconds, 3)
+    if row.validated_return is not None:
+        entry |= returns
+    return entry
 
 
-def carry_on(
-    evolution: Evolution,
-    folder: RunFolder,
-    watchers: Sequence[Callable[[Row, float], None]],
-    interrupted: Callable[[], bool],
-) -> Checkpoint:
-    """Evolve from the last checkpoint, or from the start, until the run ends or is interrupted."""
-    saved = None
-    if folder.checkpoint.exists():
-        saved = load_checkpoint(folder.checkpoint, evolution)
-        if evolution.ending(saved.snapshot):
-            return saved
-    now: Snapshot | None = saved.snapshot if saved else None
-    save_at = time.monotonic()
-    began = save_at - (saved.seconds if saved else 0.0)
-    log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), evolution.problem.as_return)
-    entries: dict[int, Entry] = {}
-    while True:
-        now = evolution.advance(now)
-        row, seconds = evolution.summarise(now), time.monotonic() - began
-        entries[row.generation] = _entry(row, seconds)
-        for watch in watchers:
-            watch(row, seconds)
-        over = evolution.ending(now) is not None or interrupted()
-        if over or time.monotonic() >= save_at:
-            log.add(entries)
-            saved = Checkpoint(now, evolution.settings, seconds)
-            save_checkpoint(folder.checkpoint, saved)
-            save_at, entries = time.monotonic() + CHECKPOINT_EVERY_S, {}
-            if over:
-                return saved
+class _Saver:
+    """Writes a run's log and its checkpoint together, every so often."""
+
+    def __init__(self, folder: RunFolder, task: Task) -> None:
+        self._checkpoint_path = folder.checkpoint
+        self._settings = task.settings
+        self._log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), task.as_return)
+        self._unsaved: dict[int, Entry] = {}
+        self._due = time.monotonic()
+
+    def add(self, now: Snapshot, row: Row, seconds: float, is_last: bool) -> None:
+        self._unsaved[row.generation] = _log_entry(row, seconds)
+        if is_last or time.monotonic() >= self._due:
+            self._log.add(self._unsaved)
+            save_checkpoint(self._checkpoint_path, Checkpoint(now, self._settings, seconds))
+            self._unsaved = {}
+            self._due = time.monotonic() + CHECKPOINT_EVERY_S
+
+
+class Runner:
+    """One run, from its start or from its folder's checkpoint. Making a runner changes no file."""
+
+    def __init__(
+        self,
+        task: Task,
+        ancestor: Genome | None,
+        workers: int,
+        folder: RunFolder | None = None,
+        search: SearchType | None = None,
+    ) -> None:
+        """Raise UserError if the folder's checkpoint is damaged, missing, or for other settings.
+
+        The caller holds the folder's lock. Without a folder, nothing is saved.
+        """
+        self.task = task
+        self.saved: Checkpoint | None = None
+        self._folder = folder
+        self._evolution = Evolution(task, ancestor, workers, search)
+        self.problem = self._evolution.problem
+        if folder and folder.checkpoint.exists():
+            self.saved = load_checkpoint(folder.checkpoint, self._evolution)
+        elif folder:
+            folder.check_nothing_to_lose(task)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the checkpoint is of a run that has no more to do."""
+        return bool(self.saved and self._evolution.ending(self.saved.snapshot))
+
+    def run(
+        self,
+        watchers: Sequence[Watcher],
+        tell: Callable[[str], None],
+        is_interrupted: Callable[[], bool] = lambda: False,
+    ) -> RunResult:
+        """Evolve until the run ends or is interrupted, measure its best genome, and save that in the folder."""
+        if self._folder and self._folder.record_versions():
+            tell("The code or its libraries changed since this run began, so the seed alone may not repeat it.")
+        last = self.saved if self.saved and self.has_ended else self._evolve(watchers, is_interrupted)
+        genome, tally = self._evolution.result(last.snapshot)
+        if self._folder:
+            self._folder.save_best(genome, tell)
+        ending = self._evolution.ending(last.snapshot)
+        return RunResult(genome, tally, ending, self._evolution.summarise(last.snapshot), last.seconds)
+
+    def _evolve(self, watchers: Sequence[Watcher], is_interrupted: Callable[[], bool]) -> Checkpoint:
+        saver = _Saver(self._folder, self.task) if self._folder else None
+        now = self.saved.snapshot if self.saved else None
+        earlier_seconds = self.saved.seconds if self.saved else 0.0
+        began = time.monotonic() - earlier_seconds
+        while True:
+            now = self._evolution.advance(now)
+            row = self._evolution.summarise(now)
+            seconds = time.monotonic() - began
+            for watch in watchers:
+                watch(row, seconds)
+            is_last = self._evolution.ending(now) is not None or is_interrupted()
+            if saver:
+                saver.add(now, row, seconds, is_last)
+            if is_last:
+                return Checkpoint(now, self.task.settings, seconds)

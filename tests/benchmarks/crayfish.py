@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from evolver.tasks.crayfish import published
 from evolver.tasks.crayfish.pond import Pond
+from evolver.tasks.crayfish.study import published
 from protocol.networks.inhibition import coefficients_of
 from sim.random import fresh_trials, stream
 from tests.benchmarks.default_run import timed

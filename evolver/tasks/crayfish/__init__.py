@@ -1,1 +1,1 @@
-"""The crayfish as a problem, and the thesis's analyses of it."""
+"""The crayfish of the 2006 thesis, whose behaviours inhibit one another, and the thesis's analyses of it."""

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evolver.core.intervals import Scale
 from evolver.core.measure import LOT, Tally
@@ -12,63 +13,88 @@ from evolver.core.simulator import share_out
 from evolver.search.population import Population
 from evolver.search.seam import Scores
 from protocol.networks.inhibition import coefficients_of
+from protocol.networks.kind import Genes
 from sim.engine.lanes import WIDTH
 from sim.random import Stream, Trials, fresh_trials
 from sim.worlds.crayfish.lives import COLUMNS, live_all, tape_lives
 from sim.worlds.crayfish.settings import Crayfish, crayfish_rules
 
+TRIALS_PER_LIFE = 16  # a life is about as much work as this many trials of other tasks
+
+Coefficients: TypeAlias = NDArray[np.float32]  # each network's are [open context, inhibited, inhibiting]
+Life: TypeAlias = dict[str, NDArray[np.float32]]  # step by step up to its last, by column
+
 
 class Lives(NamedTuple):
-    scores: Scores  # [member, trial]
+    """How some networks did. Each array is [network, trial]."""
+
+    scores: Scores
     steps: Scores
 
 
+class Measured(NamedTuple):
+    """How one genome did in many lives."""
+
+    scores: Tally
+    mean_steps: float
+    survivors: Tally  # a success here is a life that lasted to the end
+
+
 class Pond:
+    """One of the crayfish's worlds. It is a problem's `evaluate`."""
+
     def __init__(self, world: Crayfish, workers: int) -> None:
-        self.world, self._rules, self._workers = world, crayfish_rules(world), workers
+        self.world = world
         self.scale = Scale(0.0, float(world.lifespan) if world.fitness == "survival" else math.inf)
-
-    def _networks(self, coefficients: Any) -> Any:
-        """From [member, open context, 7, 7] to [member, context, link], with the settings' own structures put in."""
-        supplied = iter(np.swapaxes(coefficients, 0, 1))
-        parts = [
-            next(supplied)
-            if context.structure is None
-            else np.broadcast_to(context.structure, coefficients[:, 0].shape)
-            for context in self.world.all_contexts
-        ]
-        return np.stack(parts, axis=1).astype(np.float32).reshape(len(coefficients), len(parts), -1)
-
-    def live(self, coefficients: Any, trials: Trials) -> Lives:
-        results = np.empty((len(coefficients), trials.shape[1], 2), np.float32)
-        share_out(
-            live_all, (self._networks(coefficients), self._rules, trials, results), results.size * 8, self._workers
-        )
-        totals, steps = results[..., 0], results[..., 1]
-        return Lives(
-            steps.copy() if self.world.fitness == "survival" else totals / np.float32(self.world.lifespan), steps
-        )
+        self._rules = crayfish_rules(world)
+        self._workers = workers
 
     def __call__(self, population: Population, trials: Trials) -> Scores:
         return self.live(coefficients_of(population.genes), trials).scores
 
-    def measure(self, genes: Any, count: int, rng: Stream) -> tuple[Tally, float, Tally]:
-        """The scores, the mean steps lived, and the share that lived to the end."""
-        scores, spans = Tally(), Tally()
-        for done in range(0, count, LOT):
-            lives = self.live(coefficients_of(genes[None]), fresh_trials(rng, min(LOT, count - done))[None])
-            scores, spans = (
-                scores + Tally.of(lives.scores),
-                spans + Tally.of(lives.steps / np.float32(self.world.lifespan)),
-            )
-        return replace(scores, scale=self.scale), spans.mean_score * self.world.lifespan, spans
+    def _networks(self, coefficients: Coefficients) -> NDArray[np.float32]:
+        """Put in the structures that the settings give, and return [network, context, link]."""
+        supplied = iter(np.swapaxes(coefficients, 0, 1))
+        shape = coefficients[:, 0].shape
+        by_context = [
+            next(supplied) if context.structure is None else np.broadcast_to(context.structure, shape)
+            for context in self.world.all_contexts
+        ]
+        networks = np.stack(by_context, axis=1).astype(np.float32)
+        return networks.reshape(len(coefficients), len(by_context), -1)
 
-    def tapes(self, coefficients: Any, trials: Trials) -> list[dict[str, Any]]:
-        """Each life, step by step up to its last, by column."""
-        found = []
+    def live(self, coefficients: Coefficients, trials: Trials) -> Lives:
+        """Run some networks, which are split evenly between the rows of trials."""
+        results = np.empty((len(coefficients), trials.shape[1], 2), np.float32)
+        totals = results[..., 0]
+        steps = results[..., 1]
+        arguments = (self._networks(coefficients), self._rules, trials, results)
+        share_out(live_all, arguments, TRIALS_PER_LIFE * steps.size, self._workers)
+        if self.world.fitness == "survival":
+            return Lives(steps.copy(), steps)
+        return Lives(totals / np.float32(self.world.lifespan), steps)
+
+    def measure(self, genes: Genes, count: int, rng: Stream) -> Measured:
+        """Run one genome in fresh lives."""
+        lifespan = self.world.lifespan
+        scores = Tally()
+        shares_lived = Tally()
+        for done in range(0, count, LOT):
+            trials = fresh_trials(rng, min(LOT, count - done))
+            lives = self.live(coefficients_of(genes[None]), trials[None])
+            scores += Tally.of(lives.scores)
+            shares_lived += Tally.of(lives.steps / np.float32(lifespan))
+        return Measured(replace(scores, scale=self.scale), shares_lived.mean_score * lifespan, shares_lived)
+
+    def tapes(self, coefficients: Coefficients, trials: Trials) -> list[Life]:
+        """Run one network, and keep every step of each life."""
+        [network] = self._networks(coefficients[None])
+        lives = []
         for first in range(0, len(trials), WIDTH):
-            tape = tape_lives(self._networks(coefficients[None])[0], self._rules, trials[first : first + WIDTH])
-            for lane in range(min(WIDTH, len(trials) - first)):
-                end = np.count_nonzero(tape[:, COLUMNS.index("alive"), lane]) + 1
-                found.append(dict(zip(COLUMNS, tape[:end, :, lane].T.copy(), strict=True)))
-        return found
+            batch = trials[first : first + WIDTH]
+            tape = tape_lives(network, self._rules, batch)
+            for lane in range(len(batch)):
+                length = np.count_nonzero(tape[:, COLUMNS.index("alive"), lane]) + 1
+                columns = tape[:length, :, lane].T.copy()
+                lives.append(dict(zip(COLUMNS, columns, strict=True)))
+        return lives

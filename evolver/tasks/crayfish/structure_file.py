@@ -3,33 +3,41 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from protocol.networks.inhibition import MEDIUM, STRONG, USUAL, WEAK
+from protocol.genome import load_genome
+from protocol.networks.inhibition import MEDIUM, STRONG, USUAL, WEAK, coefficients_of
 from protocol.support.errors import UserError
 from protocol.support.files import read_limited
 from sim.worlds.crayfish.settings import BEHAVIOURS
 
 MAX_BYTES = 64 * 1024
 SUFFIXES = (".csv", ".tsv", ".txt")
-_LEVELS = {WEAK: ("L", "LOW", "WEAK"), MEDIUM: ("M", "MEDIUM"), STRONG: ("H", "HIGH", "STRONG")}
-_NUMBERS = {name: level + 1.0 for level, names in _LEVELS.items() for name in names}
+DECIMALS = 6  # all that float32 holds of a coefficient
+LEVELS = (1, 2, 3)
+_LEVEL_WORDS = {WEAK: ("L", "LOW", "WEAK"), MEDIUM: ("M", "MEDIUM"), STRONG: ("H", "HIGH", "STRONG")}
+_LEVEL_OF_WORD = {word: gene + 1.0 for gene, words in _LEVEL_WORDS.items() for word in words}
+_NOTHING = re.compile(r"[-\u2013\u2014X]*|0+([.,]0*)?|N/?A|NAN")  # the ways in which people leave a cell empty
+_NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(E[-+]?\d+)?")
+
+Matrix: TypeAlias = NDArray[np.float64]  # [inhibited, inhibiting]
+
+
+def is_table(path: Path) -> bool:
+    """Say whether a file is named as a table is."""
+    return path.suffix.lower() in SUFFIXES
 
 
 def _rows(path: Path) -> list[list[str]]:
-    """From the line that names the behaviours on, split by whichever separator that line uses."""
+    """Return the cells, from the line that names the behaviours on, split by whichever separator that line uses."""
     try:
-        lines = (
-            read_limited(path, MAX_BYTES, "structure")
-            .decode("utf-8-sig")
-            .upper()
-            .replace("DEFENCE", "DEFENSE")
-            .splitlines()
-        )
+        text = read_limited(path, MAX_BYTES, "structure").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+    lines = text.upper().replace("DEFENCE", "DEFENSE").splitlines()
     for delimiter in ",;\t":
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
         for number, row in enumerate(rows):
@@ -44,47 +52,71 @@ def _place_of(name: str, names: list[str], what: str, path: Path) -> int:
     return names.index(name)
 
 
-def read_numbers(path: Path) -> Any:
-    """The table as it stands, with L, M and H as 1, 2 and 3, and NaN on the diagonal."""
+def _label(row: list[str]) -> str:
+    return next((cell for cell in row if cell in BEHAVIOURS), "")
+
+
+def _number_in(cell: str, is_diagonal: bool, where: str) -> float:
+    if is_diagonal:
+        if not _NOTHING.fullmatch(cell):
+            raise UserError(f"{where}: a behaviour doesn't inhibit itself, so this should be empty, not {cell!r}")
+        return np.nan
+    if cell in _LEVEL_OF_WORD:
+        return _LEVEL_OF_WORD[cell]
+    if _NUMBER.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    raise UserError(f"{where}: expected 1, 2, 3 (or L, M, H), or a coefficient, not {cell!r}")
+
+
+def read_numbers(path: Path) -> Matrix:
+    """Return the table as it stands, with L, M and H as 1, 2 and 3, and NaN on the diagonal."""
     head, *rows = _rows(path)
-    columns = [_place_of(name, head, "column", path) for name in BEHAVIOURS]
+    columns = {name: _place_of(name, head, "column", path) for name in BEHAVIOURS}
     if any(cell.startswith("INHIBITING") and "INHIBITED" not in cell for cell in head):
         raise UserError(f"{path}: its rows are headed 'inhibiting'; rows should be the inhibited behaviours")
     rows = [row for row in rows if row != head]
-    labels = [next((cell for cell in row if cell in BEHAVIOURS), "") for row in rows]
-    table = np.full((len(BEHAVIOURS),) * 2, np.nan)
-    for target, name in enumerate(BEHAVIOURS):
-        row = rows[_place_of(name, labels, "row", path)]
+    labels = [_label(row) for row in rows]
+    table = []
+    for inhibited in BEHAVIOURS:
+        row = rows[_place_of(inhibited, labels, "row", path)]
         if any(re.fullmatch(r"\d+", cell) for cell in row[len(head) :]):
-            raise UserError(
-                f"{path}: row {name} has more cells than the header; are there decimal commas without quotes?"
-            )
-        for source, column in enumerate(columns):
-            cell, where = row[column] if column < len(row) else "", f"{path}: row {name}, column {BEHAVIOURS[source]}"
-            if source == target:
-                if not re.fullmatch(r"[-\u2013\u2014X]*|0+([.,]0*)?|N/?A|NAN", cell):
-                    raise UserError(
-                        f"{where}: a behaviour doesn't inhibit itself, so this should be empty, not {cell!r}"
-                    )
-            elif cell in _NUMBERS or re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)(E[-+]?\d+)?", cell):
-                table[target, source] = _NUMBERS.get(cell) or float(cell.replace(",", "."))
-            else:
-                raise UserError(f"{where}: expected 1, 2, 3 (or L, M, H), or a coefficient, not {cell!r}")
-    return table
+            question = "are there decimal commas without quotes?"
+            raise UserError(f"{path}: row {inhibited} has more cells than the header; {question}")
+        numbers = []
+        for inhibiting, column in columns.items():
+            cell = row[column] if column < len(row) else ""
+            numbers.append(_number_in(cell, inhibiting == inhibited, f"{path}: row {inhibited}, column {inhibiting}"))
+        table.append(numbers)
+    return np.array(table)
 
 
-def read_coefficients(path: Path) -> Any:
-    """A table of levels gives their usual coefficients. One with every value from 0 to 1 is taken as it is."""
+def read_coefficients(path: Path) -> Matrix:
+    """Read a table. Levels give their usual coefficients, and values that are all from 0 to 1 are taken as they are."""
     table = read_numbers(path)
-    values = table[~np.isnan(table)]
+    is_link = ~np.isnan(table)
+    values = table[is_link]
     if (values == 1).all():
         raise UserError(f"{path}: every link is 1, which could be weak or full inhibition; write L or 0.999")
-    if np.isin(values, (1, 2, 3)).all():
-        return np.where(np.isnan(table), 0, USUAL[np.nan_to_num(table, nan=1).astype(int) - 1].astype(float).round(6))
-    if values.max() <= 1:
-        return np.nan_to_num(table)
-    target, source = np.argwhere(~np.isnan(table) & ~np.isin(table, (1, 2, 3)))[0]
-    raise UserError(
-        f"{path}: row {BEHAVIOURS[target]}, column {BEHAVIOURS[source]}: {table[target, source]:g} is not a level "
-        "(1, 2 or 3), and the table's values are not all coefficients (0 to 1)"
-    )
+    coefficients = np.zeros_like(table)
+    if np.isin(values, LEVELS).all():
+        coefficients[is_link] = USUAL[values.astype(int) - 1].astype(float).round(DECIMALS)
+    elif values.max() <= 1:
+        coefficients[is_link] = values
+    else:
+        row, column = np.argwhere(is_link & ~np.isin(table, LEVELS))[0]
+        raise UserError(
+            f"{path}: row {BEHAVIOURS[row]}, column {BEHAVIOURS[column]}: {table[row, column]:g} is not a level "
+            "(1, 2 or 3), and the table's values are not all coefficients (0 to 1)"
+        )
+    return coefficients
+
+
+def read_structure(path: Path) -> Matrix:
+    """Return the coefficients in a table, or in a genome of one structure."""
+    if is_table(path):
+        return read_coefficients(path)
+    genome = load_genome(path)
+    if genome.behaviours != BEHAVIOURS or genome.structures != 1:
+        raise UserError(f"{path}: not a crayfish genome of one structure")
+    coefficients: Matrix = coefficients_of(genome.array)[0].astype(float)
+    return coefficients.round(DECIMALS)

@@ -5,20 +5,33 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evolver.analysis.lab import Lab
+from evolver.analysis.lab import Case, Lab
 from evolver.analysis.lesions import Lesions
 from evolver.core.measure import Tally
+from evolver.tasks.gantry.lab import GantryLab
 from protocol.networks.kind import sensor_pixels
 from protocol.networks.wiring import pixel_pitch
 from sim.worlds.gantry.view import View
 
-TRIALS, POSES = 4096, 128
-SHARES_LEFT = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9)
-BALLISTIC_FROM, KEPT, LOST = 0.75, 0.8, 0.5
+TRIALS = 4096
+SHARES_LEFT = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9)  # of the way, when the targets vanish
+BALLISTIC_FROM = 0.75  # the share that decides the verdict
+KEPT = 0.8  # of its success, by a ballistic genome
+LOST = 0.5  # one that steers by sight keeps less than this
 LEAST_SUCCESS = 0.6  # heading for anything white gets a half
-ALIGNED_COLUMNS, TELLING_PIXELS, TELLING_SHARE = 1, 1.5, 0.5
-OFFSET, STACKED = "offset pair", "stacked pair"
+
+STARTS = 128  # from which pixels are swept across the targets
+STEPS_PER_PIXEL = 4
+TELLING_PIXELS = 1.5  # by which a pair's stretch on the triangle must be longer than that on the rectangle
+TELLING_SHARE = 0.5  # of the starts
+ALIGNED_COLUMNS = 1
+
+OFFSET = "offset pair"
+STACKED = "stacked pair"
+BOTH = "both"
+NEITHER = "neither"
 
 
 class Blindfold(NamedTuple):
@@ -28,17 +41,25 @@ class Blindfold(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        seeing, blind = self.tallies[0.0].success, self.tallies[BALLISTIC_FROM].success
+        """Whether the genome steers by sight, or aims once and goes on blind."""
+        seeing = self.tallies[0.0].success
+        blind = self.tallies[BALLISTIC_FROM].success
         if seeing < LEAST_SUCCESS:
             return "too unreliable to tell"
-        return "ballistic" if blind >= KEPT * seeing else "by sight" if blind < LOST * seeing else "partly ballistic"
+        if blind >= KEPT * seeing:
+            return "ballistic"
+        return "by sight" if blind < LOST * seeing else "partly ballistic"
 
 
 def blindfold(lab: Lab, trials: int = TRIALS) -> Blindfold:
-    cases = [(lab.network, lab.rules.copy()) for _ in SHARES_LEFT]
-    for (_, rules), share in zip(cases, SHARES_LEFT, strict=True):
+    """Make the targets vanish part of the way there, and see how the genome does."""
+    cases = []
+    for share in SHARES_LEFT:
+        rules = lab.rules.copy()
         rules["hide_within"] = share
-    return Blindfold(dict(zip(SHARES_LEFT, map(Tally.of, lab.scores(cases, trials)), strict=True)))
+        cases.append(Case(lab.network, rules))
+    tallies = map(Tally.of, lab.scores(cases, trials))
+    return Blindfold(dict(zip(SHARES_LEFT, tallies, strict=True)))
 
 
 class TellingPair(NamedTuple):
@@ -50,27 +71,44 @@ class TellingPair(NamedTuple):
     starts: Tally  # the share of starts from which that holds
 
 
-def telling_pairs(lab: Lab, lesions: Lesions) -> list[TellingPair]:
-    """Among the pixels that matter, by sweeping them across each target from many starts."""
-    robot, scene, pixels = lab.settings.robot, lab.settings.scene, sensor_pixels(lab.network)
-    vital = sorted(lesion.node for lesion in lesions.that_matter("pixel") if lesion.node is not None)
-    draws, step = lab.draws(lab.trials(POSES)), pixel_pitch(robot.fov_deg) / 4
-    x, y, place = (draws[name][:, None] for name in ("x", "y", "triangle"))
-    headings, nowhere = np.arange(0, math.pi, step), math.inf
-    views = View(robot, scene, place, nowhere, scene.arena_mm[1]), View(robot, scene, nowhere, place, scene.arena_mm[1])
-    white = {node: [view.sees_white(x, y, headings, *pixels[node]) for view in views] for node in vital}
+def _pixels_while_only_first_is_white(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> NDArray[np.float64]:
+    steps: NDArray[np.int64] = (first & ~second).sum(axis=1)
+    return steps / STEPS_PER_PIXEL
+
+
+def telling_pairs(lab: GantryLab, lesions: Lesions) -> list[TellingPair]:
+    """Find such pairs among the pixels that matter, by sweeping them across each target from many starts."""
+    robot = lab.settings.robot
+    scene = lab.settings.scene
+    pixels = sensor_pixels(lab.network)
+    nodes = lesions.nodes_that_matter("pixel")
+    starts = {name: values[:, None] for name, values in lab.draws(lab.trials(STARTS)).items()}
+    headings = np.arange(0, math.pi, pixel_pitch(robot.fov_deg) / STEPS_PER_PIXEL)
+
+    def sweep(triangle_x: object, rectangle_x: object) -> dict[int, NDArray[np.bool_]]:
+        view = View(robot, scene, triangle_x, rectangle_x, scene.arena_mm[1])
+        return {node: view.sees_white(starts["x"], starts["y"], headings, *pixels[node]) for node in nodes}
+
+    # Each target in turn stands alone, in the same place.
+    nowhere = math.inf
+    triangle = sweep(starts["triangle"], nowhere)
+    rectangle = sweep(nowhere, starts["triangle"])
     pairs = []
-    for first, second in itertools.permutations(vital, 2):
-        on_triangle, on_rectangle = (
-            (one & ~other).sum(axis=1) / 4 for one, other in zip(white[first], white[second], strict=True)
-        )
-        starts = Tally.of(np.asarray(on_triangle - on_rectangle >= TELLING_PIXELS, np.float32))
-        if starts.success >= TELLING_SHARE:
-            is_stacked = abs(pixels[first][1] - pixels[second][1]) <= ALIGNED_COLUMNS
-            pairs.append(TellingPair(first, second, STACKED if is_stacked else OFFSET, starts))
+    for white, dark in itertools.permutations(nodes, 2):
+        on_triangle = _pixels_while_only_first_is_white(triangle[white], triangle[dark])
+        on_rectangle = _pixels_while_only_first_is_white(rectangle[white], rectangle[dark])
+        telling_starts = Tally.of(np.asarray(on_triangle - on_rectangle >= TELLING_PIXELS, np.float32))
+        if telling_starts.success >= TELLING_SHARE:
+            _, white_column = pixels[white]
+            _, dark_column = pixels[dark]
+            is_stacked = abs(white_column - dark_column) <= ALIGNED_COLUMNS
+            pairs.append(TellingPair(white, dark, STACKED if is_stacked else OFFSET, telling_starts))
     return pairs
 
 
 def strategy(pairs: list[TellingPair], success: float) -> str:
-    found = {pair.strategy for pair in pairs} if success >= LEAST_SUCCESS else set()
-    return "both" if len(found) > 1 else found.pop() if found else "neither"
+    """Name the strategy that a genome's telling pairs allow, given its success."""
+    found = {pair.strategy for pair in pairs}
+    if success < LEAST_SUCCESS or not found:
+        return NEITHER
+    return BOTH if len(found) > 1 else found.pop()

@@ -6,27 +6,33 @@ from typing import NoReturn
 
 import numpy as np
 
-from evolver.core.python_loop import PythonLoop
+from evolver.analysis.lab import Lab
+from evolver.core.task import Task
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate, Scores
+from evolver.tasks.python_loop import Episode, PythonLoop
 from evolver.tasks.user_file.task_file import TaskFile
-from protocol.genome import Species
-from protocol.user_code.loading import CompiledFault
-from sim.random import Trials, trial_key
+from protocol.genome import Genome
+from protocol.maths import Records
+from protocol.networks.kind import Network
+from protocol.user_code.loading import CompiledFault, Source
+from sim.engine.world import World
+from sim.random import Trials, row_of_member, trial_key
 
 
-def uncompiled(species: Species, task: TaskFile) -> PythonLoop:
-    """Scoring with the task in plain Python."""
+def plain_loop(task: Task, file: TaskFile) -> PythonLoop:
+    """Return what scores genomes with the task in plain Python."""
 
-    def key(trial: int) -> int:
+    def begin_episode(trial: int, lane: int) -> Episode:
         with np.errstate(over="ignore"):
-            return int(trial_key(np.uint64(trial)))
+            key = int(trial_key(np.uint64(trial)))
+        return file.episode(key)
 
-    return PythonLoop(species, lambda trial, lane: task.episode(key(trial)), task=task.source)
+    return PythonLoop(task.species, begin_episode, task.own_files.values())
 
 
-def attempt(compiled: Callable[[], Scores]) -> Scores | None:
-    """The scores, or None if the user's code raised an error or gave a score that is not from 0 to 1."""
+def _attempt(compiled: Callable[[], Scores]) -> Scores | None:
+    """Return the scores, or None if the user's code raised an error or gave a score that is not from 0 to 1."""
     try:
         scores = compiled()
     except CompiledFault:
@@ -34,34 +40,55 @@ def attempt(compiled: Callable[[], Scores]) -> Scores | None:
     return scores if 0 <= scores.min() <= scores.max() <= 1 else None
 
 
-def find_fault(
-    task: TaskFile, compiled: Callable[[Trials], Scores], plain: Callable[[Trials], Scores], trials: Trials
+def _raise_fault(
+    source: Source, compiled: Callable[[Trials], Scores], plain: Callable[[Trials], Scores], trials: Trials
 ) -> NoReturn:
-    """Raise the error of a trial that fails when compiled, with the line that plain Python gives it."""
+    """Find a trial that fails when compiled, and raise its error with the line that plain Python gives it."""
     while len(trials) > 1:
-        first, second = np.array_split(trials, 2)
-        trials = first if attempt(partial(compiled, first)) is None else second
+        first_half, second_half = np.array_split(trials, 2)
+        first_half_fails = _attempt(partial(compiled, first_half)) is None
+        trials = first_half if first_half_fails else second_half
     plain(trials)
     compiled(trials)  # a fault in the network, which is never uncompiled, has only this error
-    raise task.source.blame(None, "it fails when compiled, but not in plain Python; try --uncompiled")
+    raise source.blame(None, "it fails when compiled, but not in plain Python; try --uncompiled")
 
 
-def _one_row(evaluate: Evaluate, population: Population, trials: Trials) -> Scores:
+def _in_one_row(evaluate: Evaluate, population: Population, trials: Trials) -> Scores:
     return evaluate(population, trials[None])
 
 
-class Guarded:
-    """Scoring that ends at the first fault in a user's task."""
+class GuardedSimulator:
+    """A problem's `evaluate` that ends at the first fault in a user's task."""
 
-    def __init__(self, compiled: Evaluate, species: Species, task: TaskFile) -> None:
-        self._compiled, self._plain, self._task = compiled, uncompiled(species, task), task
+    def __init__(self, compiled: Evaluate, plain: Evaluate, source: Source) -> None:
+        self._compiled = compiled
+        self._plain = plain
+        self._source = source
 
     def __call__(self, population: Population, trials: Trials) -> Scores:
-        if (scores := attempt(partial(self._compiled, population, trials))) is not None:
+        scores = _attempt(partial(self._compiled, population, trials))
+        if scores is not None:
             return scores
         for member in range(population.size):
-            one, own = population.take([member]), trials[member * len(trials) // population.size]
-            compiled = partial(_one_row, self._compiled, one)
-            if attempt(partial(compiled, own)) is None:
-                find_fault(self._task, compiled, partial(_one_row, self._plain, one), own)
-        raise self._task.source.blame(None, "it failed once, but not when the same trials were repeated")
+            alone = population.take([member])
+            own_trials = trials[row_of_member(member, population.size, len(trials))]
+            compiled = partial(_in_one_row, self._compiled, alone)
+            if _attempt(partial(compiled, own_trials)) is None:
+                _raise_fault(self._source, compiled, partial(_in_one_row, self._plain, alone), own_trials)
+        raise self._source.blame(None, "it failed once, but not when the same trials were repeated")
+
+
+class GuardedLab(Lab):
+    """A lab that ends at the first fault in a user's task."""
+
+    def __init__(self, task: Task, genome: Genome, world: World, rules: Records, workers: int, file: TaskFile) -> None:
+        super().__init__(task, genome, world, rules, workers)
+        self._plain = plain_loop(task, file)
+        self._source = file.source
+
+    def watched_scores(self, network: Network, rules: Records, trials: Trials) -> Scores:
+        compiled = partial(super().watched_scores, network, rules)
+        scores = _attempt(partial(compiled, trials))
+        if scores is None:
+            _raise_fault(self._source, compiled, partial(self._plain.score_network, network), trials)
+        return scores

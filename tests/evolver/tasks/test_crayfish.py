@@ -12,9 +12,9 @@ from scipy import stats
 
 from controller.cli import main as controller
 from evolver.search.methods import thesis
-from evolver.tasks.crayfish import published
 from evolver.tasks.crayfish.pond import Pond
 from evolver.tasks.crayfish.structure_file import read_coefficients
+from evolver.tasks.crayfish.study import published
 from protocol.genome import load_genome
 from protocol.networks import inhibition
 from protocol.networks.inhibition import coefficients_of, structure_of

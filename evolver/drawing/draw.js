@@ -135,35 +135,6 @@ const Draw = (() => {
     });
   }
 
-  // A trail is broken where its animal wraps round an edge.
-  function pond(canvas, { side, shelter }, crayfish, predator, food) {
-    const s = stage(canvas, [-8, -8, side + 8, side + 8]);
-    s.box(0, 0, side, side, { fill: "#f7f8fa", stroke: FAINT });
-    s.box(...shelter, { fill: "#d3d9e0", stroke: FAINT });
-    s.line([[-8, 0], [0, 8], [8, 0], [0, -8]].map(([x, y]) => [food[0] + x, food[1] + y]), { fill: `rgb(${GASES[0]})` }, true);
-    for (const [trail, colour] of [[crayfish, BLUE], [predator, VERMILION]]) {
-      trail.slice(1).forEach((place, index) => {
-        if (Math.hypot(place[0] - trail[index][0], place[1] - trail[index][1]) < side / 2) s.line([trail[index], place], { stroke: colour });
-      });
-    }
-    s.circle([...crayfish.at(-1), 5], { fill: BLUE });
-    const [x, y] = predator.at(-1);
-    s.line([[x - 8, y - 6], [x + 8, y - 6], [x, y + 9]], { fill: VERMILION }, true);
-  }
-
-  function bars(canvas, names, values, chosen, [threshold, most]) {
-    const s = stage(canvas, [-0.4 * most, -0.2 * most, 1.05 * most, 1.25 * most]), pitch = 1.2 * most / names.length;
-    names.forEach((name, index) => {
-      const y = (names.length - 1 - index) * pitch, colour = name === chosen ? VERMILION : BLUE;
-      s.box(0, y + 0.15 * pitch, values[index], 0.7 * pitch, { fill: colour });
-      s.text(name, [-0.02 * most, y + pitch / 2], name === chosen ? VERMILION : INK, "right");
-    });
-    s.line([[0, 1.2 * most], [0, 0], [most, 0]], { stroke: FAINT });
-    s.line([[threshold, 0], [threshold, 1.2 * most]], { stroke: FAINT, dash: [4, 3] });
-    for (const value of [0, threshold, most]) s.text(value, [value, -0.05 * most], FAINT);
-    s.text("activation", [most / 2, -0.12 * most], FAINT);
-  }
-
   // Each series is {label, points}. The axes start at 0 and end at `right` and `top`.
   function chart(canvas, series, { right, bottom = 0, top, across, up }) {
     const width = canvas.clientWidth, height = canvas.clientHeight, s = stage(canvas, [0, 0, width, height]);
@@ -181,5 +152,5 @@ const Draw = (() => {
     });
   }
 
-  return { arena, track, absent, pixels, network, pond, bars, chart };
+  return { INK, FAINT, BLUE, VERMILION, GASES, stage, arena, track, absent, pixels, network, chart };
 })();

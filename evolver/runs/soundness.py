@@ -1,0 +1,71 @@
+"""Whether a state from a file is one that its search could have reached. Compiled code checks no index."""
+
+from dataclasses import is_dataclass
+
+import numpy as np
+
+from evolver.core.evolution import Evolution, Snapshot
+from evolver.core.measure import Tally
+from evolver.core.validation import Champion
+from evolver.search.population import Population
+from evolver.search.seam import Scores, SearchState
+from protocol.layout import Layout
+from protocol.networks.kind import Genes
+from sim.random import Trials, stream
+
+LARGEST_NUMBER = 1e15
+
+
+def is_like(value: object, model: object) -> bool:
+    """Say whether a value has the same types as a sound `model`, all the way down, and no absurd number."""
+    if is_dataclass(model):
+        return all(is_like(getattr(value, name), part) for name, part in vars(model).items())
+    if isinstance(model, np.ndarray):
+        if not isinstance(value, np.ndarray):
+            return False
+        return (value.dtype, value.ndim) == (model.dtype, model.ndim) and bool(np.isfinite(value).all())
+    if type(value) is not type(model):
+        return False
+    if value == model:
+        return True
+    least = 0 if type(value) is int else -LARGEST_NUMBER
+    return isinstance(value, int | float) and least <= value <= LARGEST_NUMBER
+
+
+def _all_succeed(population: Population, trials: Trials) -> Scores:
+    return np.ones((population.size, trials.shape[1]), np.float32)
+
+
+def _has_sound_values(genes: Genes, layout: Layout) -> bool:
+    return bool(genes.min() >= 0 and genes.max() <= layout.top)
+
+
+def _is_sound_state(state: SearchState, first: SearchState, layout: Layout) -> bool:
+    longest = min(state.genes.shape[1], layout.most)
+    return (
+        all(getattr(state, name).shape == shape for name, shape in state.shapes(first).items())
+        and state.leader < len(state.lengths)
+        and bool(layout.least <= state.lengths.min() <= state.lengths.max() <= longest)
+        and _has_sound_values(state.genes, layout)
+    )
+
+
+def _is_sound_champion(champion: Champion, layout: Layout) -> bool:
+    length, width = champion.genes.shape
+    return (
+        layout.least <= length <= layout.most
+        and width == layout.width
+        and champion.tally.successes <= champion.tally.trials
+        and _has_sound_values(champion.genes, layout)
+    )
+
+
+def is_sound(now: Snapshot, evolution: Evolution) -> bool:
+    """Say whether this evolution can safely go on from a snapshot."""
+    first = evolution.search.start(_all_succeed, stream(0))
+    model = Snapshot(0, 0, first, Champion(first.genes[0], Tally()))
+    return (
+        is_like(now, model)
+        and _is_sound_state(now.search, first, evolution.layout)
+        and _is_sound_champion(now.champion, evolution.layout)
+    )

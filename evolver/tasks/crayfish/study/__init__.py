@@ -1,0 +1,1 @@
+"""The thesis's analyses of an experiment on the crayfish, and its published tables."""

@@ -1,0 +1,1 @@
+"""What reports say and show of the gantry."""

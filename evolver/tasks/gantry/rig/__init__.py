@@ -1,0 +1,1 @@
+"""Making sense of what a real or virtual gantry did, from its telemetry."""

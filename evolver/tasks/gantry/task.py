@@ -1,0 +1,89 @@
+"""The gantry as a task."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evolver.core.settings import PRESETS, Values
+from evolver.tasks.compiled import CompiledTask
+from evolver.tasks.gantry.settings import GantrySettings
+from protocol.genome import GANTRY, Genome
+from protocol.maths import Records
+from protocol.scene import FASTEST_HZ, SLOWEST_HZ
+from sim.worlds.gantry.settings import gantry_rules
+
+if TYPE_CHECKING:
+    from evolver.analysis.winners import OwnColumns
+    from evolver.core.rig_analyses import RigAnalyses
+    from evolver.drawing.section import Section
+    from evolver.tasks.gantry.lab import GantryLab
+    from sim.engine.world import World
+
+GANTRY_PRESETS = PRESETS | {"paper": PRESETS["paper"] | {"robot": {"delay_ticks": (0.0, 0.0)}}}
+
+
+class GantryTask(CompiledTask):
+    """Steer to a white triangle, and not to a white rectangle, seeing a few pixels under changing light."""
+
+    name = GANTRY
+    settings_type = GantrySettings
+    presets = GANTRY_PRESETS
+    score_counts = False
+    settings: GantrySettings
+
+    @property
+    def io(self) -> None:
+        return None
+
+    def world_for_genome(self) -> dict[str, Any]:
+        settings = self.settings
+        return {"robot": settings.robot, "scene": settings.scene, "trial": settings.trial.model_dump(mode="json")}
+
+    @classmethod
+    def settings_in(cls, genome: Genome) -> Values:
+        world = genome.model_dump(include={"robot", "scene", "trial"}, exclude_none=True)
+        return super().settings_in(genome) | world
+
+    def sections_unknown_to(self, genome: Genome) -> list[str]:
+        return [] if genome.trial else ["trial"]
+
+    def world(self) -> World:
+        from sim.worlds.gantry.world import GANTRY as GANTRY_WORLD
+
+        return GANTRY_WORLD
+
+    def rules(self) -> Records:
+        return gantry_rules(self.settings.robot, self.settings.scene, self.settings.trial)
+
+    @property
+    def summary(self) -> str:
+        least, most = self.settings.robot.delay_ticks
+        return f"gantry task, {least:g} to {most:g} ticks of delay"
+
+    def lab(self, genome: Genome, workers: int) -> GantryLab:
+        from evolver.tasks.gantry.lab import GantryLab
+
+        return GantryLab(self, genome, self.world(), self.rules(), workers)
+
+    def report_sections(self, genome: Genome, workers: int) -> list[Section]:
+        from evolver.tasks.gantry.report.sections import genome_sections
+
+        return genome_sections(self.lab(genome, workers))
+
+    @classmethod
+    def winner_columns(cls) -> OwnColumns:
+        from evolver.tasks.gantry.report.winners import STRATEGY_COLUMNS
+
+        return STRATEGY_COLUMNS
+
+    @classmethod
+    def rig_analyses(cls) -> RigAnalyses:
+        from evolver.tasks.gantry.rig.analyses import GantryRigAnalyses
+
+        return GantryRigAnalyses()
+
+    def next_command(self, genome: Path) -> list[str | Path]:
+        if SLOWEST_HZ <= self.settings.robot.tick_hz <= FASTEST_HZ:
+            return ["controller", "--genome", genome, *self.own_flags]
+        return super().next_command(genome)
