@@ -6,13 +6,18 @@ from protocol.networks.nodes import NEVER, ON_GAS, ON_OUTPUT, drive
 
 
 def step(network, inputs, last, new):
+    """Fill in each node's `new` output and gas level, from the `last` ones."""
     for node in network.nodes:
-        gas_1, gas_2 = concentration(network, node, 0, last.level), concentration(network, node, 1, last.level)
+        gas_1 = concentration(network, node, 0, last.level)
+        gas_2 = concentration(network, node, 1, last.level)
         if node.fires:
             gain = node.gain * (1.0 + 4.0 * gas_1) / (1.0 + 4.0 * gas_2)  # the new rule
-            new.output[node.id] = tanh(gain * drive(network, node, inputs, last.output) + node.bias)
+            total_input = drive(network, node, inputs, last.output)
+            new.output[node.id] = tanh(gain * total_input + node.bias)
         if node.trigger == ON_OUTPUT:
-            new.level[node.id] = next_level(node, last.level[node.id], new.output[node.id] > OUTPUT_TRIGGER)
+            emits = new.output[node.id] > OUTPUT_TRIGGER
+            new.level[node.id] = next_level(node, last.level[node.id], emits)
         elif node.trigger != NEVER:
             sensed = gas_1 if node.trigger == ON_GAS else gas_2
-            new.level[node.id] = next_level(node, last.level[node.id], sensed > GAS_TRIGGER)
+            emits = sensed > GAS_TRIGGER
+            new.level[node.id] = next_level(node, last.level[node.id], emits)

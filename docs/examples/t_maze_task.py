@@ -4,10 +4,14 @@ import math
 
 from evolver import uniform
 
-INPUTS, OUTPUTS, STEPS = 5, 2, 100
+INPUTS = 5  # the left and right lights, and three feelers for walls
+OUTPUTS = 2  # the left and right wheels
+STEPS = 100
 STATE = ("x", "y", "heading", "side", "nudged")
-
-LIGHT_ENDS, NUDGE_AT, JUNCTION, GOAL = 1.0, 2.5, 4.0, 1.5  # the corridors are 1 wide
+LIGHT_ENDS = 1.0  # the light is seen until this far up the stem
+NUDGE_AT = 2.5  # the robot is moved at random here, or else hugging a wall would do in place of a memory
+JUNCTION = 4.0  # the arms begin here; every corridor is 1 wide
+GOAL = 1.5  # the trial ends this far along an arm
 
 
 def is_wall(x, y):
@@ -15,11 +19,13 @@ def is_wall(x, y):
 
 
 def scatter(state):
-    state.x, state.heading = uniform(state, -0.2, 0.2), uniform(state, -0.2, 0.2)
+    state.x = uniform(state, -0.2, 0.2)
+    state.heading = uniform(state, -0.2, 0.2)
 
 
 def start(state):
-    state.y, state.side = 0.2, -1.0 if uniform(state, 0, 1) < 0.5 else 1.0
+    state.y = 0.2
+    state.side = -1.0 if uniform(state, 0, 1) < 0.5 else 1.0  # left or right
     scatter(state)
 
 
@@ -32,14 +38,16 @@ def sense(state, inputs):
 
 
 def step(state, outputs):
-    left, right = outputs[0] + uniform(state, -0.1, 0.1), outputs[1] + uniform(state, -0.1, 0.1)
+    left = outputs[0] + uniform(state, -0.1, 0.1)
+    right = outputs[1] + uniform(state, -0.1, 0.1)
     state.heading += 0.25 * (left - right)
     x = state.x + 0.1 * (left + right) * math.sin(state.heading)
     y = state.y + 0.1 * (left + right) * math.cos(state.heading)
     if is_wall(x, y):
         return True
-    state.x, state.y = x, y
-    if y > NUDGE_AT and not state.nudged:  # or else hugging a wall would do in place of a memory
+    state.x = x
+    state.y = y
+    if y > NUDGE_AT and not state.nudged:
         state.nudged = 1.0
         scatter(state)
     return abs(x) > GOAL
@@ -48,4 +56,4 @@ def step(state, outputs):
 def score(state):
     if state.x * state.side > GOAL:
         return 1.0
-    return 0.4 * min(state.y / JUNCTION, 1.0) + 0.3 * max(state.x * state.side, 0.0) * state.nudged
+    return 0.4 * min(state.y / JUNCTION, 1.0) + 0.3 * max(state.x * state.side, 0.0) * state.nudged  # partial credit
