@@ -130,7 +130,7 @@ IMPATIENT = """
 import os, signal, sys
 import evolver
 from evolver.cli import main
-from protocol import watchdog
+from protocol.user_code import watchdog
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 watchdog.PATIENCE_S = 0.2
@@ -175,7 +175,7 @@ def test_a_run_that_sticks_after_ctrl_c_is_not_waited_for(monkeypatch):
 # Each collection lets the watched thread run on, and that thread's stack is always growing or shrinking.
 BUSY_COLLECTOR = """
 import gc, threading, time
-from protocol import watchdog
+from protocol.user_code import watchdog
 
 def descend(depth):
     return descend(depth - 1) if depth else time.sleep(0.0001)
