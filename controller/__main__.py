@@ -1,3 +1,6 @@
+"""Run the `controller` command as `python -m controller`."""
+
 from controller.cli import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,9 @@
 """Searches, runs and the `evolver` command. The names below load when first used, so that `--help` stays quick."""
 
 from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -22,8 +25,15 @@ __all__ = [
     "uniform",
 ]
 
+# The check is loaded by its path, since a file of the user's may be hiding `protocol`.
+_shadowing = ModuleType("shadowing")
+SourceFileLoader("shadowing", str(Path(__file__).parents[1] / "protocol/support/shadowing.py")).exec_module(_shadowing)
+_shadowing.refuse_shadows(__file__)
+
 
 def __getattr__(name: str) -> Any:
+    """Import a name of the Python API when it is first used."""
     if name not in __all__:
         raise AttributeError(f"module 'evolver' has no attribute {name!r}")
-    return getattr(import_module("sim.worlds.scalar.dice" if name == "uniform" else "evolver.api"), name)
+    home = "sim.worlds.scalar.dice" if name == "uniform" else "evolver.api"
+    return getattr(import_module(home), name)

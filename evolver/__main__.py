@@ -1,3 +1,5 @@
+"""Run the `evolver` command as `python -m evolver`."""
+
 from evolver.cli import main
 
 if __name__ == "__main__":
