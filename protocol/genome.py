@@ -1,4 +1,4 @@
-"""The genome file."""
+"""A genome, and the file that holds one."""
 
 import reprlib
 import zlib
@@ -20,24 +20,29 @@ from protocol.networks.wiring import MAX_OUTPUTS
 from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene, check_starts
 from protocol.support.errors import UserError
 from protocol.support.files import read_limited
+from protocol.support.formats import has_format
 from protocol.support.settings import SettingsSection, check_version, validate
 from protocol.user_code.own_files import is_edited
 
-FORMAT, VERSION = "gasnet-genome", 2
+FORMAT = "gasnet-genome"
+VERSION = 2
 MAX_GENOME_BYTES = 1024 * 1024
-GANTRY, CRAYFISH = "gantry", "crayfish"
+GANTRY = "gantry"
+CRAYFISH = "crayfish"
 
 Wiring = Literal["segments", "points"]
 Role = Literal["task", "network"]  # of a user's file
 
 
 class Io(SettingsSection):
+    """How many numbers a task without a camera gives to the network, and takes from it."""
+
     inputs: StrictInt = Field(ge=0, le=TOP + 1)
     outputs: StrictInt = Field(ge=1, le=MAX_OUTPUTS)
 
 
 class Species(BaseModel):
-    """All of a genome but its genes: the kind of network, and what it is for."""
+    """A species is all of a genome but its genes: the kind of network, and what it is for."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -56,19 +61,8 @@ class Species(BaseModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.model not in (known := [*KINDS, inhibition.MODEL]):
-            raise ValueError(
-                f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}; "
-                "a model of your own needs --network FILE"
-            )
-        needed = ["wiring", "gas", *(("robot", "scene") if self.task == GANTRY else ("io",))]
-        if self.model == inhibition.MODEL:
-            needed = ["behaviours", "structures"]
-            if self.task == GANTRY:
-                raise ValueError("task is missing")
-        elif self.behaviours or self.structures:
-            raise ValueError(f"behaviours and structures are not for a {self.model}")
-        for key in needed:
+        self._check_model()
+        for key in self._needed_keys():
             if getattr(self, key) is None:
                 raise ValueError(f"{key} is missing")
         if self.task == GANTRY and self.io:
@@ -80,6 +74,26 @@ class Species(BaseModel):
             check_starts(self.robot, self.scene)
         return self
 
+    def _check_model(self) -> None:
+        known = [*KINDS, inhibition.MODEL]
+        if self.model not in known:
+            raise ValueError(
+                f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}; "
+                "a model of your own needs --network FILE"
+            )
+        is_behaviour_network = self.model == inhibition.MODEL
+        if is_behaviour_network and self.task == GANTRY:
+            raise ValueError("task is missing")
+        if not is_behaviour_network and (self.behaviours or self.structures):
+            raise ValueError(f"behaviours and structures are not for a {self.model}")
+
+    def _needed_keys(self) -> list[str]:
+        if self.model == inhibition.MODEL:
+            return ["behaviours", "structures"]
+        if self.task == GANTRY:
+            return ["wiring", "gas", "robot", "scene"]
+        return ["wiring", "gas", "io"]
+
     @property
     def trial_ticks(self) -> int:
         """The most ticks that one of the gantry's trials may take."""
@@ -87,27 +101,39 @@ class Species(BaseModel):
 
     @property
     def kind(self) -> NetworkKind:
+        """The kind of network that `model` names. A behaviour network has none."""
         return KINDS[self.model]
 
     @property
     def plan(self) -> Plan:
-        channels, outputs = (self.io.inputs, self.io.outputs) if self.io else (0, MOTORS)
-        return Plan(self.wiring == "points", bool(self.gas), self.io is None, channels, outputs, self.kind.is_built_in)
+        """All that decoding needs besides the genes."""
+        return Plan(
+            points=self.wiring == "points",
+            gas=bool(self.gas),
+            camera=self.io is None,
+            channels=self.io.inputs if self.io else 0,
+            outputs=self.io.outputs if self.io else MOTORS,
+            prune=self.kind.is_built_in,
+        )
 
     @property
     def layout(self) -> Layout:
+        """The shape that the genes must have."""
         if self.behaviours and self.structures:
             return inhibition.layout(self.behaviours, self.structures)
         return self.kind.layout(self.plan)
 
     def with_genes(self, genes: Genes, origin: Any = None) -> "Genome":
+        """Return the genome of this species that has these genes."""
         shared = {name: getattr(self, name) for name in Species.model_fields}
         return Genome(**shared, genes=genes.tolist(), origin=origin)
 
 
 class Genome(Species):
+    """A genome is a species and its genes. It holds all that is needed to run the network."""
+
     genes: list[list[Annotated[StrictInt, Field(ge=0, le=TOP)]]]
-    origin: Any = None
+    origin: Any = None  # any notes on how it was made
 
     @model_validator(mode="after")
     def _fits_layout(self) -> Self:
@@ -123,26 +149,31 @@ class Genome(Species):
 
     @property
     def array(self) -> Genes:
+        """The genes as an array, with one row for each."""
         return np.array(self.genes, np.int8)
 
     @property
     def crc32(self) -> int:
+        """The checksum of the genes alone."""
         return zlib.crc32(self.array.tobytes())
 
     @property
     def id(self) -> str:
+        """The short name that messages and reports know the genome by."""
         return f"{self.crc32:08x}"
 
     def __str__(self) -> str:
         part = "structure" if self.structures else "node"
-        return f"{self.id}, {len(self.genes)} {part}{'s' * (len(self.genes) > 1)}"
+        plural = "s" if len(self.genes) > 1 else ""
+        return f"{self.id}, {len(self.genes)} {part}{plural}"
 
     def network(self, *, pruned: bool = True) -> Network:
+        """Decode the genes. Pruning drops whatever can't reach an output, if the kind allows that."""
         network = self.kind.decode(self.array, self.plan)
         return prune(network, self.plan) if pruned else network
 
     def check_network_is_unedited(self) -> None:
-        """Under other rules, the same genes are another brain, which nothing has tested."""
+        """Raise if the user's network file has changed, since the same genes would then be an untested brain."""
         source = user_kind.SOURCES.get(self.model)
         if source and is_edited((self.code or {}).get("network"), source):
             raise UserError(
@@ -151,12 +182,14 @@ class Genome(Species):
             )
 
     def fields(self) -> dict[str, Any]:
-        """The map that its file holds."""
-        fields = self.model_dump(exclude_none=True, exclude={"task"} if self.task == GANTRY else None)
-        fields = {"format": FORMAT, "version": VERSION, **fields, "crc32": self.crc32}
+        """Return the map that the genome's file holds."""
+        left_out = {"task"} if self.task == GANTRY else None
+        own = self.model_dump(exclude_none=True, exclude=left_out)
+        fields = {"format": FORMAT, "version": VERSION, **own, "crc32": self.crc32}
         return {**fields, "checksum": _checksum(fields)}
 
     def pack(self) -> bytes:
+        """Return the bytes of the genome's file."""
         return bytes(msgpack.packb(self.fields()))
 
 
@@ -165,7 +198,7 @@ def _checksum(fields: dict[str, Any]) -> int:
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """It had neither `trial` nor `code`, but the evolver left both among the settings in its `origin`."""
+    """Add `trial` and `code`. Version 1 had neither, but the evolver left both among the settings in its `origin`."""
     origin = fields.get("origin")
     settings = origin.get("settings") if isinstance(origin, dict) else None
     if not isinstance(settings, dict):
@@ -176,11 +209,13 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     if isinstance(digests, list) and digests and all(isinstance(digest, str) for digest in digests):
         # They are of the task and then of the network, leaving out whichever is built in.
         is_network_alone = len(digests) == 1 and str(fields.get("model")) in user_kind.SOURCES
-        code = dict(zip(["network"] if is_network_alone else ["task", "network"], digests, strict=False))
+        roles = ["network"] if is_network_alone else ["task", "network"]
+        code = dict(zip(roles, digests, strict=False))
     return {**fields, "trial": trial if isinstance(trial, dict) else None, "code": code}
 
 
 def unpack_genome(data: bytes, source: object) -> Genome:
+    """Read a genome from the bytes of its file, or raise a UserError that names `source`."""
     try:
         fields = msgpack.unpackb(data, strict_map_key=False)
     except (ValueError, TypeError) as error:
@@ -190,27 +225,33 @@ def unpack_genome(data: bytes, source: object) -> Genome:
 
 
 def as_genome(fields: Any, source: object) -> Genome:
+    """Check the map from a genome's file and return the genome, or raise a UserError that names `source`."""
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise UserError(f"{source}: not a genome file (its format is not {FORMAT!r})")
     check_version(fields.get("version"), VERSION, source)
-    if (fields["version"] > 1 or "checksum" in fields) and fields.get("checksum") != _checksum(fields):
+    is_version_1 = fields["version"] == 1
+    has_checksum = not is_version_1 or "checksum" in fields
+    if has_checksum and fields.get("checksum") != _checksum(fields):
         raise UserError(f"{source}: damaged (it does not match its checksum)")
-    genome = validate(Genome, _from_version_1(fields) if fields["version"] == 1 else fields, source)
+    genome = validate(Genome, _from_version_1(fields) if is_version_1 else fields, source)
     if genome.crc32 != fields.get("crc32"):
         raise UserError(f"{source}: damaged (its genes do not match its crc32)")
     # A default in place of a lost key would silently change how the robot moves.
     for key in ("robot", "scene"):
         part = getattr(genome, key)
-        if part and (missing := type(part).model_fields.keys() - part.model_fields_set):
+        if part is None:
+            continue
+        missing = type(part).model_fields.keys() - part.model_fields_set
+        if missing:
             raise UserError(f"{source}: {key}.{min(missing)} is missing")
     return genome
 
 
 def is_genome_file(path: Path) -> bool:
-    """Whether the file begins as a genome does, whatever its version or its network."""
-    with path.open("rb") as file:
-        return msgpack.packb(FORMAT) in file.read(64)
+    """Return whether the file begins as a genome does, whatever its version or its network."""
+    return has_format(path, FORMAT)
 
 
 def load_genome(path: Path) -> Genome:
+    """Read a genome file, or raise a UserError that says what is wrong with it."""
     return unpack_genome(read_limited(path, MAX_GENOME_BYTES, "genome file"), path)

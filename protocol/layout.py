@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 MAX_NODES = 64
 MIN_NODES = 5
-TOP = 100
+TOP = 100  # the highest value of a variable in a node's gene
 
 
 class Layout(NamedTuple):
@@ -19,4 +19,5 @@ class Layout(NamedTuple):
 
     @property
     def width(self) -> int:
+        """The number of variables in a gene."""
         return len(self.variables)

@@ -17,7 +17,7 @@ Records: TypeAlias = Any  # a sequence of items with named fields
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-PORTABLE: list[Callable[..., Any]] = []
+PORTABLE: list[Callable[..., Any]] = []  # the marked functions that numba has yet to be told of
 BORROWING: set[Callable[..., Any]] = set()
 
 
@@ -28,7 +28,7 @@ def portable(function: Function) -> Function:
 
 
 def borrowing(function: Function) -> Function:
-    """`portable`, for a function that neither makes nor returns an array.
+    """Mark as `portable` a function that neither makes nor returns an array.
 
     It and its callees then count no references, which would otherwise take over half the time of decoding.
     """
@@ -37,37 +37,40 @@ def borrowing(function: Function) -> Function:
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:
-    """A dtype whose items have their fields as attributes, both interpreted and compiled."""
+    """Return a dtype whose items have their fields as attributes, both interpreted and compiled."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def where(condition: Mask, if_true: Real, if_false: Real) -> Real:
+    """Choose between two values. Compiled, each lane makes its own choice."""
     return np.float32(if_true if condition else if_false)
 
 
 def lookup(table: tuple[float, ...], position: Real) -> Real:
-    """`table[floor(position)]`, for a position inside a table of at most 16 entries."""
+    """Return `table[floor(position)]`, for a position inside a table of at most 16 entries."""
     return np.float32(table[int(position)])
 
 
 def following(place: int) -> int:
-    """`place + 1`. Compiled, it hides a short loop's length from LLVM, whose unrolling would slow it down."""
+    """Return `place + 1`. Compiled, it hides a short loop's length from LLVM, whose unrolling would slow it down."""
     return place + 1
 
 
 def sqrt(value: Real) -> Real:
+    """Return the square root."""
     return np.sqrt(np.float32(value))
 
 
 @portable
 def clip(value: Real, low: Real, high: Real) -> Real:
+    """Return the value, or the nearer bound if it lies outside them."""
     raised = where(value > low, value, low)
     return where(raised < high, raised, high)
 
 
 @portable
 def tanh(value: Real) -> Real:
-    """A minimax rational fit: within 1.5e-6 of tanh, and never beyond ±1."""
+    """Return tanh, within 1.5e-6 and never beyond ±1. The coefficients are a minimax rational fit."""
     x = clip(value, -6.9, 6.9)
     square = x * x
     top = ((0.027749171 * square + 15.935606) * square + 857.5162) * square + 6963.0854
@@ -77,16 +80,20 @@ def tanh(value: Real) -> Real:
 
 @portable
 def log(value: Real) -> Real:
-    """For 1e-6 to 1, within 2e-5. Four roots bring the value near enough to 1 for the series of artanh."""
+    """Return the natural logarithm of a value from 1e-6 to 1, within 2e-5."""
+    # The 16th root is near enough to 1 for the series of log(root) = 2 artanh((root - 1) / (root + 1)).
     root = sqrt(sqrt(sqrt(sqrt(value))))
-    z = (root - 1.0) / (root + 1.0)
-    s = z * z
-    return z * ((((((s * (1 / 13) + 1 / 11) * s + 1 / 9) * s + 1 / 7) * s + 1 / 5) * s + 1 / 3) * s + 1.0) * 32.0
+    ratio = (root - 1.0) / (root + 1.0)
+    square = ratio * ratio
+    series = ((square * (1 / 13) + 1 / 11) * square + 1 / 9) * square + 1 / 7
+    series = ((series * square + 1 / 5) * square + 1 / 3) * square + 1.0
+    return ratio * series * 32.0
 
 
 @portable
 def exp(value: Real) -> Real:
-    """For 0 and below, within 3e-6. It stops falling at -30, well short of the floats that are slow."""
+    """Return e to a power of 0 or below, within 3e-6. It stops falling at -30, well short of the slow floats."""
+    # Take the Taylor series of a 32nd of the value, and then square it five times.
     x = where(value > -30.0, value, -30.0) * (1 / 32)
     power = (((((x * (1 / 720) + 1 / 120) * x + 1 / 24) * x + 1 / 6) * x + 0.5) * x + 1.0) * x + 1.0
     for _ in range(5):

@@ -2,7 +2,7 @@
 
 from protocol.maths import Real, Reals, portable, where
 
-MOTORS = 4
+MOTORS = 4  # they are the network's first nodes, in this order
 RIGHT_FORWARD, LEFT_FORWARD, RIGHT_BACK, LEFT_BACK = range(MOTORS)
 
 
@@ -13,7 +13,7 @@ def _wheel(forward: Real, back: Real) -> Real:
 
 @portable
 def wheels(outputs: Reals) -> tuple[Real, Real]:
-    """The left and right wheel, each -1, 0 or 1."""
+    """Return the commands for the left and the right wheel, each -1, 0 or 1."""
     return (
         _wheel(outputs[LEFT_FORWARD], outputs[LEFT_BACK]),
         _wheel(outputs[RIGHT_FORWARD], outputs[RIGHT_BACK]),
@@ -22,5 +22,5 @@ def wheels(outputs: Reals) -> tuple[Real, Real]:
 
 @portable
 def demand(left: Real, right: Real) -> tuple[Real, Real]:
-    """The share of full speed, and of the full anticlockwise turn, that the wheels ask for."""
+    """Return the shares of full speed, and of the full anticlockwise turn, that the wheels ask for."""
     return (left + right) * 0.5, (right - left) * 0.5

@@ -6,8 +6,12 @@ from pydantic import Field, model_validator
 
 from protocol.support.settings import Number, Pair, SettingsSection, Span
 
-SLOWEST_HZ, FASTEST_HZ = 5.0, 200.0  # the rates of ticking that the controller can drive a gantry at
-TRIAL_TICKS, MOST_TRIAL_TICKS = 300, 100_000
+# The rates of ticking that the controller can drive a gantry at.
+SLOWEST_HZ = 5.0
+FASTEST_HZ = 200.0
+
+TRIAL_TICKS = 300  # unless the settings say otherwise
+MOST_TRIAL_TICKS = 100_000
 MAX_DELAY_TICKS = 60
 
 Length = Annotated[Number, Field(ge=1, le=100_000)]
@@ -15,6 +19,8 @@ Offset = Annotated[Number, Field(ge=0, le=100_000)]
 
 
 class Robot(SettingsSection):
+    """These settings say how the robot moves and sees."""
+
     tick_hz: Number = Field(10.0, ge=1, le=1000, description="Network steps per second.")
     speed_mm_s: Number = Field(150.0, ge=1, le=10_000, description="Speed with both wheels forward.")
     turn_rad_s: Number = Field(1.0, ge=0.01, le=50, description="Turn rate with the wheels opposed.")
@@ -27,6 +33,8 @@ class Robot(SettingsSection):
 
 
 class Scene(SettingsSection):
+    """These settings lay out the arena, its two targets, and where the robot starts."""
+
     arena_mm: Pair[Length] = Field(
         (1500.0, 1000.0), description="[width, depth]. The targets stand against the wall y = depth."
     )
@@ -43,21 +51,30 @@ class Scene(SettingsSection):
 
     @model_validator(mode="after")
     def _targets_fit(self) -> Self:
-        left, right = self.target_x_mm
-        if right[0] - left[1] < self.target_mm[0]:
+        (_, left_most), (right_least, right_most) = self.target_x_mm
+        base, _ = self.target_mm
+        width, _ = self.arena_mm
+        if right_least - left_most < base:
             raise ValueError("target_x_mm should give the left range, then the right, a target's base apart")
-        if right[1] > self.arena_mm[0]:
-            raise ValueError(f"target_x_mm reaches past the arena's width of {self.arena_mm[0]:g}")
+        if right_most > width:
+            raise ValueError(f"target_x_mm reaches past the arena's width of {width:g}")
         return self
 
 
 def check_starts(robot: Robot, scene: Scene) -> None:
-    """Every start must be clear of the walls, and must leave the robot something to do."""
-    for name, span, size in zip("xy", (scene.start_x_mm, scene.start_y_mm), scene.arena_mm, strict=True):
-        if span[0] <= robot.radius_mm or span[1] >= size - robot.radius_mm:
-            raise ValueError(
-                f"scene.start_{name}_mm should lie strictly between {robot.radius_mm:g} and "
-                f"{size - robot.radius_mm:g}, to keep the robot clear of the walls"
-            )
-    if scene.start_y_mm[0] >= scene.arena_mm[1] - robot.radius_mm - scene.reach_mm:
+    """Raise a ValueError unless every start is clear of the walls, and the robot has something to do."""
+    width, depth = scene.arena_mm
+    _check_clear_of_walls("start_x_mm", scene.start_x_mm, width, robot.radius_mm)
+    _check_clear_of_walls("start_y_mm", scene.start_y_mm, depth, robot.radius_mm)
+    least_y, _ = scene.start_y_mm
+    if least_y >= depth - robot.radius_mm - scene.reach_mm:
         raise ValueError("scene.reach_mm is so large that the robot may start at the triangle")
+
+
+def _check_clear_of_walls(key: str, starts: tuple[float, float], size: float, radius: float) -> None:
+    least, most = starts
+    if least <= radius or most >= size - radius:
+        raise ValueError(
+            f"scene.{key} should lie strictly between {radius:g} and {size - radius:g}, "
+            "to keep the robot clear of the walls"
+        )

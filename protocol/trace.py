@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Trace:
-    """Each array has a row per tick. Columns are node ids, and hold 0 where a node has no such value.
+    """A trace holds what the network and the world did in one trial.
 
+    Each array has a row per tick. Columns are node ids, and hold 0 where a node has no such value.
     `inputs` is the step's whole input vector, so a noisy kind's goes on past the nodes.
     """
 

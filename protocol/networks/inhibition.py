@@ -17,36 +17,43 @@ MODEL = "inhibition"
 WEAK, MEDIUM, STRONG = range(3)
 USUAL = np.array([0.1, 0.5, 0.9], np.float32)  # the coefficient that stands for each level
 SPREAD = 0.1  # a level's coefficients lie within this of the usual one
-WEAK_UP_TO, STRONG_FROM = 0.3, 0.7
+# The coefficients at which one level gives way to the next.
+WEAK_UP_TO = 0.3
+STRONG_FROM = 0.7
 
-MOST_EXCITATION, INHIBITS_FROM, ACTS_FROM = 20.0, 1.0, 4.0
+MOST_EXCITATION = 20.0
+INHIBITS_FROM = 1.0  # a behaviour that is less active inhibits no other
+ACTS_FROM = 4.0  # and one that is less active than this can't be chosen
 REST = -1.0  # the choice when nothing is active enough
 
 
 def layout(behaviours: Sequence[str], structures: int) -> Layout:
+    """Return the layout of a genome that has one gene for each structure, and one variable for each link."""
     links = tuple(f"{source}→{target}" for target in behaviours for source in behaviours if source != target)
     return Layout(links, frozenset(), fixed=structures, least=structures, most=structures, top=STRONG)
 
 
 def as_matrices(values: NDArray[Any], diagonal: float = 0.0) -> NDArray[Any]:
-    """From [..., link] to [..., inhibited, inhibiting]."""
-    count = round(values.shape[-1] ** 0.5 + 0.5)
+    """Rearrange values from [..., link] to [..., inhibited, inhibiting]."""
+    count = round(values.shape[-1] ** 0.5 + 0.5)  # there are count × (count - 1) links
     matrices = np.full((*values.shape[:-1], count, count), diagonal, np.result_type(values, diagonal))
     matrices[..., ~np.eye(count, dtype=bool)] = values
     return matrices
 
 
 def as_links(matrices: NDArray[Any]) -> NDArray[Any]:
+    """Rearrange values from [..., inhibited, inhibiting] to [..., link], leaving out the diagonal."""
     return matrices[..., ~np.eye(matrices.shape[-1], dtype=bool)]
 
 
 def coefficients_of(genes: NDArray[Any], rng: np.random.Generator | None = None) -> NDArray[np.float32]:
-    """The usual network for each structure or, given a generator, a random one of its kind."""
+    """Return the usual network for each structure or, given a generator, a random one of that structure."""
     offsets = rng.uniform(-SPREAD, SPREAD, genes.shape) if rng else 0.0
     return as_matrices(np.asarray(USUAL[genes] + offsets, np.float32))
 
 
 def structure_of(coefficients: NDArray[Any]) -> NDArray[np.int8]:
+    """Return the level of each link: WEAK, MEDIUM or STRONG."""
     links = as_links(np.round(coefficients.astype(float), 6))
     return np.select([links <= WEAK_UP_TO, links < STRONG_FROM], [WEAK, MEDIUM], STRONG).astype(np.int8)
 
@@ -59,12 +66,15 @@ def step(count: int, coefficients: Reals, excitations: Reals, activations: Reals
     """
     for behaviour in range(count):
         gated[behaviour] = where(activations[behaviour] >= INHIBITS_FROM, activations[behaviour], 0.0)
-    chosen, best = REST, ACTS_FROM
+    chosen = REST
+    best = ACTS_FROM
     for behaviour in range(count):
-        left = where(excitations[behaviour] < MOST_EXCITATION, excitations[behaviour], MOST_EXCITATION)
+        remaining = where(excitations[behaviour] < MOST_EXCITATION, excitations[behaviour], MOST_EXCITATION)
         for other in range(count):
             if other != behaviour:
-                left = left - coefficients[behaviour * count + other] * gated[other]
-        activations[behaviour] = where(left > 0.0, left, 0.0)
-        chosen, best = where(left >= best, behaviour, chosen), where(left >= best, left, best)
+                remaining = remaining - coefficients[behaviour * count + other] * gated[other]
+        activations[behaviour] = where(remaining > 0.0, remaining, 0.0)
+        leads = remaining >= best
+        chosen = where(leads, behaviour, chosen)
+        best = where(leads, remaining, best)
     return chosen

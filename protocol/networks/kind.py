@@ -1,4 +1,8 @@
-"""The seam that every kind of network fills, and the parts that all networks are made of."""
+"""The seam that every kind of network fills, and the parts that all networks are made of.
+
+A kind is three functions. `layout` gives the shape of its genes, `decode` turns genes into a `Network`, and `step`
+takes that network from one `State` to the next. `binary.py` is a short example.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -10,28 +14,44 @@ from protocol.layout import MAX_NODES, Layout
 from protocol.maths import Real, Reals, Records, following, portable, record_type
 
 Genes: TypeAlias = NDArray[np.int8]  # one row per node
+Node: TypeAlias = Any  # one of a network's nodes: a NumPy record, or a named tuple with the same fields
 
 NOISE = MAX_NODES  # where noise starts among the inputs
 
+# An edge is a link or a cloud. It brings a node the output or the gas level of the node `source`, times `weight`.
 EDGE = record_type(source=np.uint32, weight=np.float32)
+# A sensor feeds a node with the camera's pixel at `row` and `column`, or else with the task's input `channel`.
 SENSOR = record_type(node=np.uint32, row=np.int32, column=np.int32, channel=np.uint32)
 
 
 class Plan(NamedTuple):
-    """All that decoding needs besides the genes."""
+    """A plan is all that decoding needs besides the genes. Every genome of a run has the same one.
 
-    points: bool  # the points wiring, rather than segments
+    Attributes:
+        points: Whether links grow towards points on the plane, rather than within segments of a circle.
+        gas: Whether nodes may emit gas.
+        camera: Whether sensors are pixels, rather than numbered channels.
+        channels: How many inputs the task gives. It is 0 with a camera.
+        outputs: How many outputs the task takes. They are those of the first nodes.
+        prune: Whether `prune` may drop what can't reach an output. See `NetworkKind.is_built_in`.
+    """
+
+    points: bool
     gas: bool
-    camera: bool  # sensors are pixels, rather than numbered channels
+    camera: bool
     channels: int
     outputs: int
     prune: bool
 
 
 class Network(NamedTuple):
-    """A decoded genome. Nodes keep their place in the genome as their id, however it is pruned.
+    """A network is a decoded genome. Nodes keep their place in the genome as their id, however it is pruned.
 
-    Each node owns a span of `links` and of `clouds`: the edges that lead to it.
+    Attributes:
+        nodes: The `NODE` records (see `nodes.py`), in order of id.
+        links: The `EDGE` records that carry outputs. Each node owns the span of them that leads to it.
+        clouds: The `EDGE` records that carry gas. Each node owns a span for each gas that may reach it.
+        sensors: The `SENSOR` records, one for each node that sees.
     """
 
     nodes: Records
@@ -41,31 +61,54 @@ class Network(NamedTuple):
 
 
 class State(NamedTuple):
-    """What a network remembers between steps, indexed by node id. It starts as zeros."""
+    """A state is what a network remembers between steps. It starts as zeros.
+
+    Attributes:
+        output: Each node's output, by node id.
+        level: How far each node's cloud of gas has built up, from 0 to 1, by node id.
+    """
 
     output: Reals
     level: Reals
 
 
 class NetworkKind(NamedTuple):
-    """`step(network, inputs, last, new)` reads `inputs[id]` for each sensor, and fills `new`.
+    """A kind of network says what genes mean. The evolver compiles `decode` and `step`; the controller does not.
 
-    If the kind is `noisy`, `inputs[NOISE + id]` is fresh for every node at every step, and uniform in ±1.
+    Both must therefore be `@portable`, and `step` must keep to the arithmetic of `protocol.maths`.
+
+    Attributes:
+        name: What settings and genome files call the kind, as their `model`.
+        layout: `layout(plan)` returns the shape of the kind's genomes.
+        decode: `decode(genes, plan)` returns the network, unpruned. It must accept any genes that fit the layout.
+        step: `step(network, inputs, last, new)` reads the state `last`, and `inputs[node.id]` for each node that
+            sees. It fills the state `new`, and what it returns is ignored.
+        has_gas: Whether its clouds and levels are those of a gas. If not, any that it has are taken for vetoes.
+        noisy: Whether `step` needs noise. `inputs[NOISE + node.id]` is then fresh at every step, and uniform in ±1.
+        is_built_in: Whether the kind is one of ours, and so is trusted in three ways. A user's kind is in none.
+
+            1. Its networks are pruned, since its step uses a node's fields as `prune` expects.
+            2. Its step may be split up and reordered, and nodes that have settled left out, since each node
+               reads only `last` and its own part of `new`.
+            3. Its states are not checked for NaN or infinity, since its step can't make them.
+        modulation: For pictures, the name of what gas changes in a node, and a function that returns its value,
+            given the network, the node and the last levels. It is None if there is nothing to show.
     """
 
     name: str
     layout: Callable[[Plan], Layout]
     decode: Callable[[Genes, Plan], Network]
-    step: Callable[[Network, Reals, State, State], Any]
+    step: Callable[[Network, Reals, State, State], object]
     has_gas: bool = True
     noisy: bool = False
     is_built_in: bool = True
     # For pictures: the name of what gas changes, and its value for (network, node, last levels).
-    modulation: tuple[str, Callable[[Network, Any, Reals], Real]] | None = None
+    modulation: tuple[str, Callable[[Network, Node, Reals], Real]] | None = None
 
 
 @portable
 def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
+    """Return the sum, over `edges[start:end]`, of each edge's weight times its source's value."""
     total = 0.0
     while start < end:
         edge = edges[start]
@@ -75,11 +118,13 @@ def weighted_sum(edges: Records, start: int, end: int, values: Reals) -> Real:
 
 
 def sensor_pixels(network: Network) -> dict[int, tuple[int, int]]:
-    """The (row, column) that each seeing node looks at, in the order of the sensors."""
+    """Return the (row, column) that each seeing node looks at, by node id, in the order of the sensors."""
     return {int(sensor.node): (int(sensor.row), int(sensor.column)) for sensor in network.sensors}
 
 
 def input_places(kind: NetworkKind, network: Network) -> list[int]:
-    """Where in the input vector a step reads: each sensor, and then any noise."""
-    noise = [NOISE + int(node.id) for node in network.nodes if kind.noisy]
-    return [int(sensor.node) for sensor in network.sensors] + noise
+    """Return where in the input vector a step reads: each sensor, and then any noise."""
+    places = [int(sensor.node) for sensor in network.sensors]
+    if kind.noisy:
+        places += [NOISE + int(node.id) for node in network.nodes]
+    return places

@@ -12,12 +12,12 @@ import click
 
 from protocol.support.errors import UserError, without_password
 
-INTERRUPTED = 130
+INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 class _Outlet(io.FileIO):
-    """When its reader has gone, as after `| head` or with its terminal, a command still saves its files."""
+    """An output that outlasts its reader, as after `| head` or a closed terminal, so a command still saves files."""
 
     def __init__(self, file: str | int) -> None:
         super().__init__(file, "w", closefd=isinstance(file, str))
@@ -25,8 +25,11 @@ class _Outlet(io.FileIO):
         self._was_terminal = self.isatty()
 
     def write(self, data: Any, /) -> int:
+        """Write the data, or drop it if nobody is reading any more."""
+        if self._is_lost:
+            return len(data)
         try:
-            return len(data) if self._is_lost else super().write(data)
+            return super().write(data)
         except OSError as error:
             self._is_lost = True  # or the flush at exit would fail again, with a traceback
             if isinstance(error, BrokenPipeError) or (self._was_terminal and error.errno == errno.EIO):
@@ -35,6 +38,7 @@ class _Outlet(io.FileIO):
 
 
 def _forgiving(stream: TextIO | None) -> TextIO:
+    """Return a stream to use in place of this one, which fails on neither a lost reader nor an odd character."""
     if stream and stream not in (sys.__stdout__, sys.__stderr__):  # whoever replaced it knows best
         return stream
     if isinstance(stream, io.TextIOWrapper) and stream.isatty() and os.name == "nt":  # its console takes no bytes
@@ -47,20 +51,25 @@ def _forgiving(stream: TextIO | None) -> TextIO:
 
 
 def run_command(command: click.Command, name: str) -> NoReturn:
+    """Run a command and exit. A fault that the user can put right is shown as one line that begins with `name`."""
+
     def fail(message: str, code: int) -> NoReturn:
         click.echo(f"{name}: {' '.join(message.splitlines())}", err=True)
         sys.exit(code)
 
-    sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
+    sys.stdout = _forgiving(sys.stdout)
+    sys.stderr = _forgiving(sys.stderr)
     try:
-        sys.exit(command.main(prog_name=name, standalone_mode=False) or 0)
+        exit_code = command.main(prog_name=name, standalone_mode=False)
+        sys.exit(exit_code or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         sys.exit(0)
     except click.ClickException as error:
         fail(without_password(error.format_message()), error.exit_code)
     except click.Abort as abort:
-        fail(str(abort.__cause__ or "") or "interrupted", INTERRUPTED)
+        reason = str(abort.__cause__ or "")
+        fail(reason or "interrupted", INTERRUPTED)
     except UserError as error:
         fail(str(error), error.exit_code)
     except MemoryError:
@@ -70,7 +79,13 @@ def run_command(command: click.Command, name: str) -> NoReturn:
 
 
 def command_to_paste(*words: object) -> str:
-    """A command to paste. Someone who came through `start.py` has none of the commands on their PATH."""
-    # A file whose name begins with a dash would pass for an option.
-    texts = [f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word) for word in words]
-    return f"{os.environ.get('GASNET_LAUNCHER', '')} {shlex.join(texts)}".lstrip()
+    """Return a command that the user can paste into their shell."""
+    # Someone who came through `start.py` has none of the commands on their PATH.
+    launcher = os.environ.get("GASNET_LAUNCHER", "")
+    command = shlex.join(_as_argument(word) for word in words)
+    return f"{launcher} {command}".lstrip()
+
+
+def _as_argument(word: object) -> str:
+    would_pass_for_an_option = isinstance(word, Path) and str(word).startswith("-")
+    return f"./{word}" if would_pass_for_an_option else str(word)

@@ -6,21 +6,23 @@ _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{0,30}://"
 _HOST_AND_PORT = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]*)(?::\d{1,5}(?=$|[/?#]))?")
 # A login may have spaces in it, so a URL reaches at least as far as the last @.
 _URL = re.compile(rf"{_SCHEME}(?:.*@)?\S*?(?=['\")]*(?:\s|$))", re.DOTALL)
+# A login, a query or a password, in an address that lacks its scheme.
+_MAY_HOLD_SECRET = re.compile(r":.*@|\?.*=|(pass|pwd)\w*=", re.DOTALL | re.IGNORECASE)
 
 
 class UserError(Exception):
-    """Something that the user can put right. The message names the cause."""
+    """Something is wrong that the user can put right. The message names the cause."""
 
     exit_code = 1
 
 
 def address_to_show(address: str) -> str:
-    """Of a URL, only the scheme, host and port, since cameras take passwords in the path and the query too.
+    """Return only a URL's scheme, host and port, since cameras take passwords in the path and the query too.
 
     The name of a device or a file is left alone, unless it looks like a URL that lacks its scheme.
     """
     scheme = re.match(_SCHEME, address.strip())
-    if not scheme and not re.search(r":.*@|\?.*=|(pass|pwd)\w*=", address, re.DOTALL | re.IGNORECASE):
+    if not scheme and not _MAY_HOLD_SECRET.search(address):
         return address
     prefix = scheme[0] if scheme else ""
     login, _, rest = address.strip().removeprefix(prefix).rpartition("@")
@@ -30,5 +32,5 @@ def address_to_show(address: str) -> str:
 
 
 def without_password(text: str) -> str:
-    """The text, with each URL in it cut down to what may be shown."""
+    """Return the text, with each URL in it cut down to what may be shown."""
     return _URL.sub(lambda url: address_to_show(url[0]), text)

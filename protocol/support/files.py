@@ -10,9 +10,11 @@ from pathlib import Path
 from protocol.support.errors import UserError
 
 DRAFT_SUFFIX = ".gasnet-draft"
+_MOST_NAME_IN_DRAFT = 50  # characters, so that a long name still leaves room for the suffix
 
 
 def read_limited(path: Path, limit: int, what: str) -> bytes:
+    """Return a file's bytes. If it is unreadable or over `limit` bytes, raise a UserError that calls it a `what`."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -34,8 +36,8 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def drafted(path: Path, data: bytes, *, private: bool = False) -> Iterator[Path]:
-    """A hidden file beside `path` that holds all of the data. It is removed afterwards, unless it has been renamed."""
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}{DRAFT_SUFFIX}")
+    """Yield a hidden file beside `path` that holds the data. It is removed afterwards, unless it has been renamed."""
+    draft = path.with_name(f".{path.name[:_MOST_NAME_IN_DRAFT]}.{secrets.token_hex(4)}{DRAFT_SUFFIX}")
     try:
         draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
@@ -49,9 +51,10 @@ def drafted(path: Path, data: bytes, *, private: bool = False) -> Iterator[Path]
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a crash or a full disk, `path` holds either its old content or all of the new. It keeps its permissions.
+    """Write a file so that, after a crash or a full disk, it holds either its old content or all of the new.
 
-    This replaces whatever is there. For a path that a user may have taken, see `protocol.support.outputs`.
+    This replaces whatever is there, and keeps its permissions. For a path that a user may have taken, see
+    `protocol.support.outputs`.
     """
     is_replacing = path.exists()
     with writing(path), drafted(path, data, private=is_replacing) as draft:

@@ -17,14 +17,17 @@ from protocol.support.files import drafted, write_atomically, writing
 
 LIST_NAME = ".gasnet-outputs"
 LIST_HEADING = b"gasnet-outputs 1: checksums of the files here that may be written again\n"
+_ENTRY_DIGITS = 24
 
 
 def _entry(path: Path, content_hash: str, kind: str) -> bytes:
-    return hashlib.sha256(os.fsencode(f"{path.name} {content_hash} {kind}")).hexdigest()[:24].encode() + b"\n"
+    """Return the line of the list that vouches for a file of this name, content and kind."""
+    checksum = hashlib.sha256(os.fsencode(f"{path.name} {content_hash} {kind}")).hexdigest()
+    return f"{checksum[:_ENTRY_DIGITS]}\n".encode()
 
 
 def _hash_of(path: Path) -> str | None:
-    """None for anything but a plain file that can be read."""
+    """Return the hash of a plain file that can be read, and None for anything else."""
     if path.is_file() and not path.is_symlink():
         with suppress(OSError), path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -51,7 +54,7 @@ def _numbered(path: Path) -> Iterator[Path]:
 
 
 def free_name(path: Path) -> Path:
-    """The first of `path`, NAME-2, NAME-3 and so on at which there is nothing."""
+    """Return the first of `path`, NAME-2, NAME-3 and so on at which there is nothing."""
     return next(name for name in _numbered(path) if not os.path.lexists(name))
 
 
@@ -73,7 +76,8 @@ def write_output(path: Path, data: bytes, kind: str) -> None:
         check_replaceable(path, kind)
         write_atomically(path, data)
     if not _is_replaceable(path, kind):
-        with writing(path.with_name(LIST_NAME)), path.with_name(LIST_NAME).open("ab") as entries:
+        list_path = path.with_name(LIST_NAME)
+        with writing(list_path), list_path.open("ab") as entries:
             heading = b"" if entries.tell() else LIST_HEADING
             entries.write(heading + _entry(path, hashlib.sha256(data).hexdigest(), kind))
 
@@ -95,8 +99,12 @@ def place_new(draft: Path, path: Path) -> bool:
 
 
 def write_under_free_name(path: Path, data: bytes) -> Path:
-    """Write to `path`, or else to NAME-2, NAME-3 and so on. A file that already holds the same bytes will do."""
-    return next(name for name in _numbered(path) if _holds(name, data) or write_new(name, data))
+    """Write to `path`, or else to NAME-2 and so on, and return where. A file with the same bytes will do."""
+    names = _numbered(path)
+    while True:
+        name = next(names)
+        if _holds(name, data) or write_new(name, data):
+            return name
 
 
 def set_aside(path: Path) -> Path:
@@ -109,5 +117,6 @@ def set_aside(path: Path) -> Path:
 def write_setting_aside(path: Path, data: bytes, kind: str, tell: Callable[[str], None]) -> None:
     """Write a file whose name is fixed. If the user's is there, it is renamed first, and `tell` hears of that."""
     if not (_is_replaceable(path, kind) or _holds(path, data)):
-        tell(f"Kept the {path.name} that was there as {set_aside(path)}.")
+        aside = set_aside(path)
+        tell(f"Kept the {path.name} that was there as {aside}.")
     write_output(path, data, kind)

@@ -15,9 +15,12 @@ from protocol.support.errors import UserError
 from protocol.support.files import read_limited, write_atomically
 
 MAX_SETTINGS_BYTES = 64 * 1024
+_LEAST_LIKENESS = 0.7  # of a known key to an unknown one, for it to be suggested
 
 
 class SettingsSection(BaseModel):
+    """A table of settings. It can't be changed, and it refuses unknown keys, NaN and infinity."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
@@ -42,7 +45,8 @@ def _widen(value: Any) -> Any:
 
 
 def _ordered(span: tuple[Any, Any]) -> tuple[Any, Any]:
-    if span[0] > span[1]:
+    least, most = span
+    if least > most:
         raise ValueError("should be [least, most]")
     return span
 
@@ -55,29 +59,43 @@ Span = Annotated[tuple[Bound, Bound], BeforeValidator(_widen), AfterValidator(_o
 
 
 def _sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    return {
-        name: option
-        for name, field in model.model_fields.items()
-        for option in (field.annotation, *get_args(field.annotation))
-        if isinstance(option, type) and issubclass(option, BaseModel)
-    }
+    """Return the model of each field that is a section, or may be one."""
+    sections = {}
+    for name, field in model.model_fields.items():
+        for option in (field.annotation, *get_args(field.annotation)):
+            if isinstance(option, type) and issubclass(option, BaseModel):
+                sections[name] = option
+    return sections
 
 
 def _keys(model: type[BaseModel]) -> list[str]:
+    """Return every key of the model, with those of its sections as `section.key`."""
     nested = [f"{name}.{key}" for name, section in _sections(model).items() for key in _keys(section)]
     return [*model.model_fields, *nested]
 
 
 def _unknown_key(model: type[BaseModel], key: str) -> str:
+    """Say that a key is unknown, and suggest one of its name in another section, or else one that is spelt alike."""
     known = _keys(model)
-    misplaced = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2].lower()]
-    guesses = misplaced or difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.7)
-    return f"unknown key {key!r}" + (f"; did you mean {guesses[0]!r}?" if guesses else "")
+    name = key.rpartition(".")[2].lower()
+    misplaced = [other for other in known if other.rpartition(".")[2] == name]
+    guesses = misplaced or difflib.get_close_matches(key.lower(), known, n=1, cutoff=_LEAST_LIKENESS)
+    if guesses:
+        return f"unknown key {key!r}; did you mean {guesses[0]!r}?"
+    return f"unknown key {key!r}"
+
+
+def _may_hold_password(value: object) -> bool:
+    """Return whether a value looks like an address with a login or a query."""
+    text = repr(value)
+    return bool(re.search("[/@?]", text) and re.search("[:=]", text))
 
 
 def _explain(model: type[BaseModel], error: ValidationError) -> str:
     # A misspelt key also shows up as a missing one, which says less.
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    faults = error.errors()
+    unknown_keys = [fault for fault in faults if fault["type"] == "extra_forbidden"]
+    fault = (unknown_keys or faults)[0]
     key = ".".join(part for part in fault["loc"] if isinstance(part, str))
     if fault["type"] == "extra_forbidden":
         return _unknown_key(model, key)
@@ -88,9 +106,7 @@ def _explain(model: type[BaseModel], error: ValidationError) -> str:
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(fault["input"], Mapping) and fault["type"] == "value_error":
         return f"{key}: {reason}" if key else reason
-    if re.search("[/@?]", repr(fault["input"])) and re.search(
-        "[:=]", repr(fault["input"])
-    ):  # an address may hold a password
+    if _may_hold_password(fault["input"]):
         return f"{key}: {reason}"
     return f"{key} = {reprlib.repr(fault['input'])}: {reason}"
 
@@ -104,6 +120,7 @@ def validate(model: type[ModelType], values: Any, source: object) -> ModelType:
 
 
 def check_version(found: Any, newest: int, source: object) -> None:
+    """Raise a UserError that names `source`, unless the format version that was found is one that we can read."""
     if type(found) is not int or found < 1:
         raise UserError(f"{source}: the format version should be a whole number, 1 or more, not {reprlib.repr(found)}")
     if found > newest:
@@ -111,23 +128,32 @@ def check_version(found: Any, newest: int, source: object) -> None:
 
 
 def _pasted_character(text: str, error: ValueError) -> str:
-    """A no-break space or a curly quote looks right on the screen, so it has to be named."""
+    """Name the character at fault, unless it is ASCII. A no-break space or a curly quote looks right on the screen."""
     place = re.search(r"line (\d+), column (\d+)", str(error))
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    return "" if found.isascii() else f"; the character there is a {unicodedata.name(found, 'control code').lower()}"
+    if not place:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    column = int(place[2])
+    character = line[column - 1 : column]
+    if character.isascii():
+        return ""
+    return f"; the character there is a {unicodedata.name(character, 'control code').lower()}"
 
 
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    """Return the settings in a file, less its `version`, or raise a UserError that says why they can't be read."""
     data = read_limited(path, MAX_SETTINGS_BYTES, "settings file")
     try:
-        values = tomllib.loads(text := data.decode("utf-8-sig"))
+        text = data.decode("utf-8-sig")
+        values = tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except RecursionError as error:
         raise UserError(f"{path}: brackets are nested too deeply") from error
     except ValueError as error:
         raise UserError(f"{path}: not valid TOML: {error}{_pasted_character(text, error)}") from error
-    check_version(values.pop("version", 1), newest_version, path)
+    version = values.pop("version", 1)
+    check_version(version, newest_version, path)
     return values
 
 
@@ -152,7 +178,7 @@ def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def to_toml(settings: BaseModel, version: int, leave_out: Collection[str] = ()) -> str:
-    """Every setting under its description. One with no value is a comment that shows an example."""
+    """Return TOML with every setting under its description. One with no value is a comment with an example."""
     import tomlkit
 
     def fill(table: Any, section: BaseModel) -> Any:

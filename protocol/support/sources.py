@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ("protocol", "sim", "evolver")  # each package may call only itself and those before it
+_DIGITS = 12
 
 
 @cache
@@ -27,7 +28,7 @@ def reachable_hash(module: str) -> str:
     package = module.partition(".")[0]
     packages = LAYERS[: LAYERS.index(package) + 1] if package in LAYERS else LAYERS
     hashes = "".join(map(_package_hash, packages))
-    return hashlib.sha256(hashes.encode()).hexdigest()[:12]
+    return hashlib.sha256(hashes.encode()).hexdigest()[:_DIGITS]
 
 
 def fingerprint() -> str:

@@ -14,6 +14,8 @@ _FORM = "mqtt://[USER[:PASSWORD]@]HOST[:PORT], or mqtts://...[?ca=FILE] for TLS;
 
 @dataclass(frozen=True)
 class Broker:
+    """A broker's address and login. As text, it shows nothing of the login."""
+
     host: str
     port: int
     user: str | None = None
@@ -22,7 +24,8 @@ class Broker:
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+        scheme = "mqtts" if self.tls else "mqtt"
+        return f"{scheme}://{host}:{self.port}"
 
 
 def _tls(authority: str | None) -> ssl.SSLContext:
@@ -37,18 +40,23 @@ def _tls(authority: str | None) -> ssl.SSLContext:
 
 
 def parse_broker(url: str) -> Broker:
-    """No message repeats the address, since a mistyped one may hold the password anywhere."""
+    """Read an MQTT address, or raise a UserError.
+
+    No message repeats the address, since a mistyped one may hold the password anywhere.
+    """
     try:
         parts = urlsplit(url.strip())
         options = dict(parse_qsl(parts.query, strict_parsing=True))
-        allowed = {"ca"} if parts.scheme == "mqtts" else set()
+        usual_port = PORTS[parts.scheme]
+        is_secure = parts.scheme == "mqtts"
+        allowed = {"ca"} if is_secure else set()
         if not parts.hostname or parts.path.strip("/") or parts.fragment or options.keys() - allowed:
             raise ValueError
-        parts.hostname.encode("idna")
-        port = parts.port or PORTS[parts.scheme]
-        is_secure = PORTS[parts.scheme] == PORTS["mqtts"]
+        parts.hostname.encode("idna")  # raises for a name that no computer can have
+        port = parts.port or usual_port
     except (ValueError, KeyError):
         raise UserError(f"the MQTT address should be {_FORM}") from None
     password = unquote(parts.password) if parts.password else os.environ.get(PASSWORD_VARIABLE)
     user = unquote(parts.username) if parts.username else None
-    return Broker(parts.hostname, port, user, user and password, _tls(options.get("ca")) if is_secure else None)
+    tls = _tls(options.get("ca")) if is_secure else None
+    return Broker(parts.hostname, port, user, password if user else None, tls)

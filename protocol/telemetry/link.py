@@ -16,10 +16,11 @@ from protocol.telemetry.messages import Message
 from protocol.telemetry.trouble import HungUp, explain
 
 BACKLOG = 3000  # messages that wait for a broker; the oldest are dropped first
-INBOX = 20_000
+INBOX = 20_000  # messages that have arrived, and wait to be handed on
 KEEPALIVE_S = 5
 TIMEOUT_S = KEEPALIVE_S + 1.5  # by then paho has closed a socket that never answered, which aiomqtt would leak
-RETRY_S, CLOSE_S = 0.5, 3.0
+RETRY_S = 0.5
+CLOSE_S = 3.0
 
 _REFUSED = 0x80  # an answer to a subscription from here up is a refusal
 _SILENT = logging.Logger("mqtt", logging.CRITICAL)
@@ -28,7 +29,7 @@ Receiver = Callable[[str, bytes, bool], None]  # the topic, the payload, and whe
 
 
 def _new_client_id() -> str:
-    """Every broker must accept up to 23 letters and digits, but may refuse any other id, or none."""
+    """Return a fresh id. Every broker must accept up to 23 letters and digits, but may refuse any other, or none."""
     return f"gasnet{secrets.token_hex(8)}"
 
 
@@ -48,7 +49,7 @@ async def _subscribe(client: aiomqtt.Client, topic: str) -> bool:
 
 
 class Link:
-    """One client of a broker. Its methods may be called from any thread."""
+    """A link is one client of a broker. Its methods may be called from any thread."""
 
     def __init__(
         self,
@@ -58,14 +59,22 @@ class Link:
         topics: Sequence[str] = (),
         receive: Receiver = lambda topic, payload, retained: None,
     ) -> None:
-        """`tell` hears of each change in the connection. It and `receive` are called on the link's thread."""
-        self._broker, self._tell, self._topics, self._receive = broker, tell, topics, receive
+        """Start connecting, and subscribe to `topics`. The broker publishes `will` if the link dies.
+
+        `tell` hears of each change in the connection. It and `receive` are called on the link's thread.
+        """
+        self._broker = broker
+        self._tell = tell
+        self._topics = topics
+        self._receive = receive
         self._will = aiomqtt.Will(will.topic, will.pack(), qos=1, retain=True) if will else None
         self._stream: deque[tuple[str, bytes]] = deque(maxlen=BACKLOG)
         self._urgent: dict[str, bytes] = {}
         self._kept: dict[str, bytes] = {}
         self._unconfirmed: dict[str, None] = {}  # topics, in order
-        self._lock, self._work, self._closing = threading.Lock(), asyncio.Event(), False
+        self._lock = threading.Lock()
+        self._work = asyncio.Event()  # set when there may be something to send
+        self._closing = False
         self._told: set[str] = set()  # the troubles reported since the link last worked
         self.connected = False
         self.connections = 0  # how often it has been made
@@ -78,7 +87,7 @@ class Link:
         self._thread.start()
 
     def stream(self, topic: str, payload: bytes) -> None:
-        """Send once if possible."""
+        """Send a message once, if possible. It waits for a broker, unless too many newer ones push it out."""
         self._stream.append((topic, payload))
         self._wake()
 
@@ -91,7 +100,8 @@ class Link:
     def keep(self, topic: str, payload: bytes) -> None:
         """Have the broker retain this. It is sent until confirmed, and again whenever the link is remade."""
         with self._lock:
-            self._kept[topic], self._unconfirmed[topic] = payload, None
+            self._kept[topic] = payload
+            self._unconfirmed[topic] = None
         self._wake()
 
     def close(self) -> list[str]:
@@ -112,6 +122,7 @@ class Link:
             runner.run(self._run())
 
     async def _run(self) -> None:
+        """Connect again after each failure, until the link is closed."""
         while True:
             is_last_try = self._closing
             connections = self.connections
@@ -128,6 +139,7 @@ class Link:
             await asyncio.sleep(0 if self._closing else RETRY_S)
 
     async def _connect(self) -> None:
+        """Make one connection, and use it until it fails or the link is closed."""
         broker = self._broker
         # A new client each time: one that has timed out can't be trusted. Its id is new too, since amqtt
         # cancels a client's subscriptions, without a word, when an abandoned attempt with its id arrives late.
@@ -154,8 +166,9 @@ class Link:
             self.connected = True
             tasks = [asyncio.create_task(self._send(client)), asyncio.create_task(self._listen(client))]
             try:
-                for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
-                    task.result()
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                for task in ended:
+                    task.result()  # raises whatever ended it
             finally:
                 self.connected = False
                 for task in tasks:
@@ -175,6 +188,7 @@ class Link:
             self._receive(message.topic.value, message.payload, message.retain)
 
     async def _send(self, client: aiomqtt.Client) -> None:
+        """Send what is urgent, then what is to be kept, then the stream. Return once closing leaves nothing."""
         while True:
             self._work.clear()
             was_closing = self._closing

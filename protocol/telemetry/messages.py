@@ -12,7 +12,7 @@ from protocol.layout import MAX_NODES
 from protocol.support.errors import UserError
 
 VERSION = 1
-ROOT = "gasnet"
+ROOT = "gasnet"  # of every topic
 MAX_MESSAGE_BYTES = 64 * 1024
 MAX_NAME = 64
 CONNECTION_LOST = "the connection was lost"  # the reason in a robot's last will
@@ -28,11 +28,13 @@ Text = Annotated[str, Field(max_length=1000)]
 
 
 class Part(BaseModel):
+    """A message, or a part of one. It can't be changed, and it refuses NaN and infinity."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Pose(Part):
-    """In the genome's own scene: millimetres, and radians anticlockwise from +x, unwrapped."""
+    """A pose is in the genome's own scene: millimetres, and radians anticlockwise from +x, unwrapped."""
 
     x: Value
     y: Value
@@ -40,6 +42,8 @@ class Pose(Part):
 
 
 class Message(Part):
+    """Every message says what it is, who sent it, and when."""
+
     version: Literal[1] = 1
     type: str
     name: str = Field(min_length=1, max_length=MAX_NAME)
@@ -50,13 +54,17 @@ class Message(Part):
 
     @property
     def topic(self) -> str:
+        """The MQTT topic that the message is published on."""
         return topic(self.group, self.name, self.type)
 
     def pack(self) -> bytes:
+        """Return the message as one msgpack map."""
         return bytes(msgpack.packb(self.model_dump()))
 
 
 class Status(Message):
+    """A robot says whether it is running, or why it has stopped."""
+
     type: Literal["status"] = "status"
     online: bool
     reason: Text = ""  # for going offline
@@ -76,6 +84,8 @@ class Status(Message):
 
 
 class Setup(Message):
+    """A robot says what it runs, and where. Its ticks can't be understood without this."""
+
     type: Literal["genome"] = "genome"
     genome: dict[str, Any]  # as in its file
     scale: Value = Field(gt=0)
@@ -86,6 +96,8 @@ class Setup(Message):
 
 
 class Tick(Message):
+    """A robot says what it sensed, computed and did in one tick."""
+
     type: Literal["tick"] = "tick"
     seq: Count  # from 0, through all of a session's trials
     trial: Count
@@ -105,6 +117,8 @@ class Tick(Message):
 
 
 class TrialResult(Message):
+    """A robot says how one trial ended."""
+
     type: Literal["trial"] = "trial"
     trial: Count
     triangle: Side
@@ -115,11 +129,13 @@ class TrialResult(Message):
 
     @property
     def topic(self) -> str:
-        """One each, so that a broker can retain them all for a listener that comes late."""
+        """Each trial has its own topic, so that a broker can retain them all for a listener that comes late."""
         return f"{super().topic}/{self.trial}"
 
 
 class Progress(Message):
+    """An evolution says how far it has got."""
+
     type: Literal["progress"] = "progress"
     state: Literal["running", "solved", "budget", "generations", "interrupted"]
     task: Text = ""
@@ -139,22 +155,22 @@ _ANY: TypeAdapter[AnyMessage] = TypeAdapter(
 
 
 def topic(group: str, name: str, leaf: str) -> str:
-    """A name is percent-encoded, so `/`, `+` and `#` in it stay text."""
+    """Return the topic for one of a sender's messages. Its name is percent-encoded, so `/`, `+` and `#` stay text."""
     return f"{ROOT}/{group}/{quote(name, safe='')}/{leaf}"
 
 
 def stop_topic(name: str, session: str | None = None) -> str:
-    """Where to stop one run, or, without a session, every run of that name."""
+    """Return the topic that stops one run or, without a session, every run of that name."""
     return topic("robot", name, f"{session}/stop" if session else "stop")
 
 
 def pack_stop(session: str) -> bytes:
-    """A stop that names the run it is meant for."""
+    """Return the payload of a stop that names the run it is meant for."""
     return bytes(msgpack.packb({"version": VERSION, "type": "stop", "session": session}))
 
 
 def session_to_stop(payload: bytes) -> str | None:
-    """The run that a stop names. Any other payload names none, and so is meant for every run that gets it."""
+    """Return the run that a stop names. Any other payload names none, and is meant for every run that gets it."""
     try:
         fields = msgpack.unpackb(payload)
     except (ValueError, TypeError):
@@ -166,21 +182,25 @@ def session_to_stop(payload: bytes) -> str | None:
 
 
 def new_sender(name: str) -> dict[str, Any]:
-    """The fields that all of one run's messages share."""
+    """Return the fields that all of one run's messages share, or raise a UserError if the name won't do."""
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise UserError(f"a name should be 1 to {MAX_NAME} printable characters")
     return {"name": name, "session": secrets.token_hex(6)}
 
 
 def as_message(fields: Any) -> AnyMessage | None:
+    """Return the message that an unpacked map holds, or None if it is not a valid one."""
+    # These two have defaults, which are for making a message and not for reading one.
+    if not isinstance(fields, dict) or "version" not in fields or "timestamp" not in fields:
+        return None
     try:
-        return _ANY.validate_python(fields) if {"version", "timestamp"} <= fields.keys() else None
-    except (ValueError, AttributeError):
+        return _ANY.validate_python(fields)
+    except ValueError:
         return None
 
 
 def unpack_message(payload: bytes) -> AnyMessage | None:
-    """None for anything that isn't a whole, valid message of this version."""
+    """Return the message in a payload, or None for anything but a whole, valid message of this version."""
     try:
         return as_message(msgpack.unpackb(payload))
     except (ValueError, TypeError):

@@ -16,13 +16,17 @@ from typing import Any
 import msgpack
 
 from protocol.support.errors import UserError
+from protocol.support.formats import has_format
 from protocol.support.settings import check_version
 from protocol.telemetry import seals
 from protocol.telemetry.messages import MAX_MESSAGE_BYTES, AnyMessage, as_message
 
-FORMAT, VERSION = "gasnet-recording", 2
+FORMAT = "gasnet-recording"
+VERSION = 2
 END = "end"  # the type of the map that closes a recording
-BACKLOG = 20_000
+BACKLOG = 20_000  # messages that wait for the disk
+ROOM_WAIT_S = 5  # how long closing waits for room in the backlog
+CLOSE_S = 10  # and then for the backlog to be written
 TICKS_PER_SPARE_GENOME = 100
 HEAD_BYTES = 1024 * 1024  # a recording whose header is damaged is known by a seal in this much of it
 HEADER_BYTES = 4096  # the most that a header may take
@@ -35,14 +39,16 @@ _Found = Iterator[tuple[AnyMessage, dict[str, Any]]]  # each message, and the ma
 
 
 class Recorder:
-    """Writes on a thread, so that a slow disk holds nobody up. Each message goes straight to the system."""
+    """A recorder writes on a thread, so that a slow disk holds nobody up. Each message goes straight to the system."""
 
     def __init__(self, path: Path, tell: Warn) -> None:
         try:
             self._file = path.open("xb")
         except FileExistsError:
             raise UserError(f"{path} already exists; name a new file for the recording") from None
-        self.path, self.dropped, self._tell = path, 0, tell
+        self.path = path
+        self.dropped = 0
+        self._tell = tell
         self._numbers = itertools.count()
         self._waiting: queue.Queue[tuple[bytes, int] | None] = queue.Queue(BACKLOG)
         self.write(msgpack.packb({"format": FORMAT, "version": VERSION}))
@@ -63,7 +69,8 @@ class Recorder:
                 for payload, number in waiting:
                     self._file.write(seals.seal(payload, number))
                     self._file.flush()
-                self._file.write(seals.seal(msgpack.packb({"type": END}), next(self._numbers)))
+                end_mark = msgpack.packb({"type": END})
+                self._file.write(seals.seal(end_mark, next(self._numbers)))
         except OSError as error:
             self._tell(f"{self.path}: the recording has stopped: {error.strerror}")
             for _ in waiting:
@@ -72,28 +79,30 @@ class Recorder:
     def close(self) -> None:
         """Write what still waits, and then the end mark."""
         with suppress(queue.Full):
-            self._waiting.put(None, timeout=5)
-        self._thread.join(10)
+            self._waiting.put(None, timeout=ROOM_WAIT_S)
+        self._thread.join(CLOSE_S)
         if self.dropped:
             self._tell(f"{self.path} lacks {self.dropped:,} messages that the disk did not take.")
 
 
 def is_spare_genome_due(ticks_recorded: int) -> bool:
-    """Whether to record a run's genome message again. Its ticks need it, so damage must not find the only copy."""
+    """Return whether to record a run's genome message again. Its ticks need it, so one copy is too few."""
     return ticks_recorded % TICKS_PER_SPARE_GENOME == 1
 
 
 def counted(number: int, noun: str) -> str:
-    """A number with its noun, such as "1 tick" or "1,200 ticks"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a number with its noun, such as "1 tick" or "1,200 ticks"."""
+    plural = "" if number == 1 else "s"
+    return f"{number:,} {noun}{plural}"
 
 
 def _first_map(data: bytes) -> dict[str, Any]:
-    """The map that the data starts with, or an empty one."""
+    """Return the map that the data starts with, or an empty one."""
     items = msgpack.Unpacker(max_buffer_size=len(data))
     with suppress(*_NOT_MSGPACK):
         items.feed(data)
-        if isinstance(item := items.unpack(), dict):
+        item = items.unpack()
+        if isinstance(item, dict):
             return item
     return {}
 
@@ -103,10 +112,11 @@ def _has_seals(head: bytes) -> bool:
 
 
 def is_recording(path: Path) -> bool:
-    """Whether a file is a recording, even one whose header is damaged."""
+    """Return whether a file is a recording, even one whose header is damaged."""
+    if has_format(path, FORMAT):
+        return True
     with path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-    return FORMAT.encode() in head[:64] or _has_seals(head)
+        return _has_seals(file.read(HEAD_BYTES))
 
 
 def read_recording(path: Path, warn: Warn) -> Iterator[AnyMessage]:
@@ -119,7 +129,9 @@ def read_recording(path: Path, warn: Warn) -> Iterator[AnyMessage]:
         is_sealed = _is_sealed(head, path)
         found = _SealedReader(path, warn).read(chunks) if is_sealed else _read_version_1(chunks, path, warn)
         for message, fields in found:
-            unknown_field = next(iter(fields.keys() - message.model_fields_set), unknown_field)
+            unknown_fields = fields.keys() - message.model_fields_set
+            if unknown_fields:
+                unknown_field = unknown_fields.pop()
             yield message
     if unknown_field is not None:
         warn(f"{path}: left out fields that this version doesn't know, such as {reprlib.repr(unknown_field)}")
@@ -146,14 +158,16 @@ def _in_chunks(data: bytes) -> Iterator[bytes]:
 def _read_version_1(chunks: Iterable[bytes], path: Path, warn: Warn) -> _Found:
     """Yield every message up to the first that is damaged or cut off. Nothing vouches for those after it."""
     items = msgpack.Unpacker(max_buffer_size=4 * MAX_MESSAGE_BYTES)
-    good = size = 0
+    good = 0  # the end of the last whole map
+    size = 0
     with suppress(*_NOT_MSGPACK):
         for chunk in chunks:
             size += len(chunk)
             items.feed(chunk)
             for fields in items:
                 is_header = good == 0
-                if message := as_message(fields):
+                message = as_message(fields)
+                if message:
                     yield message, fields
                 elif not is_header:
                     raise ValueError
@@ -186,7 +200,9 @@ class _SealedReader:
             self._has_ended = fields.get("type") == END
             if sealed.number == 0:
                 check_version(fields.get("version"), VERSION, self._path)
-            elif message := as_message(fields):
+                continue
+            message = as_message(fields)
+            if message:
                 yield message, fields
             elif not self._has_ended:
                 self._unknown += 1

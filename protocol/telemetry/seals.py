@@ -19,6 +19,7 @@ KEY = "seal"
 _NUMBER_AND_LENGTH = struct.Struct(">QI")
 _CRC = struct.Struct(">I")
 _SEAL_BYTES = _NUMBER_AND_LENGTH.size + _CRC.size
+# The key, and the bytes with which msgpack announces a value of a seal's length.
 _MARK: bytes = msgpack.packb(KEY) + msgpack.packb(bytes(_SEAL_BYTES))[:-_SEAL_BYTES]
 _SEAL = re.compile(re.escape(_MARK) + b"(?=.{%d})" % _SEAL_BYTES, re.DOTALL)
 _LONGEST_MAP = 2 * MAX_MESSAGE_BYTES
@@ -36,7 +37,8 @@ def seal(packed_map: bytes, number: int) -> bytes:
     """Add the seal to a map. Its keys and values keep their bytes."""
     unpacker = msgpack.Unpacker(max_buffer_size=len(packed_map))
     unpacker.feed(packed_map)
-    header: bytes = msgpack.Packer().pack_map_header(unpacker.read_map_header() + 1)
+    key_count = unpacker.read_map_header()
+    header: bytes = msgpack.Packer().pack_map_header(key_count + 1)
     body = header + packed_map[unpacker.tell() :] + _MARK
     covered = body + _NUMBER_AND_LENGTH.pack(number, len(body) + _SEAL_BYTES)
     return covered + _CRC.pack(zlib.crc32(covered))
@@ -58,5 +60,6 @@ def find_sealed(chunks: Iterable[bytes]) -> Iterator[Sealed]:
             if not _SEAL_BYTES < length <= min(end, _LONGEST_MAP):
                 continue
             data = window[end - length : end]
-            if _CRC.pack(zlib.crc32(data[: -_CRC.size])) == data[-_CRC.size :]:
+            covered = data[: -_CRC.size]
+            if data.endswith(_CRC.pack(zlib.crc32(covered))):
                 yield Sealed(number, window_start + end - length, data)

@@ -22,16 +22,16 @@ def _module_like(module: ModuleType) -> ModuleType:
 
 
 class Freezer:
-    """It makes the copies for one file. They belong to the module `module_name`, and compiled code may call them."""
+    """A freezer makes the copies for one file. They belong to `module_name`, and compiled code may call them."""
 
     def __init__(self, module_name: str) -> None:
         self._module_name = module_name
         self._copies: dict[int, Any] = {}
         self._originals: list[Any] = []  # kept, so that no other value can take one's id
-        self._declared: list[tuple[Any, Any]] = []
+        self._declared: list[tuple[Any, Any]] = []  # each `njit` copy that has signatures, and those signatures
 
     def freeze(self, value: Any) -> Any:
-        """A copy of the value that nothing else can change, or the value itself if it needs none."""
+        """Return a copy of the value that nothing else can change, or the value itself if it needs none."""
         if id(value) not in self._copies:
             self._originals.append(value)
             self._copies[id(value)] = self._copy(value)
@@ -49,21 +49,24 @@ class Freezer:
         if not is_users(value):
             return value
         if isinstance(value, ModuleType):
-            twin = self._copies[id(value)] = _module_like(value)
+            twin = _module_like(value)
+            self._copies[id(value)] = twin  # before it is filled, since it may lead back to itself
             vars(twin).update({name: self.freeze(item) for name, item in public_values(value).items()})
             return twin
         if inspect.isfunction(value):
-            twin_function = self._copies[id(value)] = portable(self._blank(value))
+            twin_function = portable(self._blank(value))
+            self._copies[id(value)] = twin_function
             self._fill(twin_function, value)
             return twin_function
         inner = jitted_function(value)
         return self._jitted(value, inner) if inner and hasattr(value, "py_func") else value
 
     def _jitted(self, jitted: Any, inner: FunctionType) -> Any:
-        """The copy has no cache of its own, which could be stale, and releases the GIL, so that Ctrl-C is heard."""
+        """Copy an `njit` function. The copy has no cache, which could be stale, and releases the GIL for Ctrl-C."""
         function = self._blank(inner)
         options = jitted.targetoptions | {"nogil": True, "boundscheck": True}
-        twin = self._copies[id(jitted)] = type(jitted)(function, locals=jitted.locals, targetoptions=options)
+        twin = type(jitted)(function, locals=jitted.locals, targetoptions=options)
+        self._copies[id(jitted)] = twin
         self._fill(function, inner)
         if not jitted._can_compile:
             self._declared.append((twin, jitted.nopython_signatures))
@@ -77,7 +80,7 @@ class Freezer:
             jitted.disable_compile()
 
     def _blank(self, function: FunctionType) -> FunctionType:
-        """A copy that is yet to be filled. It comes first, since a function may capture itself."""
+        """Return a copy that is yet to be filled. It comes first, since a function may capture itself."""
         names = function.__globals__ | {"__name__": self._module_name}
         cells = tuple(CellType() for _ in function.__code__.co_freevars)
         defaults = self.freeze(function.__defaults__)
@@ -86,6 +89,7 @@ class Freezer:
         return twin
 
     def _fill(self, twin: FunctionType, function: FunctionType) -> None:
+        """Give a blank copy its own frozen copy of each value that the function captures."""
         enclosing = closed_over(function)
         for capture in captures(function):
             scope = enclosing if capture.names[0] in enclosing else twin.__globals__
@@ -96,7 +100,8 @@ class Freezer:
 
     def _put(self, scope: dict[str, Any], names: tuple[str, ...], value: Any) -> None:
         """Set a dotted name to a frozen value, with a copy of each of the user's modules on the way."""
-        first, rest = names[0], names[1:]
+        first = names[0]
+        rest = names[1:]
         if not rest:
             scope[first] = self.freeze(value)
         elif first in scope and is_users(scope[first]):

@@ -27,17 +27,19 @@ _IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTIL
 
 
 def is_installed(path: str) -> bool:
-    """Whether the file is among the installed packages."""
-    return any(Path(path).is_relative_to(folder) for folder in (*site.getsitepackages(), site.getusersitepackages()))
+    """Return whether the file is among the installed packages."""
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    return any(Path(path).is_relative_to(folder) for folder in folders)
 
 
 def _own_modules() -> dict[str, ModuleType]:
-    """The modules that were imported from the user's own Python files."""
+    """Return the modules that were imported from the user's own Python files."""
     found = {}
     for name, module in list(sys.modules.items()):
         if type(module) is not ModuleType or name.startswith("__") or not is_users(module):
             continue
-        path = str(getattr(vars(module).get("__spec__"), "origin", ""))
+        spec = vars(module).get("__spec__")
+        path = str(getattr(spec, "origin", ""))
         if path.endswith(".py") and not is_installed(path):
             found[name] = module
     return found
@@ -47,19 +49,20 @@ def _text(module: ModuleType) -> bytes:
     return text_of(str(module.__file__))
 
 
-def _values(module: ModuleType) -> str:
+def _values_hash(module: ModuleType) -> str:
     return CodeHash(public_values(module), {}, exact=True).digest
 
 
 def _imports_any(text: bytes, names: set[str]) -> bool:
-    """Whether a module's text has an import that mentions one of these modules."""
+    """Return whether a module's text has an import that mentions one of these modules."""
     words = {word.decode() for line in _IMPORT.findall(text) for word in re.findall(rb"\w+", line)}
     return any(name.rpartition(".")[2] in words for name in names)
 
 
 def _forget_edited() -> None:
     """Make Python forget each edited module, and those that import it."""
-    for name in [name for name, seen in _SEEN.items() if sys.modules.get(name) is not seen.module]:
+    replaced = [name for name, seen in _SEEN.items() if sys.modules.get(name) is not seen.module]
+    for name in replaced:
         del _SEEN[name]
     stale = {name for name, seen in _SEEN.items() if _text(seen.module) != seen.text}
     for name in stale:
@@ -97,12 +100,13 @@ def fresh_imports() -> Iterator[dict[str, bytes]]:
     """
     _forget_edited()
     hidden = {name: seen for name, seen in _SEEN.items() if seen.values}
-    if any(_values(seen.module) != seen.values for seen in hidden.values()):
+    if any(_values_hash(seen.module) != seen.values for seen in hidden.values()):
         hidden = {}
     for name in hidden:
         _take_out(name)
     importlib.invalidate_caches()
-    before, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
+    before = set(sys.modules)
+    wrote_no_bytecode = sys.dont_write_bytecode
     sys.dont_write_bytecode = True
     texts: dict[str, bytes] = {}
     try:
@@ -115,4 +119,5 @@ def fresh_imports() -> Iterator[dict[str, bytes]]:
             _put_back(name, seen.module)
         for name, module in _own_modules().items():
             if name not in _SEEN:
-                _SEEN[name] = _Seen(module, _text(module), None if name in before else _values(module))
+                values = None if name in before else _values_hash(module)
+                _SEEN[name] = _Seen(module, _text(module), values)

@@ -23,48 +23,63 @@ from protocol.user_code.imports import fresh_imports
 MAX_BYTES = 1024 * 1024
 MODULE_PREFIX = "gasnet_user_"
 
+_TEXT_DIGEST_DIGITS = 12
+_COLOUR_CODE = re.compile(r"\x1b\[\d+m")
+_NUMBA_REASON = re.compile(
+    r"(?:Untyped|Unknown|No implementation|Cannot|Can't|Invalid|Use of|Unsupported|No conversion)[^\n]*"
+)
+_LONGEST_REASON = 160
+
 
 class Source(NamedTuple):
-    """It travels to an experiment's workers, which may not see our files."""
+    """A user's file, with its text. That travels to an experiment's workers, which may not see our files."""
 
     path: str
     text: bytes
 
     @classmethod
     def read(cls, path: Path) -> "Source":
+        """Read a file without running it, or raise a UserError."""
         return cls(str(path.resolve()), read_limited(path, MAX_BYTES, "Python file"))
 
     @property
     def name(self) -> str:
+        """The file's name less its suffix, which is the name of the task or network that it defines."""
         return Path(self.path).stem
 
     @property
     def digest(self) -> str:
         """A hash of the text alone, which is what the first release stored. See `code_digest`."""
-        return hashlib.sha256(self.text.replace(b"\r\n", b"\n")).hexdigest()[:12]
+        text = self.text.replace(b"\r\n", b"\n")
+        return hashlib.sha256(text).hexdigest()[:_TEXT_DIGEST_DIGITS]
 
     def blame(self, line: int | None, reason: str) -> UserError:
+        """Return the error for a mistake on this line, or in the file as a whole."""
         return error_at(self.path, line, reason)
 
     def explain(self, error: Exception) -> UserError | None:
-        """None if the error has nothing to do with this file."""
+        """Return an error that names the line at fault, or None if this one has nothing to do with the file."""
         if isinstance(error, SyntaxError) and error.filename == self.path:
             return self.blame(error.lineno, error.msg)
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
             if frame.f_code.co_filename == self.path or is_users_frame(frame):
                 return error_at(frame.f_code.co_filename, line, f"{type(error).__name__}: {error}")
-        # Numba nests its messages, and the innermost place comes first.
-        text = re.sub(r"\x1b\[\d+m", "", str(error))
         paths = _LOADED[self].paths if self in _LOADED else [self.path]
-        names = "|".join(re.escape(Path(path).name) for path in paths)
-        if place := re.search(rf'\b({names})(?: \(|", line )(\d+)', text):
-            heading = (
-                r"(?:Untyped|Unknown|No implementation|Cannot|Can't|Invalid|Use of|Unsupported|No conversion)[^\n]*"
-            )
-            reasons = re.findall(heading, text[: place.start()])
-            reason = reasons[-1][:160] if reasons else "it is outside the Python that numba supports"
-            return error_at(place[1], int(place[2]), f"this can't be compiled: {reason}")
+        return _compile_error(error, paths)
+
+
+def _compile_error(error: Exception, paths: Sequence[str]) -> UserError | None:
+    """Cut a message of numba's down to one line, or return None if it names none of these files."""
+    text = _COLOUR_CODE.sub("", str(error))
+    names = "|".join(re.escape(Path(path).name) for path in paths)
+    # Numba nests its messages, and the innermost place comes first.
+    place = re.search(rf'\b({names})(?: \(|", line )(\d+)', text)
+    if not place:
         return None
+    file_name, line = place.groups()
+    reasons = _NUMBA_REASON.findall(text[: place.start()])
+    reason = reasons[-1][:_LONGEST_REASON] if reasons else "it is outside the Python that numba supports"
+    return error_at(file_name, int(line), f"this can't be compiled: {reason}")
 
 
 class _Loaded(NamedTuple):
@@ -79,17 +94,17 @@ _LOADING = threading.RLock()  # a cluster's worker may begin several runs at onc
 
 
 def is_users_frame(frame: FrameType) -> bool:
-    """Whether a frame runs a function of a user's task or network, from whichever file."""
+    """Return whether a frame runs a function of a user's task or network, from whichever file."""
     return str(frame.f_globals.get("__name__")).startswith(MODULE_PREFIX)
 
 
 def file_names(sources: Sequence[Source | None]) -> str:
-    """The files that may be at fault, for a message."""
+    """Name the files that may be at fault, for a message."""
     return " or ".join(Path(source.path).name for source in sources if source)
 
 
 def code_digest(source: Source) -> str:
-    """What genomes and runs remember of a file that has been executed, to notice when it changes.
+    """Return what genomes and runs remember of a file that has been executed, to notice when it changes.
 
     It covers the file's code, the values that its functions capture, and the other files whose functions they call.
     """
@@ -97,7 +112,7 @@ def code_digest(source: Source) -> str:
 
 
 def is_same_code(remembered: str, loaded: str) -> bool:
-    """Whether a digest that was stored, perhaps by an earlier release, stands for the code that is loaded now."""
+    """Return whether a stored digest, perhaps an earlier release's, stands for the code that is loaded now."""
     of_texts = [source.digest for source, known in _LOADED.items() if known.digest == loaded]
     return remembered in (loaded, *of_texts)
 
@@ -108,7 +123,7 @@ class CompiledFault(UserError):
 
 @contextmanager
 def compiled_from(*sources: Source) -> Iterator[None]:
-    """Like `explained`, round a kernel that calls these files: its errors are theirs, even without a line."""
+    """Act like `explained`, round a kernel that calls these files. Its errors are theirs, even without a line."""
     try:
         with explained(*sources):
             yield
@@ -127,12 +142,13 @@ def explained(*sources: Source) -> Iterator[None]:
         raise
     except Exception as error:
         for source in sources:
-            if explanation := source.explain(error):
+            explanation = source.explain(error)
+            if explanation:
                 raise explanation from error
         raise
 
 
-class _Run(NamedTuple):
+class _Execution(NamedTuple):
     """What came of executing a file once."""
 
     module: ModuleType
@@ -141,25 +157,29 @@ class _Run(NamedTuple):
     imported: dict[str, bytes]  # the texts of the user's other files, by path
 
 
-def _run(source: Source, parts: Sequence[str]) -> _Run:
-    module = sys.modules[MODULE_PREFIX] = ModuleType(MODULE_PREFIX)
+def _run(source: Source, parts: Sequence[str]) -> _Execution:
+    module = ModuleType(MODULE_PREFIX)
+    sys.modules[MODULE_PREFIX] = module
     module.__file__ = source.path
     with explained(source), fresh_imports() as imported:
         exec(compile(source.text, source.path, "exec"), vars(module))
     defined = {part: vars(module)[part] for part in parts if part in vars(module)}
-    return _Run(module, defined, CodeHash(defined, {source.path: source.text}, exact=True), imported)
+    return _Execution(module, defined, CodeHash(defined, {source.path: source.text}, exact=True), imported)
 
 
 def _freeze(module: ModuleType, defined: dict[str, Any], name: str) -> None:
     """Make it the module called `name`, with frozen copies as its parts."""
-    frozen = sys.modules[name] = ModuleType(name)
+    frozen = ModuleType(name)
+    sys.modules[name] = frozen
     vars(frozen).update(vars(module), __name__=name)
     freezer = Freezer(name)
     try:
         for part, value in defined.items():
-            copy = vars(frozen)[part] = freezer.freeze(value)
+            copy = freezer.freeze(value)
+            setattr(frozen, part, copy)
             if inspect.isfunction(copy) and copy is not value:
-                copy.__name__ = copy.__qualname__ = part  # a kernel's cache finds it by this name
+                copy.__name__ = part
+                copy.__qualname__ = part  # a kernel's cache finds it by this name
         freezer.compile_declared()
     except BaseException:
         del sys.modules[name]
@@ -178,7 +198,7 @@ def loading(source: Source, *registries: dict[str, Any]) -> Iterator[None]:
             raise
 
 
-def execute(source: Source, parts: Sequence[str], for_randomness: str) -> Any:
+def execute(source: Source, parts: Sequence[str], for_randomness: str) -> ModuleType:
     """Run the file, and return a module in which compiled code may call the functions among `parts`.
 
     Compiled code is cached under the module's name, so that holds a hash of all that those functions capture.
@@ -187,12 +207,14 @@ def execute(source: Source, parts: Sequence[str], for_randomness: str) -> Any:
     module, defined, exact, imported = _run(source, parts)
     for function in exact.functions:
         refuse_hidden_state(function, for_randomness)
+    unseeded = chance_in(exact.texts | imported)
     # Only a second run can tell whether the constants were drawn with a seed.
-    if (unseeded := chance_in(exact.texts | imported)) and _run(source, parts).exact.digest != exact.digest:
+    if unseeded and _run(source, parts).exact.digest != exact.digest:
         raise unseeded
     name = MODULE_PREFIX + exact.digest
     if name not in sys.modules:
         with explained(source):
             _freeze(module, defined, name)
-    _LOADED[source] = _Loaded(CodeHash(defined, exact.texts, exact=False).digest, list(exact.texts))
+    portable_hash = CodeHash(defined, exact.texts, exact=False)
+    _LOADED[source] = _Loaded(portable_hash.digest, list(exact.texts))
     return sys.modules[name]

@@ -35,7 +35,7 @@ class Stuck(KeyboardInterrupt):
 
 @contextmanager
 def _without_garbage_collection() -> Iterator[None]:
-    """Python 3.11 may collect garbage halfway through reading another thread's stack.
+    """Hold off the collector, which Python 3.11 may run halfway through reading another thread's stack.
 
     That lets the other thread run on and free the frame that is being read, which crashes the process.
     """
@@ -54,34 +54,39 @@ class _Worker(threading.Thread):
 
     def __init__(self) -> None:
         super().__init__(name="user code", daemon=True)
+        # An order is a job, and the queue to join when it is done. None ends the thread.
         self.orders: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[_Worker]] | None] = SimpleQueue()
         self.result: Any = None
         self.error: BaseException | None = None
         self.start()
 
     def run(self) -> None:
+        """Carry out each order, keeping its result or its error."""
         with suppress(KeyboardInterrupt):
-            while order := self.orders.get():
-                job, finished = order
+            for job, finished in iter(self.orders.get, None):
                 try:
-                    self.result, self.error = job(), None
+                    self.result = job()
+                    self.error = None
                 except BaseException as error:
-                    self.result, self.error = None, error
+                    self.result = None
+                    self.error = error
                 finished.put(self)
 
     def frames(self) -> list[FrameType]:
-        """What it is running in Python, from the innermost call outwards."""
+        """Return what the thread is running in Python, from the innermost call outwards."""
         with _without_garbage_collection():
             innermost = sys._current_frames().get(self.ident or 0)
             return [frame for frame, _ in traceback.walk_stack(innermost)] if innermost else []
 
     def is_compiling(self) -> bool:
+        """Return whether numba is at work on the thread, which may take long without being stuck."""
         return any(frame.f_globals.get("__name__") == "numba.core.dispatcher" for frame in self.frames())
 
     def dismiss(self) -> None:
         """End the thread as soon as it next runs any Python."""
         if self.is_alive():
-            ident, error = ctypes.c_ulong(self.ident or 0), ctypes.py_object(KeyboardInterrupt)
+            ident = ctypes.c_ulong(self.ident or 0)
+            error = ctypes.py_object(KeyboardInterrupt)
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, error)
         self.orders.put(None)
 
@@ -92,7 +97,7 @@ _requests_to_end: list[threading.Event] = []
 
 
 def _forget_workers() -> None:
-    """A forked process has none of its parent's threads."""
+    """Empty the pool, since a forked process has none of its parent's threads."""
     while not _IDLE.empty():
         _IDLE.get()
 
@@ -115,7 +120,7 @@ def _idle_worker() -> _Worker:
 
 @contextmanager
 def giving_up_when(asked: threading.Event) -> Iterator[None]:
-    """For a command whose Ctrl-C only sets `asked`, and waits. Once that is set, stuck code is not waited for."""
+    """Stop waiting for stuck code once `asked` is set. It is for a command whose Ctrl-C only sets that event."""
     _requests_to_end.append(asked)
     try:
         yield
@@ -130,27 +135,33 @@ class _Watch:
         self._finished: SimpleQueue[_Worker] = SimpleQueue()
         self.workers = [_idle_worker() for _ in jobs]
         self.busy = list(self.workers)
-        self._progress, self._reached, self._moved_at = progress, progress(), time.monotonic()
+        self._progress = progress
+        self._reached = progress()
+        self._moved_at = time.monotonic()
         self.seems_stuck = False
         for worker, job in zip(self.workers, jobs, strict=True):
             worker.orders.put((job, self._finished))
 
     def wait_briefly(self) -> None:
+        """Wait until the jobs are done, or until it is time for another look."""
         with suppress(Empty):
             while self.busy:
                 self.busy.remove(self._finished.get(timeout=_LOOK_EVERY_S))
 
     def look(self) -> None:
+        """Judge whether the jobs seem stuck, and tell the listeners of any change."""
         reached = self._progress()
         if reached != self._reached or not self.busy or any(worker.is_compiling() for worker in self.busy):
-            self._reached, self._moved_at = reached, time.monotonic()
-        was_stuck, self.seems_stuck = self.seems_stuck, time.monotonic() - self._moved_at > PATIENCE_S
+            self._reached = reached
+            self._moved_at = time.monotonic()
+        was_stuck = self.seems_stuck
+        self.seems_stuck = time.monotonic() - self._moved_at > PATIENCE_S
         if was_stuck != self.seems_stuck:
             for listener in _stall_listeners:
                 listener(self.seems_stuck)
 
     def wait(self) -> None:
-        """Until the jobs are done, or seem stuck when the command has been asked to end."""
+        """Wait until the jobs are done, or seem stuck when the command has been asked to end."""
         while self.busy:
             self.wait_briefly()
             self.look()
@@ -158,7 +169,7 @@ class _Watch:
                 raise KeyboardInterrupt
 
     def line(self) -> str | None:
-        """Where the user's code is, if that is in plain Python."""
+        """Return where the user's code is, if that is in plain Python."""
         frames = [frame for worker in self.busy for frame in worker.frames() if is_users_frame(frame)]
         return place(frames[0].f_code.co_filename, frames[0].f_lineno) if frames else None
 

@@ -3,8 +3,10 @@
 from protocol.networks import binary, four_gas, gasnet, veto
 from protocol.networks.kind import NetworkKind
 
-_GAIN, _EXPONENT = ("gain", gasnet.gain_at), ("mean exponent", four_gas.mean_exponent_at)
+_GAIN = ("gain", gasnet.gain_at)
+_EXPONENT = ("mean exponent", four_gas.mean_exponent_at)
 
+# `load_network` adds the user's own.
 KINDS = {
     kind.name: kind
     for kind in [

@@ -7,6 +7,7 @@ import click
 
 def _load_networks(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> None:
     if paths:
+        # These are imported late, so that `--help` stays quick.
         from protocol.networks.machinery.user_kind import load_network
         from protocol.user_code.loading import Source
 

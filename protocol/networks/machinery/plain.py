@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from protocol.layout import MAX_NODES
+from protocol.maths import Records
 from protocol.networks.kind import Network, NetworkKind, State, input_places
 from protocol.networks.machinery.soundness import check_state
 
 
 def _plain(value: Any) -> Any:
+    """Turn a record's field into Python's own types, but keep floats as float32, so that they round alike."""
     if isinstance(value, np.ndarray):
         return tuple(map(_plain, value))
     return value if isinstance(value, np.float32) else value.item()
 
 
-def _as_tuples(records: Any) -> list[Any]:
-    """Fields of a namedtuple are read fifteen times faster than those of a NumPy record."""
+def _as_tuples(records: Records) -> list[Any]:
+    """Turn records into named tuples, whose fields are read fifteen times faster."""
     row = namedtuple("row", records.dtype.names)  # type: ignore[misc]
     return [row(*map(_plain, record)) for record in records]
 
@@ -28,22 +30,28 @@ def _zeros() -> list[np.float32]:
 
 
 class PlainNetwork:
+    """A network with its state. It needs no compiler, and gives the same bits as the compiled step."""
+
     def __init__(self, kind: NetworkKind, network: Network) -> None:
-        self._step, self._is_users = kind.step, not kind.is_built_in
+        self._step = kind.step
+        self._needs_checking = not kind.is_built_in
         self.network = Network(*map(_as_tuples, network))
-        self._inputs, self._places = _zeros() * 2, input_places(kind, self.network)
+        self._inputs = _zeros() + _zeros()  # for the sensors, and then for the noise
+        self._places = input_places(kind, self.network)
         self.noise_inputs = len(self._places) - len(network.sensors)
         self.reset()
 
     def reset(self) -> None:
-        self.state, self._spare = State(_zeros(), _zeros()), State(_zeros(), _zeros())
+        """Set every output and level to 0, as at the start of a trial."""
+        self.state = State(_zeros(), _zeros())
+        self._spare = State(_zeros(), _zeros())
 
     def step(self, sensed: Iterable[Any]) -> State:
         """Advance on a value for each sensor, and then `noise_inputs` more. The result lasts until the next step."""
         for place, value in zip(self._places, sensed, strict=True):
             self._inputs[place] = np.float32(value)
         self._step(self.network, self._inputs, self.state, self._spare)
-        if self._is_users:
+        if self._needs_checking:
             check_state(self._step, self._spare)
         self.state, self._spare = self._spare, self.state
         return self.state

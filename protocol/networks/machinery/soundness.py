@@ -15,24 +15,25 @@ FINITE_INPUTS = "should give numbers that are finite in float32, not NaN or infi
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def unsound_step(step: Any) -> UserError:
-    """The error for a step that has left the finite numbers."""
+def unsound_step(step: Callable[..., object]) -> UserError:
+    """Return the error for a step that has left the finite numbers."""
     return error_in(step, "should give every node a finite output and level, not NaN or infinity")
 
 
-def check_state(step: Any, values: Any) -> None:
+def check_state(step: Callable[..., object], values: Any) -> None:
     """Raise unless the outputs and levels that this step gave are all finite."""
     if not is_finite(values):
         raise unsound_step(step)
 
 
 def is_finite(values: Any) -> bool:
-    """Whether the values are all finite in float32, which is how a network holds them."""
+    """Return whether the values are all finite in float32, which is how a network holds them."""
     return bool((np.abs(values, dtype=float) <= LARGEST).all())
 
 
 @portable
 def _is_sound(network: Network) -> bool:
+    """Return whether the network's numbers are finite. One that is not spoils their sum."""
     total = 0.0
     for link in network.links:
         total += float(link.weight)
@@ -47,7 +48,7 @@ def _is_sound(network: Network) -> bool:
 
 
 def checking(decode: Callable[[Genes, Plan], Network]) -> Callable[[Genes, Plan], Network]:
-    """A user's `decode` that refuses a NaN, which no output would show, since `tanh` makes a number of it."""
+    """Wrap a user's `decode` so that it refuses a NaN. No output would show one, as `tanh` makes a number of it."""
     unsound = str(error_in(decode, "should give finite weights, gains and biases, not NaN or infinity"))
 
     @portable
