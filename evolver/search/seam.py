@@ -1,4 +1,14 @@
-"""The seam that every search fills."""
+"""The seam that every search fills.
+
+A search breeds genomes and asks for their scores. It never sees the task. To write one, make a class that takes
+`(settings, layout, ancestor)` and has the members of `Search`, and pass that class to `evolver.evolve` as `search`:
+
+- `settings` is the run's `SearchSettings`.
+- `layout` is a `protocol.layout.Layout`, which says how many genes a genome may have, and what values they take.
+- `ancestor` is an array of genes to start from, indexed by [gene, variable], or None for a random start.
+
+docs/examples/from_python.py has a whole search to start from.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,30 +20,48 @@ from numpy.typing import NDArray
 from evolver.search.population import Population
 from sim.random import Stream, Trials
 
+# Scores are indexed by [member, trial], and higher is better. Where a task can succeed, 1 or more is a success.
 Scores: TypeAlias = NDArray[np.float32]
-# Returns scores[member, trial]. The members are split evenly, in order, between the rows of trials.
+
+# `evaluate(population, trials)` returns each member's score in each of its trials, and charges them to the budget.
+# `trials` holds ids from `sim.random.fresh_trials`, indexed by [row, trial]. The members are split evenly, in order,
+# between the rows. So with one row all members face the same trials, and with a row each they all face their own.
 Evaluate: TypeAlias = Callable[[Population, Trials], Scores]
 
 
 @dataclass
 class SearchState:
-    """All that a search remembers. Subclasses add only arrays and numbers, so it is its own checkpoint."""
+    """All that a search remembers from one generation to the next.
+
+    A search that must remember more uses a subclass. A built-in search's state is its whole checkpoint, written
+    field by field under the fields' names, so it may add only arrays and numbers.
+
+    Attributes:
+        genes: The population's genes, as `Population` holds them.
+        lengths: How many genes each member has.
+        fitness: What the search thinks of each member. Higher is better.
+        leader: The place of the member that is most worth validating. Only a leader can become the run's result.
+    """
 
     genes: NDArray[np.int8]
     lengths: NDArray[np.int64]
     fitness: NDArray[np.float64]
-    leader: int  # the member most worth validating
+    leader: int
 
     @property
     def population(self) -> Population:
+        """The members, as a `Population` that shares this state's arrays."""
         return Population(self.genes, self.lengths)
 
     def member_scores(self) -> NDArray[np.float64]:
-        """Return each member's mean score, for the log. A search that selects by anything else overrides this."""
+        """Return each member's mean score, for the log. Override this if `fitness` is anything else."""
         return self.fitness
 
     def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
-        """Of each array, if this state is a sound descendant of `first`."""
+        """Return the shape that each array field should have, given the state `first` that a search starts with.
+
+        A checkpoint whose arrays have other shapes is refused as damaged. Override this if they change in a run.
+        """
         return {name: value.shape for name, value in vars(first).items() if isinstance(value, np.ndarray)}
 
 
@@ -41,11 +69,23 @@ StateType = TypeVar("StateType", bound=SearchState)
 
 
 class Search(Protocol[StateType]):
+    """A way to get from one generation to the next.
+
+    Draw all randomness from `rng`, with the functions of `sim.random`, so that a seed always gives the same run.
+    A search never decides when to stop. It also lets through any error that `evaluate` raises, such as the
+    `UserError` for a mistake in a user's task.
+    """
+
     @property
-    def state_type(self) -> type[StateType]: ...
+    def state_type(self) -> type[StateType]:
+        """The class of this search's states, with which a checkpoint is read back. A class attribute will do."""
 
     def start(self, evaluate: Evaluate, rng: Stream) -> StateType:
-        """Make and score the first population."""
+        """Make the first population, score it with `evaluate`, and return the state of generation 0."""
 
     def advance(self, state: StateType, evaluate: Evaluate, rng: Stream) -> StateType:
-        """Go on by one generation. The old state is used up."""
+        """Breed and score one more generation, and return its state.
+
+        The caller never reads `state` again, so it may be changed in place and returned. Each generation gets an
+        `rng` of its own.
+        """

@@ -11,10 +11,12 @@ MAX_GENOMES = 32_768
 
 
 class SearchSettings(SettingsSection):
+    """The `[search]` section of the settings."""
+
     method: Literal["islands", "paper", "distribution", "thesis"] = Field(
         "islands",
         description='For networks, "islands" races several grids, and "paper" is the 1998 GA.\n'
-        'For the crayfish, "distribution" learns each link\'s likely level, and "thesis" is the 2006 GA.',
+        'For behaviour networks, "distribution" learns each link\'s likely level, and "thesis" is the 2006 GA.',
     )
     side: Whole = Field(
         8, ge=3, le=64, description="A population has side × side genomes. So has each island, at first."
@@ -28,7 +30,9 @@ class SearchSettings(SettingsSection):
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        genomes = self.side**2 * (self.islands if self.method == "islands" else 1)
+        genomes = self.side**2
+        if self.method == "islands":
+            genomes *= self.islands
         if genomes > MAX_GENOMES:
             raise ValueError(f"side and islands make {genomes:,} genomes; the limit is {MAX_GENOMES:,}")
         return self

@@ -15,45 +15,66 @@ from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import Stream, fresh_trials, units
 
-CHOSEN_SHARE, LEARNING_RATE = 0.25, 0.35
-DOUBT = 0.03  # of the likelihood is always spread evenly, so that no value is lost for good
-ANCESTOR_SHARE = 0.7
+CHOSEN_SHARE = 0.25  # of a generation, which the likelihoods learn from
+LEARNING_RATE = 0.35
+DOUBT = 0.03  # this share of the likelihood is always spread evenly, so that no value is lost for good
+ANCESTOR_SHARE = 0.7  # of the first likelihood goes to an ancestor's values
+LIKELIEST = 0  # the place of the member that has every variable's likeliest value
 
 
 @dataclass
 class DistributionState(SearchState):
+    """A generation, and the likelihoods that it was drawn from."""
+
     likelihood: NDArray[np.float64]  # [gene, variable, value]
 
 
 @dataclass(frozen=True)
 class DistributionSearch:
-    """For layouts of one length. Its leader is the likeliest genome."""
+    """The search that `search.method = "distribution"` names.
+
+    Every genome has the most genes that the layout allows. The leader is the likeliest genome.
+    """
 
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
     state_type = DistributionState
 
-    def _one_hot(self, genes: NDArray[np.int8]) -> NDArray[np.float64]:
-        return np.eye(self.layout.top + 1)[genes]
-
-    def _sample(self, likelihood: NDArray[np.float64], evaluate: Evaluate, rng: Stream) -> DistributionState:
-        size, values = self.settings.side**2, self.layout.top + 1
-        edges = np.cumsum((1 - DOUBT) * likelihood + DOUBT / values, axis=-1)[..., :-1]
-        draws = units(rng, size * likelihood[..., 0].size).reshape(size, *likelihood.shape[:2], 1)
-        genes, lengths = (draws >= edges).sum(axis=-1).astype(np.int8), np.full(size, self.layout.most)
-        genes[0] = likelihood.argmax(axis=-1)
-        # All face the same trials, so that luck in the draw is no advantage.
-        scores = evaluate(Population(genes, lengths), fresh_trials(rng, self.settings.trials)[None])
-        return DistributionState(genes, lengths, scores.mean(axis=1, dtype=np.float64), 0, likelihood)
-
     def start(self, evaluate: Evaluate, rng: Stream) -> DistributionState:
-        even = np.full((self.layout.most, self.layout.width, self.layout.top + 1), 1 / (self.layout.top + 1))
+        """Draw from even likelihoods, or from ones that lean towards the ancestor."""
+        values = self.layout.top + 1
+        likelihood = np.full((self.layout.most, self.layout.width, values), 1 / values)
         if self.ancestor is not None:
-            even += ANCESTOR_SHARE * (self._one_hot(self.ancestor) - even)
-        return self._sample(even, evaluate, rng)
+            likelihood += ANCESTOR_SHARE * (self._one_hot(self.ancestor) - likelihood)
+        return self._generation(likelihood, evaluate, rng)
 
     def advance(self, state: DistributionState, evaluate: Evaluate, rng: Stream) -> DistributionState:
-        chosen = np.argsort(-state.fitness, kind="stable")[: max(1, round(CHOSEN_SHARE * len(state.fitness)))]
-        seen = self._one_hot(state.genes[chosen]).mean(axis=0)
-        return self._sample(state.likelihood + LEARNING_RATE * (seen - state.likelihood), evaluate, rng)
+        """Move the likelihoods towards the values of the best members, and draw a new generation."""
+        best_first = np.argsort(-state.fitness, kind="stable")
+        chosen = best_first[: max(1, round(CHOSEN_SHARE * len(best_first)))]
+        frequency = self._one_hot(state.genes[chosen]).mean(axis=0)
+        likelihood = state.likelihood + LEARNING_RATE * (frequency - state.likelihood)
+        return self._generation(likelihood, evaluate, rng)
+
+    def _one_hot(self, genes: NDArray[np.int8]) -> NDArray[np.float64]:
+        """Return the likelihoods that would give just these genes."""
+        return np.eye(self.layout.top + 1)[genes]
+
+    def _draw(self, likelihood: NDArray[np.float64], rng: Stream) -> Population:
+        size = self.settings.side**2
+        length, width, values = likelihood.shape
+        chances = (1 - DOUBT) * likelihood + DOUBT / values
+        # Each value owns a stretch of 0..1, so the value drawn is the number of edges that the draw has passed.
+        edges = np.cumsum(chances, axis=-1)[..., :-1]
+        draws = units(rng, size * length * width).reshape(size, length, width, 1)
+        genes = (draws >= edges).sum(axis=-1).astype(np.int8)
+        genes[LIKELIEST] = likelihood.argmax(axis=-1)
+        return Population(genes, np.full(size, length))
+
+    def _generation(self, likelihood: NDArray[np.float64], evaluate: Evaluate, rng: Stream) -> DistributionState:
+        population = self._draw(likelihood, rng)
+        # All face the same trials, so that luck in the draw is no advantage.
+        trials = fresh_trials(rng, self.settings.trials)
+        fitness = evaluate(population, trials[None]).mean(axis=1, dtype=np.float64)
+        return DistributionState(population.genes, population.lengths, fitness, LIKELIEST, likelihood)

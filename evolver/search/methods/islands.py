@@ -1,12 +1,15 @@
-"""The default search: races between separate tori, in which the worse half drops out after each round.
+"""The default search: races between islands, in which the worse half drops out after each round.
 
-A lineage's ceiling shows early, so many short starts beat one long one. Those that stay grow, since
-near the top a small population drifts. The winner goes on while it improves, and then a new race begins.
+An island is a population on a torus of its own, and a round is a run of generations. A lineage's ceiling shows early,
+so many short starts beat one long one. The islands that stay grow, since near the top a small population drifts. The
+last one is the race's winner. It goes on while it improves, and then a new race begins.
+
+Islands are compared by their form, as runners are: a moving average of how their leaders did in fresh trials.
 """
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,27 +23,55 @@ from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import Stream, Trials, fresh_trials
 
-FIRST_ROUND, LENGTHENING, LONGEST_ROUND = 75, 1.3, 1000  # generations
-RETRY_PACE = 2  # once a race has failed, the task is hard, and the heats of later ones are longer
-WIDENING, WIDEST = 1.2, 24  # of an island's side
-OPENING_ROUNDS = 2  # in which a find should spread fast; later, variety and a long record count for more
-RADIUS, SURVIVING_SHARE, MERIT_MEMORY = (4, 2), (0.1, 0.2), (0.8, 0.9)  # in the opening, and after it
-MEMBERS_PER_PROBE = 32  # a leader is probed with one set of trials for this many members
-GAIN = 0.08  # a round is stale unless it raises the odds of success by about this share
-HOPE = 2  # a winner that is behind must be on course to beat the record within this many rounds
-MOST_STALE_ROUNDS = 2
+# The lengths of rounds, in generations.
+FIRST_ROUND = 75
+LENGTHENING = 1.3  # from each round to the next
+MOST_LENGTHENINGS = 100  # keeps the power from overflowing in a race that goes on and on
+LONGEST_ROUND = 1000
+RETRY_PACE = 2  # once a race has failed, the task is hard, so later ones take this much longer to pick a winner
+
+# The side of an island.
+WIDENING = 1.2  # from each round to the next
+MOST_WIDENING = 3  # times its first side
+WIDEST = 24
+
 MORE_TRIALS_FROM = 6  # the round from which members face twice the trials
+MEMBERS_PER_PROBE = 32  # an island's leader is probed with one set of fresh trials for this many members
+FEWEST_PROBES = 2
+FORM_SPANS_PER_ROUND = 4  # form averages over about the last quarter of a round
+
+# When a race's winner makes way for a new race.
+GAIN = 0.08  # a round is stale unless it raises the odds of success by about this share
+MOST_STALE_ROUNDS = 2
+HOPE = 2  # a winner that is behind must be on course to beat the record within this many rounds
+
+
+class Breeding(NamedTuple):
+    """How an island breeds in one part of a race."""
+
+    radius: int  # parents come from within this many cells of their child
+    surviving_share: float
+    merit_memory: float  # the share of a survivor's merit that carries over to the next generation
+
+
+# In the opening rounds a find should spread fast. Later, variety and a long record count for more.
+OPENING_ROUNDS = 2
+OPENING_BREEDING = Breeding(radius=4, surviving_share=0.1, merit_memory=0.8)
+LATE_BREEDING = Breeding(radius=2, surviving_share=0.2, merit_memory=0.9)
 
 
 @dataclass
 class IslandState(SearchState):
-    """Every array has a row for each member, island after island, or else a row for each island."""
+    """A race in progress. Checkpoints hold these fields by name."""
 
+    # These have a row for each member, island after island.
     scores: Scores
     merit: NDArray[np.float64]  # a member's lead over its island's survivors, summed over its life
     survives: NDArray[np.bool_]
-    form: NDArray[np.float64]  # each island's leaders' recent results in fresh trials
-    hard: Trials
+    # These have a row for each island.
+    form: NDArray[np.float64]  # a moving average of its leaders' fitness in fresh trials
+    hard: Trials  # the latest trials that its leaders failed
+
     round: int
     age: int  # generations into the round
     peak: float = -math.inf  # the best form at the end of any round of this race
@@ -48,17 +79,27 @@ class IslandState(SearchState):
     stale_rounds: int = 0
 
     @property
-    def side(self) -> int:
-        return math.isqrt(len(self.lengths) // len(self.form))
+    def islands(self) -> int:
+        """How many islands are still in the race."""
+        return len(self.form)
 
     @property
-    def is_late(self) -> bool:
-        return self.round >= OPENING_ROUNDS
+    def side(self) -> int:
+        """The side of each island, in cells."""
+        return math.isqrt(len(self.lengths) // self.islands)
+
+    @property
+    def breeding(self) -> Breeding:
+        """How the islands breed in this round."""
+        return OPENING_BREEDING if self.round < OPENING_ROUNDS else LATE_BREEDING
 
     @property
     def round_length(self) -> int:
-        pace = RETRY_PACE if math.isfinite(self.record) and len(self.form) > 1 else 1
-        return round(min(pace * FIRST_ROUND * LENGTHENING ** min(self.round, 100), LONGEST_ROUND))
+        """How many generations this round lasts."""
+        is_retry = math.isfinite(self.record)
+        pace = RETRY_PACE if is_retry and self.islands > 1 else 1
+        length = pace * FIRST_ROUND * LENGTHENING ** min(self.round, MOST_LENGTHENINGS)
+        return round(min(length, LONGEST_ROUND))
 
     def member_scores(self) -> NDArray[np.float64]:
         """Return each member's mean score in fresh trials. Hard ones would understate it."""
@@ -66,32 +107,37 @@ class IslandState(SearchState):
         return means
 
     def shapes(self, first: Self) -> dict[str, tuple[int, ...]]:
-        islands, size = len(self.form), len(self.form) * max(self.side, first.side) ** 2
-        return dict.fromkeys(("lengths", "fitness", "merit", "survives"), (size,)) | {
+        """Return the shapes that fit this many islands, none of which can be narrower than at first."""
+        size = self.islands * max(self.side, first.side) ** 2
+        return {
             "genes": (size, self.genes.shape[1], first.genes.shape[2]),
+            "lengths": (size,),
+            "fitness": (size,),
             "scores": (size, self.scores.shape[1]),
-            "form": (islands,),
-            "hard": (islands, self.hard.shape[1]),
+            "merit": (size,),
+            "survives": (size,),
+            "form": (self.islands,),
+            "hard": (self.islands, self.hard.shape[1]),
         }
-
-
-def _worth(scores: Scores) -> NDArray[np.float64]:
-    """Half for success, and half for the score, which still shows progress while nothing succeeds."""
-    worth: NDArray[np.float64] = (scores + (scores >= 1)).mean(axis=1, dtype=np.float64) / 2
-    return worth
 
 
 @dataclass(frozen=True)
 class IslandSearch:
+    """The search that `search.method = "islands"` names."""
+
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
     state_type = IslandState
 
     def start(self, evaluate: Evaluate, rng: Stream) -> IslandState:
-        islands, size = self.settings.islands, self.settings.islands * self.settings.side**2
+        """Begin a race with every island."""
+        islands = self.settings.islands
+        size = islands * self.settings.side**2
+        population = first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng)
         state = IslandState(
-            *first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng),
+            genes=population.genes,
+            lengths=population.lengths,
             fitness=np.zeros(size),
             leader=0,
             scores=np.zeros((size, 1), np.float32),
@@ -102,60 +148,113 @@ class IslandSearch:
             round=0,
             age=0,
         )
-        return self._judged(state, evaluate, rng)
+        self._judge(state, evaluate, rng)
+        return state
 
     def advance(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> IslandState:
+        """Breed one generation. At the end of a round, first begin the next round, or else a new race."""
         state.age += 1
         if state.age >= state.round_length:
-            if _is_spent(state):
+            is_race_over = _end_round(state)
+            if is_race_over:
                 return replace(self.start(evaluate, rng), record=max(state.record, state.peak))
             self._begin_round(state)
-        pools, limits = neighbourhoods(state.side, RADIUS[state.is_late]), Limits.of(self.layout)
-        state.genes, state.lengths = breed(state.population, state.scores, state.survives, pools, limits, rng)
-        return self._judged(state, evaluate, rng)
-
-    def _judged(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> IslandState:
-        count = self.settings.trials * (1 + (state.round >= MORE_TRIALS_FROM))
-        state.scores = evaluate(state.population, hard_trials.mix_in(state.hard, fresh_trials(rng, count), rng))
-        state.fitness = _worth(state.scores)
-        leaders = _choose_survivors(state)
-        probes = fresh_trials(rng, count * max(2, state.side**2 // MEMBERS_PER_PROBE))
-        probed = evaluate(state.population.take(leaders), probes[None])
-        hard_trials.remember(state.hard, probes, probed)
-        state.form = state.form + (_worth(probed) - state.form) * 4 / state.round_length
-        state.leader = int(leaders[state.form.argmax()])
+        pools = neighbourhoods(state.side, state.breeding.radius)
+        children = breed(state.population, state.scores, state.survives, pools, Limits.of(self.layout), rng)
+        state.genes = children.genes
+        state.lengths = children.lengths
+        self._judge(state, evaluate, rng)
         return state
+
+    def _judge(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> None:
+        """Score every member and choose the survivors. Then probe each island's leader, to update its form."""
+        trial_count = self.settings.trials
+        if state.round >= MORE_TRIALS_FROM:
+            trial_count *= 2
+        trials = hard_trials.mix_in(state.hard, fresh_trials(rng, trial_count), rng)
+        state.scores = evaluate(state.population, trials)
+        state.fitness = _fitness(state.scores)
+        _update_merit(state)
+        leaders = _choose_survivors(state)
+
+        probes = max(FEWEST_PROBES, state.side**2 // MEMBERS_PER_PROBE)
+        probe_trials = fresh_trials(rng, trial_count * probes)
+        probe_scores = evaluate(state.population.take(leaders), probe_trials[None])
+        hard_trials.remember(state.hard, probe_trials, probe_scores)
+        surprise = _fitness(probe_scores) - state.form
+        state.form = state.form + surprise * FORM_SPANS_PER_ROUND / state.round_length
+        state.leader = int(leaders[state.form.argmax()])
+
+    def _next_side(self, side: int) -> int:
+        first_side = self.settings.side
+        wider = max(round(side * WIDENING), side + 1)
+        return min(wider, MOST_WIDENING * first_side, max(first_side, WIDEST))
 
     def _begin_round(self, state: IslandState) -> None:
         """Keep the better half of the islands, and tile each over a wider torus."""
-        staying, first = np.argsort(-state.form, kind="stable")[: max(1, len(state.form) // 2)], self.settings.side
-        side = min(max(round(state.side * WIDENING), state.side + 1), 3 * first, max(first, WIDEST))
-        lines = np.arange(side) % state.side
-        members = (staying[:, None, None] * state.side**2 + lines[:, None] * state.side + lines).ravel()
-        for name in ("genes", "lengths", "scores", "merit", "survives"):
-            setattr(state, name, getattr(state, name)[members])
-        state.form, state.hard = state.form[staying], state.hard[staying]
-        state.round, state.age = state.round + 1, 0
+        best_first = np.argsort(-state.form, kind="stable")
+        staying = best_first[: max(1, state.islands // 2)]
+        # Each row and column of the wider torus repeats one of the old.
+        old_lines = np.arange(self._next_side(state.side)) % state.side
+        old_cells = old_lines[:, None] * state.side + old_lines
+        island_starts = staying * state.side**2
+        members = (island_starts[:, None, None] + old_cells).ravel()
+
+        state.genes = state.genes[members]
+        state.lengths = state.lengths[members]
+        state.scores = state.scores[members]
+        state.merit = state.merit[members]
+        state.survives = state.survives[members]
+        state.form = state.form[staying]
+        state.hard = state.hard[staying]
+        state.round += 1
+        state.age = 0
 
 
-def _is_spent(state: IslandState) -> bool:
-    """Note how the round went, and say whether the race's winner should make way."""
-    form, before = float(state.form.max()), state.peak
-    is_stale = len(state.form) == 1 and form - before <= GAIN * abs(1 - form) * min(abs(form), 1)
-    state.stale_rounds, state.peak = state.stale_rounds + 1 if is_stale else 0, max(before, form)
-    is_outclassed = len(state.form) == 1 and form + HOPE * (form - before) < state.record
-    return state.stale_rounds >= MOST_STALE_ROUNDS or (is_outclassed and state.peak < state.record)
+def _fitness(scores: Scores) -> NDArray[np.float64]:
+    """Give half for success, and half for the score, which still shows progress while nothing succeeds."""
+    successes = scores >= 1
+    fitness: NDArray[np.float64] = (scores + successes).mean(axis=1, dtype=np.float64) / 2
+    return fitness
+
+
+def _end_round(state: IslandState) -> bool:
+    """Note how the round went, and say whether the race has a winner that should make way."""
+    form = float(state.form.max())
+    progress = form - state.peak
+    state.peak = max(state.peak, form)
+    has_winner = state.islands == 1
+
+    least_progress = GAIN * abs(1 - form) * min(abs(form), 1)
+    if has_winner and progress <= least_progress:
+        state.stale_rounds += 1
+    else:
+        state.stale_rounds = 0
+
+    is_behind = state.peak < state.record
+    is_outclassed = has_winner and is_behind and form + HOPE * progress < state.record
+    return state.stale_rounds >= MOST_STALE_ROUNDS or is_outclassed
+
+
+def _update_merit(state: IslandState) -> None:
+    """Add each member's lead over its island's last survivors. A long record counts for more than one lucky day."""
+    fitness = state.fitness.reshape(state.islands, -1)
+    survived = state.survives.reshape(state.islands, -1)
+    survivors = survived.sum(axis=1, keepdims=True)
+    survivors_mean = (fitness * survived).sum(axis=1, keepdims=True) / np.maximum(survivors, 1)
+    # A race's first generation has no survivors yet.
+    standard = np.where(survivors > 0, survivors_mean, fitness.max(axis=1, keepdims=True))
+    carried_over = state.breeding.merit_memory * state.merit * state.survives
+    state.merit = carried_over + (fitness - standard).ravel()
 
 
 def _choose_survivors(state: IslandState) -> NDArray[np.int64]:
-    """Mark each island's best, and return its leader. A record counts for more than one lucky day."""
-    fitness, survived = (array.reshape(len(state.form), -1) for array in (state.fitness, state.survives))
-    islands, cells = fitness.shape
-    count = survived.sum(axis=1, keepdims=True)
-    standard = (fitness * survived).sum(axis=1, keepdims=True) / np.maximum(count, 1)
-    standard = np.where(count > 0, standard, fitness.max(axis=1, keepdims=True))
-    state.merit = MERIT_MEMORY[state.is_late] * state.merit * state.survives + (fitness - standard).ravel()
-    order = np.argsort(-state.merit.reshape(islands, cells), kind="stable") + cells * np.arange(islands)[:, None]
+    """Mark the members of most merit in each island, and return the place of each island's leader."""
+    merit = state.merit.reshape(state.islands, -1)
+    cells = merit.shape[1]
+    island_starts = cells * np.arange(state.islands)
+    best_first = np.argsort(-merit, kind="stable") + island_starts[:, None]
+    survivors = max(1, round(state.breeding.surviving_share * cells))
     state.survives = np.zeros_like(state.survives)
-    state.survives[order[:, : max(1, round(SURVIVING_SHARE[state.is_late] * cells))]] = True
-    return order[:, 0]
+    state.survives[best_first[:, :survivors]] = True
+    return best_first[:, 0]

@@ -1,8 +1,9 @@
 """One generation of breeding on tori, with parents chosen by lexicase selection among neighbours."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evolver.search.mutation import Limits
 from evolver.search.population import Population
@@ -12,32 +13,43 @@ from protocol.maths import borrowing, portable
 from sim.engine.compile import kernel
 from sim.random import Stream, below, shuffle_next, unit
 
-TOLERANCE = 0.07
+TOLERANCE = 0.07  # a candidate that is this near to the best score in a trial stays in
+
+# Arrays that `select` works in, so that it need make none: one the size of a pool, and the trials' places in any order.
+Scratch: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 @portable
-def select(pool: Any, scores: Scores, room: Any, rng: Stream) -> int:
-    """Take the trials in random order, each time keeping only the candidates that did about best.
+def select(pool: NDArray[np.int64], scores: Scores, scratch: Scratch, rng: Stream) -> int:
+    """Choose a parent from the pool, and return its row in `scores`.
 
-    That favours whoever can do what few others can, which a mean score would hide.
-    `room` is an array the size of the pool, and the trials' numbers in any order.
+    The trials are taken in random order, and each keeps only the candidates that did about best in it. That favours
+    whoever can do what few others can, which a mean score would hide.
     """
-    (candidates, order), count = room, len(pool)
+    candidates, trial_order = scratch
+    count = len(pool)
     for place in range(count):
         candidates[place] = pool[place]
-    for place in range(len(order)):
-        trial, best, kept = shuffle_next(order, place, rng), np.float32(-np.inf), 0
+
+    for place in range(len(trial_order)):
+        trial = shuffle_next(trial_order, place, rng)
+        best = np.float32(-np.inf)
         for candidate in candidates[:count]:
             best = max(best, scores[candidate, trial])
+        kept = 0
         for candidate in candidates[:count]:
+            # One that falls short is overwritten by the next. An `if` here would be a branch that can't be predicted.
             candidates[kept] = candidate
             kept += scores[candidate, trial] >= best - np.float32(TOLERANCE)
         count = kept
         if count == 1:
             break
-    # Where trials are all alike, the tolerance would otherwise hide every small gain.
-    first, second, lead = candidates[below(rng, count)], candidates[below(rng, count)], 0.0
-    for trial in range(len(order)):
+
+    # The better of two that are left wins. Where trials are all alike, the tolerance would hide every small gain.
+    first = candidates[below(rng, count)]
+    second = candidates[below(rng, count)]
+    lead = 0.0
+    for trial in range(len(trial_order)):
         lead += scores[first, trial] - scores[second, trial]
     return int(first if lead >= 0 else second)
 
@@ -47,34 +59,47 @@ def _fill(
     children: Population,
     parents: Population,
     scores: Scores,
-    survives: Any,
-    pools: Any,
+    survives: NDArray[np.bool_],
+    pools: NDArray[np.int64],
     limits: Limits,
-    room: Any,
+    scratch: Scratch,
     rng: Stream,
 ) -> None:
     for member in range(len(survives)):
         cell = member % len(pools)
-        first, genes = member - cell, children.genes[member]
-        parent = member if survives[member] else first + select(pools[cell], scores[first:], room, rng)
+        island_start = member - cell
+        parent = member
+        if not survives[member]:
+            parent = island_start + select(pools[cell], scores[island_start:], scratch, rng)
+        genes = children.genes[member]
         length = parents.lengths[parent]
         for gene in range(length):
             copy_gene(parents.genes[parent], gene, genes, gene)
         if not survives[member]:
-            crossed = unit(rng) < CROSSOVER
-            if crossed:
-                mate = first + select(pools[cell], scores[first:], room, rng)
+            is_crossed = unit(rng) < CROSSOVER
+            if is_crossed:
+                mate = island_start + select(pools[cell], scores[island_start:], scratch, rng)
                 cross(genes, parents.genes[mate], min(length, parents.lengths[mate]), rng)
-            length = vary(genes, length, crossed, limits, rng)
+            length = vary(genes, length, is_crossed, limits, rng)
         children.lengths[member] = length
 
 
 @kernel
-def breed(parents: Population, scores: Scores, survives: Any, pools: Any, limits: Limits, rng: Stream) -> Population:
-    """Survivors stay in their cells. The children have room for just one gene more than the longest parent."""
+def breed(
+    parents: Population,
+    scores: Scores,
+    survives: NDArray[np.bool_],
+    pools: NDArray[np.int64],
+    limits: Limits,
+    rng: Stream,
+) -> Population:
+    """Return the next generation, in which survivors keep their cells and every other cell gets a child.
+
+    The members lie island after island. `pools` gives each cell's neighbours within one island.
+    """
     size, _, width = parents.genes.shape
-    genes = np.zeros((size, min(parents.lengths.max() + 1, limits.most), width), np.int8)
-    children = Population(genes, np.empty(size, np.int64))
-    room = np.empty(pools.shape[1], np.int64), np.arange(scores.shape[1])
-    _fill(children, parents, scores, survives, pools, limits, room, rng)
+    longest_child = min(parents.lengths.max() + 1, limits.most)
+    children = Population(np.zeros((size, longest_child, width), np.int8), np.empty(size, np.int64))
+    scratch = (np.empty(pools.shape[1], np.int64), np.arange(scores.shape[1]))
+    _fill(children, parents, scores, survives, pools, limits, scratch, rng)
     return children

@@ -1,11 +1,10 @@
-"""The distributed GA of section 4.2.2: one birth at a time, each within a 3 × 3 mating pool.
+"""The distributed GA of Husbands et al. (1998), section 4.2.2: one birth at a time, in a 3 × 3 mating pool.
 
 A birth needs the fitness of earlier children only when one of them lies in its pool. So births are
 made in order until that happens, and then scored together: the same GA, with few trips through Python.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,43 +19,48 @@ from protocol.maths import portable
 from sim.engine.compile import kernel
 from sim.random import Stream, Trials, below, first_trial, fresh_trials, unit
 
-RATE, STEP = 0.04, 10
+RATE = 0.04  # the chance that a variable changes
+STEP = 10  # the largest step that it takes
+POOL_RADIUS = 1
 
 
 @kernel
 def rank_weighted(scores: Scores) -> NDArray[np.float64]:
-    """Equation 9: the worst of N scores weighs N, and the best weighs 1."""
+    """Return each member's fitness by equation 9, in which the worst of N scores weighs N, and the best weighs 1."""
     count = scores.shape[1]
     fitness = np.zeros(len(scores))
     for member in range(len(scores)):
         for trial in range(count):
-            weight = 0
+            score = scores[member, trial]
+            # Equal scores share the ranks that they span. So a rank may end in a half, and is counted in halves.
+            half_ranks = 1
             for other in range(count):
-                # Equal scores share the ranks that they span.
-                weight += scores[member, other] > scores[member, trial]
-                weight += scores[member, other] >= scores[member, trial]
-            fitness[member] += (weight + 1) * np.float64(scores[member, trial])
+                half_ranks += scores[member, other] > score
+                half_ranks += scores[member, other] >= score
+            fitness[member] += half_ranks * np.float64(score)
         fitness[member] /= count * (count + 1)
     return fitness
 
 
 @portable
-def _rank(pool: NDArray[np.int64], fitness: NDArray[np.float64], ranked: Any, rng: Stream) -> None:
-    """Sort the pool from least to most fit, with ties in random order."""
+def _rank(pool: NDArray[np.int64], fitness: NDArray[np.float64], ranked: NDArray[np.int64], rng: Stream) -> None:
+    """Fill `ranked` with the pool from least to most fit. It is shuffled first, so that ties fall at random."""
     for count in range(len(pool)):
         place = below(rng, count + 1)
         ranked[count] = ranked[place]
         ranked[place] = pool[count]
     for place in range(1, len(pool)):
-        while place and fitness[ranked[place - 1]] > fitness[ranked[place]]:
+        while place > 0 and fitness[ranked[place - 1]] > fitness[ranked[place]]:
             ranked[place - 1], ranked[place] = ranked[place], ranked[place - 1]
             place -= 1
 
 
 @portable
 def roulette(size: int, rng: Stream) -> int:
-    """Equation 8: a rank in 0..size-1, with probability in proportion to itself."""
-    ticket, rank = unit(rng) * (size * (size - 1) // 2), 0
+    """Draw a rank in 0..size-1 by equation 8, with a chance in proportion to the rank itself."""
+    sum_of_ranks = size * (size - 1) // 2
+    ticket = unit(rng) * sum_of_ranks
+    rank = 0
     while ticket >= rank:
         ticket -= rank
         rank += 1
@@ -65,28 +69,45 @@ def roulette(size: int, rng: Stream) -> int:
 
 @kernel
 def _give_births(
-    genes: Any, lengths: Any, fitness: Any, pools: Any, sites: Any, limits: Any, count: int, rng: Stream
-) -> tuple[Any, Any, Any, Trials]:
-    """Breed at `sites` until a pool holds an unscored child. Return the children, their cells and trials."""
+    genes: NDArray[np.int8],
+    lengths: NDArray[np.int64],
+    fitness: NDArray[np.float64],
+    pools: NDArray[np.int64],
+    sites: NDArray[np.int64],
+    limit_values: tuple[int, ...],
+    trial_count: int,
+    rng: Stream,
+) -> tuple[NDArray[np.int8], NDArray[np.int64], NDArray[np.int64], Trials]:
+    """Breed in place round each of `sites` in turn, until a pool holds an unscored child.
+
+    Return the children's genes, lengths, cells and trials. This is called many times in a generation, so it takes and
+    returns no named tuples, which are slow to pass between Python and compiled code.
+    """
     population = Population(genes, lengths)
-    cells, ranked = np.empty(len(sites), np.int64), np.empty(pools.shape[1], np.int64)
-    unscored = np.zeros(len(lengths), np.bool_)
-    trials, born = np.empty((len(sites), count), np.uint64), 0
+    limits = Limits(*limit_values)
+    cells = np.empty(len(sites), np.int64)
+    trials = np.empty((len(sites), trial_count), np.uint64)
+    ranked = np.empty(pools.shape[1], np.int64)
+    is_unscored = np.zeros(len(lengths), np.bool_)
+    born = 0
     for site in sites:
-        blocked = False
+        must_wait = False
         for cell in pools[site]:
-            blocked |= unscored[cell]
-        if blocked:
+            must_wait |= is_unscored[cell]
+        if must_wait:
             break
         _rank(pools[site], fitness, ranked, rng)
-        parent, cell = ranked[roulette(len(ranked), rng)], ranked[-1 - roulette(len(ranked), rng)]
-        copy_member(population, parent, population, cell)
-        mutate(population, cell, Limits(*limits), RATE, STEP, rng)
-        cells[born], unscored[cell] = cell, True
+        parent = ranked[roulette(len(ranked), rng)]
+        replaced = ranked[-1 - roulette(len(ranked), rng)]  # by the inverse ranks
+        copy_member(population, parent, population, replaced)
+        mutate(population, replaced, limits, RATE, STEP, rng)
+        cells[born] = replaced
+        is_unscored[replaced] = True
         first = first_trial(rng)
-        for trial in range(count):
+        for trial in range(trial_count):
             trials[born, trial] = first + np.uint64(trial)
         born += 1
+
     children = Population(np.empty_like(genes[:born]), np.empty(born, np.int64))
     for child in range(born):
         copy_member(population, cells[child], children, child)
@@ -95,6 +116,7 @@ def _give_births(
 
 @kernel
 def _sites(count: int, rng: Stream) -> NDArray[np.int64]:
+    """Draw the cell at the centre of each birth's pool. A generation has as many births as there are cells."""
     sites = np.empty(count, np.int64)
     for birth in range(count):
         sites[birth] = below(rng, count)
@@ -102,8 +124,9 @@ def _sites(count: int, rng: Stream) -> NDArray[np.int64]:
 
 
 def _fittest(fitness: NDArray[np.float64], rng: Stream) -> int:
+    """Return the place of the fittest member. Ties fall at random."""
     best = np.flatnonzero(fitness == fitness.max())
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore"):  # the generator relies on overflow
         return int(best[below(rng, len(best))])
 
 
@@ -121,25 +144,30 @@ class PaperState(SearchState):
 
 @dataclass(frozen=True)
 class PaperSearch:
+    """The search that `search.method = "paper"` names."""
+
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
     state_type = PaperState
 
     def start(self, evaluate: Evaluate, rng: Stream) -> PaperState:
-        size, trials = self.settings.side**2, self.settings.trials
+        """Fill the torus, and score each member in trials of its own."""
+        size = self.settings.side**2
         population = first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng)
-        rows = np.stack([fresh_trials(rng, trials) for _ in range(size)])
-        scores = evaluate(population, rows)
+        trials = np.stack([fresh_trials(rng, self.settings.trials) for _ in range(size)])
+        scores = evaluate(population, trials)
         fitness = rank_weighted(scores)
-        return PaperState(*population, fitness, _fittest(fitness, rng), scores)
+        return PaperState(population.genes, population.lengths, fitness, _fittest(fitness, rng), scores)
 
     def advance(self, state: PaperState, evaluate: Evaluate, rng: Stream) -> PaperState:
-        pools, limits = neighbourhoods(self.settings.side, 1), tuple(Limits.of(self.layout))
+        """Make and score as many births as there are members."""
+        pools = neighbourhoods(self.settings.side, POOL_RADIUS)
+        limit_values = tuple(Limits.of(self.layout))
         sites = _sites(len(pools), rng)
-        while len(sites):
+        while len(sites) > 0:
             genes, lengths, cells, trials = _give_births(
-                state.genes, state.lengths, state.fitness, pools, sites, limits, self.settings.trials, rng
+                state.genes, state.lengths, state.fitness, pools, sites, limit_values, self.settings.trials, rng
             )
             scores = evaluate(Population(genes, lengths), trials)
             state.fitness[cells] = rank_weighted(scores)

@@ -12,55 +12,67 @@ from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import Stream, fresh_trials, units
 
-CROSSOVER, MUTATION = 0.8, 0.02
+CROSSOVER = 0.8  # the chance for each pair of parents
+MUTATION = 0.02  # the chance for each value
 
 
 def spin_roulette(fitness: NDArray[np.float64], rng: Stream) -> NDArray[np.intp]:
-    """As many parents as members, drawn in proportion to fitness."""
-    wheel = np.cumsum(fitness if fitness.any() else np.ones_like(fitness))
-    return np.asarray(np.searchsorted(wheel, units(rng, len(wheel)) * wheel[-1], side="right"))
+    """Return the places of as many parents as there are members, drawn in proportion to fitness."""
+    weights = fitness if fitness.any() else np.ones_like(fitness)
+    wheel = np.cumsum(weights)
+    spins = units(rng, len(wheel)) * wheel[-1]
+    return np.asarray(np.searchsorted(wheel, spins, side="right"))
 
 
 def cross(parents: NDArray[np.int8], rng: Stream) -> NDArray[np.int8]:
-    """Neighbours swap their tails. With an odd number, the last is left as it is."""
-    pairs, length = len(parents) // 2, parents.shape[1]
-    cuts = np.where(units(rng, pairs) < CROSSOVER, 1 + np.floor(units(rng, pairs) * (length - 1)), length)
-    is_tail, children = np.arange(length) >= cuts[:, None], parents.copy()
-    first, second = parents[0 : 2 * pairs : 2], parents[1 : 2 * pairs : 2]
-    children[0 : 2 * pairs : 2], children[1 : 2 * pairs : 2] = (
-        np.where(is_tail, second, first),
-        np.where(is_tail, first, second),
-    )
+    """Return children for whom neighbouring rows have swapped their tails. An odd last row is left as it is."""
+    pairs = len(parents) // 2
+    length = parents.shape[1]
+    is_crossed = units(rng, pairs) < CROSSOVER
+    cuts = 1 + np.floor(units(rng, pairs) * (length - 1))
+    is_swapped = is_crossed[:, None] & (np.arange(length) >= cuts[:, None])
+
+    firsts = slice(0, 2 * pairs, 2)
+    seconds = slice(1, 2 * pairs, 2)
+    children = parents.copy()
+    children[firsts] = np.where(is_swapped, parents[seconds], parents[firsts])
+    children[seconds] = np.where(is_swapped, parents[firsts], parents[seconds])
     return children
 
 
 def mutate(values: NDArray[np.int8], top: int, rng: Stream) -> NDArray[np.int8]:
-    """Each value that changes becomes one of the others."""
-    changes, shifts = (units(rng, values.size).reshape(values.shape) for _ in range(2))
-    return np.where(changes < MUTATION, (values + 1 + np.floor(shifts * top)) % (top + 1), values).astype(np.int8)
+    """Return a copy in which a few values have each become one of the others in 0..`top`."""
+    is_changed = units(rng, values.size).reshape(values.shape) < MUTATION
+    skipped = np.floor(units(rng, values.size).reshape(values.shape) * top)
+    others = (values + 1 + skipped) % (top + 1)
+    return np.where(is_changed, others, values).astype(np.int8)
 
 
 @dataclass(frozen=True)
 class ThesisSearch:
-    """For layouts of one length."""
+    """The search that `search.method = "thesis"` names. No genome ever changes its length."""
 
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
     state_type = SearchState
 
-    def _scored(self, population: Population, evaluate: Evaluate, rng: Stream) -> SearchState:
-        trials = fresh_trials(rng, population.size * self.settings.trials).reshape(population.size, -1)
-        fitness = evaluate(population, trials).mean(axis=1, dtype=np.float64)
-        return SearchState(*population, fitness, int(fitness.argmax()))
-
     def start(self, evaluate: Evaluate, rng: Stream) -> SearchState:
-        lengths = (self.layout.most,) * 2
-        return self._scored(
-            first_population(self.settings.side**2, self.layout, lengths, self.ancestor, rng), evaluate, rng
-        )
+        """Score random genomes with the most genes that the layout allows, or copies of the ancestor."""
+        lengths = (self.layout.most, self.layout.most)
+        population = first_population(self.settings.side**2, self.layout, lengths, self.ancestor, rng)
+        return self._scored(population, evaluate, rng)
 
     def advance(self, state: SearchState, evaluate: Evaluate, rng: Stream) -> SearchState:
-        parents = state.genes.reshape(len(state.genes), -1)[spin_roulette(state.fitness, rng)]
-        children = mutate(cross(parents, rng), self.layout.top, rng).reshape(state.genes.shape)
-        return self._scored(Population(children, state.lengths), evaluate, rng)
+        """Replace every member with a child."""
+        flat_genomes = state.genes.reshape(len(state.genes), -1)
+        parents = flat_genomes[spin_roulette(state.fitness, rng)]
+        crossed = cross(parents, rng)
+        children = mutate(crossed, self.layout.top, rng)
+        return self._scored(Population(children.reshape(state.genes.shape), state.lengths), evaluate, rng)
+
+    def _scored(self, population: Population, evaluate: Evaluate, rng: Stream) -> SearchState:
+        """Give each member trials of its own."""
+        trials = fresh_trials(rng, population.size * self.settings.trials).reshape(population.size, -1)
+        fitness = evaluate(population, trials).mean(axis=1, dtype=np.float64)
+        return SearchState(population.genes, population.lengths, fitness, leader=int(fitness.argmax()))
