@@ -6,11 +6,15 @@ from collections.abc import Callable
 
 from protocol.telemetry.messages import AnyMessage, Tick
 
-MOST_REMEMBERED = 20_000
+MOST_REMEMBERED = 20_000  # messages, by their digests
+DIGEST_BYTES = 16
 
 
 class Logbook:
-    """Leaves out only exact copies: a broker repeats what it has retained, and a robot what it has to be sure of."""
+    """A logbook passes messages to `record`, and leaves out only exact copies.
+
+    Copies are common: a broker repeats what it has retained, and a robot repeats what it has to be sure of.
+    """
 
     def __init__(self, record: Callable[[bytes], None]) -> None:
         self._record = record
@@ -28,7 +32,7 @@ class Logbook:
         self._record(payload)
 
     def _is_new(self, payload: bytes) -> bool:
-        digest = hashlib.blake2b(payload, digest_size=16).digest()
+        digest = hashlib.blake2b(payload, digest_size=DIGEST_BYTES).digest()
         is_new = digest not in self._digests
         self._digests[digest] = None
         self._digests.move_to_end(digest)

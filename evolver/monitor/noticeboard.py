@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 from evolver.monitor.drawing import drawing_of
 from evolver.monitor.logbook import Logbook
@@ -18,15 +18,37 @@ MOST_IDLE = 128  # of those, how many may be neither live nor awaiting a stop
 MOST_EVOLUTIONS = 128
 
 
+class EvolutionCard(NamedTuple):
+    """What the monitor knows of one evolution."""
+
+    latest: Progress
+    curve: Thinned  # of evaluations, score and success
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it was still running when it last spoke."""
+        return self.latest.state == "running"
+
+    def view(self) -> dict[str, Any]:
+        """Return what its card shows."""
+        return {**self.latest.model_dump(), "curve": list(self.curve.points)}
+
+
 class Noticeboard:
-    """`receive` is called on the link's thread, and the views on the server's."""
+    """The cards of all robots and evolutions, made from the messages that arrive.
+
+    `receive` is called on the link's thread, and the other methods on the server's. The cards are kept in the order in
+    which they were last heard from.
+    """
 
     def __init__(self, record: Callable[[bytes], None]) -> None:
-        self._logbook, self._lock = Logbook(record), threading.Lock()
-        self._robots: dict[tuple[str, str], RobotCard] = {}
-        self._evolutions: dict[str, tuple[Progress, Thinned]] = {}
+        self._logbook = Logbook(record)
+        self._lock = threading.Lock()
+        self._robots: dict[tuple[str, str], RobotCard] = {}  # by name and session
+        self._evolutions: dict[str, EvolutionCard] = {}  # by name
         self._turned_away_at = NEVER
-        self.junk = self.oversized = 0
+        self.junk = 0
+        self.oversized = 0
 
     @property
     def recorded(self) -> int:
@@ -35,7 +57,8 @@ class Noticeboard:
 
     def receive(self, topic: str, payload: bytes, retained: bool) -> None:
         """Record a message if it is well formed, and then show what can be shown of it."""
-        if topic.endswith("/stop") or (not payload and retained):
+        clears_topic = retained and not payload
+        if topic.endswith("/stop") or clears_topic:
             return
         if len(payload) > MAX_MESSAGE_BYTES:
             self.oversized += 1
@@ -54,21 +77,25 @@ class Noticeboard:
                 self._show_run(message, payload, retained)
 
     def _with_figures(self, progress: Progress) -> Progress:
-        """A will is written before its run starts, so it gets the figures of the last message."""
-        last, _ = self._evolutions.get(progress.name, (None, None))
+        """Give a will the figures of the last message.
+
+        A will is what the broker sends for a client that has vanished. It was written before the run had any figures.
+        """
+        card = self._evolutions.get(progress.name)
         is_will = progress.state == "interrupted" and not progress.evaluations
-        if is_will and last and last.session == progress.session:
-            return last.model_copy(update={"state": progress.state})
+        if is_will and card and card.latest.session == progress.session:
+            return card.latest.model_copy(update={"state": progress.state})
         return progress
 
     def _show_progress(self, progress: Progress) -> None:
-        last, curve = self._evolutions.pop(progress.name, (None, Thinned()))
-        curve = curve if last and last.session == progress.session else Thinned()
+        before = self._evolutions.pop(progress.name, None)
+        curve = before.curve if before and before.latest.session == progress.session else Thinned()
         if len(self._evolutions) >= MOST_EVOLUTIONS:
             # The one heard from longest ago goes, and any that has ended before one that runs.
-            del self._evolutions[min(self._evolutions, key=lambda name: self._evolutions[name][0].state == "running")]
-        self._evolutions[progress.name] = progress, curve
-        if progress != last:
+            forgotten = min(self._evolutions, key=lambda name: self._evolutions[name].is_running)
+            del self._evolutions[forgotten]
+        self._evolutions[progress.name] = EvolutionCard(progress, curve)
+        if not before or progress != before.latest:
             curve.add((progress.evaluations, progress.score, progress.success))
 
     def _make_room(self) -> bool:
@@ -76,21 +103,25 @@ class Noticeboard:
         idle = [key for key, robot in self._robots.items() if not robot.is_needed]
         if idle and (len(idle) >= MOST_IDLE or len(self._robots) >= MOST_SESSIONS):
             # The one heard from longest ago goes, and any that is at rest before one that may be moving.
-            del self._robots[min(idle, key=lambda key: self._robots[key].is_in_doubt)]
+            forgotten = min(idle, key=lambda key: self._robots[key].is_in_doubt)
+            del self._robots[forgotten]
         return len(self._robots) < MOST_SESSIONS
 
     def _follow(self, name: str, session: str) -> RobotCard | None:
         """Find or add a run. Return None if it is new, and every place is needed."""
         now = time.monotonic()
         robot = self._robots.pop((name, session), None)
-        if not robot and not self._make_room():
-            self._turned_away_at = now
-            return None
-        self._robots[name, session] = robot or RobotCard(name, session, first_heard_at=now, heard_at=now)
-        return self._robots[name, session]
+        if not robot:
+            if not self._make_room():
+                self._turned_away_at = now
+                return None
+            robot = RobotCard(name, session, first_heard_at=now, heard_at=now)
+        self._robots[name, session] = robot
+        return robot
 
     def _show_run(self, message: Status | Setup | Tick | TrialResult, payload: bytes, retained: bool) -> None:
-        if not (robot := self._follow(message.name, message.session)):
+        robot = self._follow(message.name, message.session)
+        if not robot:
             return
         robot.hear(message, retained)
         match message:
@@ -109,7 +140,7 @@ class Noticeboard:
                 robot.add_result(message)
 
     def geometry(self, name: str, session: str) -> dict[str, Any] | None:
-        """What the pictures of a run are painted from, once its genome message has come."""
+        """Return what the pictures of a run are painted from, or None until its genome message has come."""
         with self._lock:
             robot = self._robots.get((name, session))
             return robot.drawing.geometry if robot and robot.drawing else None
@@ -120,23 +151,24 @@ class Noticeboard:
             robot = self._robots.get((name, session))
             if not (robot and robot.status):
                 return None
-            robot.stop = robot.stop or StopRequest(asked_at=time.monotonic())
+            if not robot.stop:
+                robot.stop = StopRequest(asked_at=time.monotonic())
             return robot.view(robot.status)
 
     def robots(self) -> list[RobotCard]:
-        """Every run as it is now. These are shallow copies, so each shares its `stop` with the original."""
+        """Return every run as it is now. These are shallow copies, so each shares its `stop` with the original."""
         with self._lock:
             return [copy(robot) for robot in self._robots.values()]
 
     def _listed(self) -> list[RobotCard]:
-        """The runs that get a card. One gives way to a run of its name that began after its last word."""
+        """Return the runs that get a card. One gives way to a run of its name that began after its last word."""
         robots = [robot for robot in self._robots.values() if robot.status]
         robots.sort(key=lambda robot: (robot.name, robot.first_heard_at))
         latest_start = {robot.name: robot.first_heard_at for robot in robots}
         return [robot for robot in robots if robot.heard_at >= latest_start[robot.name] or robot.is_in_doubt]
 
     def view(self) -> dict[str, Any]:
-        """Everything that the page shows."""
+        """Return everything that the page shows."""
         with self._lock:
             return {
                 "recorded": self.recorded,
@@ -144,8 +176,5 @@ class Noticeboard:
                 "oversized": self.oversized,
                 "is_crowded": time.monotonic() - self._turned_away_at < SILENCE_S,
                 "robots": [robot.view(robot.status) for robot in self._listed() if robot.status],
-                "evolutions": [
-                    {**progress.model_dump(), "curve": list(curve.points)}
-                    for _, (progress, curve) in sorted(self._evolutions.items())
-                ],
+                "evolutions": [self._evolutions[name].view() for name in sorted(self._evolutions)],
             }

@@ -12,8 +12,10 @@ from evolver.recordings.seen import Seen
 from evolver.recordings.sessions import Shape
 from protocol.telemetry.messages import AnyMessage, Status, Tick, TrialResult
 
-RECENT_TICKS, RECENT_RESULTS = 100, 8
-SILENCE_S = 10.0
+RECENT_TICKS = 100
+RECENT_RESULTS = 8
+MOST_PATHS = 8
+SILENCE_S = 10.0  # a robot that says nothing for this long counts as offline
 CONFIRM_S = 3.0  # a stop that has waited this long shows as not confirmed
 DOUBT_S = 600.0  # how long a run that may not be at rest stays listed beside a later one of its name
 NEVER = -math.inf
@@ -35,7 +37,7 @@ class StopRequest:
 
 @dataclass
 class RobotCard:
-    """One run. Two robots of one name are two of these, and so are two runs of one robot."""
+    """What is known of one run. Two robots of one name get a card each, and so do two runs of one robot."""
 
     name: str
     session: str
@@ -49,11 +51,12 @@ class RobotCard:
     drawing: Drawing | None = None
     tick: Tick | None = None
     paths: list[Thinned] = field(default_factory=list)  # of this trial; a loss starts a new one
+    # The work and the lateness of each recent tick, in ms.
     timing: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=RECENT_TICKS))
     recent_results: list[TrialResult] = field(default_factory=list)
-    seqs: Seen = field(default_factory=Seen)
+    seqs: Seen = field(default_factory=Seen)  # the sequence numbers of its ticks
     trials: Seen = field(default_factory=Seen)
-    reached: int = 0
+    reached: int = 0  # how many of its trials reached the target
 
     @property
     def has_ended(self) -> bool:
@@ -88,7 +91,8 @@ class RobotCard:
     @property
     def is_in_doubt(self) -> bool:
         """Whether it may still be moving, whatever has started under its name since."""
-        return self.awaits_stop or (not self.is_safely_over and time.monotonic() - self.heard_at < DOUBT_S)
+        is_recent = time.monotonic() - self.heard_at < DOUBT_S
+        return self.awaits_stop or (is_recent and not self.is_safely_over)
 
     @property
     def undrawn(self) -> str:
@@ -122,23 +126,26 @@ class RobotCard:
         self.seqs.add(tick.seq)
         if missing < 0:
             return
-        last, self.tick = self.tick, tick
-        if not last or tick.trial != last.trial:
+        if not self.tick or tick.trial != self.tick.trial:
             self.paths = []
+        self.tick = tick
         if missing or not self.paths:
-            self.paths = [*self.paths[-7:], Thinned()]
+            self.paths = [*self.paths, Thinned()][-MOST_PATHS:]
         self.paths[-1].add((round(tick.pose.x), round(tick.pose.y)))
         self.timing.append((round(tick.work_ms, 2), round(tick.lateness_ms, 2)))
 
     def add_result(self, result: TrialResult) -> None:
         """Count a trial, once, and keep it if it is among the latest."""
-        if self.trials.add(result.trial):
-            self.reached += result.outcome == "reached"
-            in_order = sorted([*self.recent_results, result], key=lambda kept: kept.trial)
-            self.recent_results = in_order[-RECENT_RESULTS:]
+        is_new = self.trials.add(result.trial)
+        if not is_new:
+            return
+        if result.outcome == "reached":
+            self.reached += 1
+        in_order = sorted([*self.recent_results, result], key=lambda kept: kept.trial)
+        self.recent_results = in_order[-RECENT_RESULTS:]
 
     def view(self, status: Status) -> dict[str, Any]:
-        """What its card shows."""
+        """Return what its card shows."""
         online = self.is_online
         silent = status.online and not online
         # While it is online, ticks that its status counts may still be on their way.
@@ -155,7 +162,7 @@ class RobotCard:
             "started": self.started,
             "has_geometry": self.drawing is not None,
             "undrawn": self.undrawn,
-            "tick": self.tick and self.tick.model_dump(),
+            "tick": self.tick.model_dump() if self.tick else None,
             "paths": [list(path.points) for path in self.paths],
             "timing": list(self.timing),
             "received": self.seqs.count,

@@ -1,6 +1,7 @@
 """The live page, on loopback, and for its own origin only."""
 
 from collections.abc import Awaitable, Callable
+from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
 
@@ -27,16 +28,27 @@ HEADERS = {
 }
 
 
+def _is_from_own_origin(request: web.Request) -> bool:
+    # The host is checked too, or a name that someone points at 127.0.0.1 would count as our origin.
+    host_name, _, _ = request.host.partition(":")
+    if host_name not in LOCAL_NAMES:
+        return False
+    origin = request.headers.get("Origin")
+    if origin is None:  # a browser names none when a page reads from its own server
+        return request.method == "GET"
+    return origin == f"http://{request.host}"
+
+
+def _run_named_in(request: web.Request) -> tuple[str, str]:
+    """Return the name and the session that a request asks about."""
+    return request.query.get("name", ""), request.query.get("session", "")
+
+
 @web.middleware
 async def _own_origin_only(
     request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
 ) -> web.StreamResponse:
-    # The host is checked too, or a name that someone points at 127.0.0.1 would count as our origin.
-    own, is_read = f"http://{request.host}", request.method == "GET"
-    if (
-        request.host.partition(":")[0] not in LOCAL_NAMES
-        or request.headers.get("Origin", own if is_read else "") != own
-    ):
+    if not _is_from_own_origin(request):
         raise web.HTTPForbidden
     response = await handler(request)
     response.headers.update(HEADERS)
@@ -47,20 +59,23 @@ def application(board: Noticeboard, link: Link, about: dict[str, Any]) -> web.Ap
     """Serve the page and what it asks for. A stop is only noted on the board, whatever the state of the link."""
 
     async def file(request: web.Request) -> web.Response:
-        package, name, kind = FILES[request.path]
-        return web.Response(body=files(package).joinpath(name).read_bytes(), content_type=kind, charset="utf-8")
+        package, name, content_type = FILES[request.path]
+        body = files(package).joinpath(name).read_bytes()
+        return web.Response(body=body, content_type=content_type, charset="utf-8")
 
     async def state(request: web.Request) -> web.Response:
         return web.json_response({**about, "connected": link.connected, "trouble": link.trouble, **board.view()})
 
     async def geometry(request: web.Request) -> web.Response:
-        return web.json_response(board.geometry(request.query.get("name", ""), request.query.get("session", "")))
+        name, session = _run_named_in(request)
+        return web.json_response(board.geometry(name, session))
 
     async def stop(request: web.Request) -> web.Response:
-        view = board.ask_to_stop(request.query.get("name", ""), request.query.get("session", ""))
+        name, session = _run_named_in(request)
+        view = board.ask_to_stop(name, session)
         if not view:
             raise web.HTTPNotFound
-        return web.json_response(view, status=202)
+        return web.json_response(view, status=HTTPStatus.ACCEPTED)
 
     app = web.Application(middlewares=[_own_origin_only])
     app.add_routes([web.get(path, file) for path in FILES])

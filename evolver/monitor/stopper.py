@@ -10,14 +10,14 @@ from evolver.monitor.robot import CONFIRM_S, RobotCard, StopRequest
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import pack_stop, stop_topic
 
-ROUND_S = 0.05
-REPEAT_S = 0.5
+ROUND_S = 0.05  # between one look at the board and the next
+REPEAT_S = 0.5  # between one sending of a stop and the next
 OFFLINE_REPEAT_S = 2.0
 AWAY_S = 1.0  # a round that comes this late shows that the monitor has hung
 
 
 class Stopper:
-    """Sends the stops that the board has noted, for as long as it is entered."""
+    """A stopper sends the stops that the board has noted, for as long as its `async with` block lasts."""
 
     def __init__(self, board: Noticeboard, link: Link) -> None:
         self._board = board
@@ -38,7 +38,7 @@ class Stopper:
         self._task.cancel()
 
     def unconfirmed(self) -> list[RobotCard]:
-        """The runs that were asked to stop, and are not known to be at rest."""
+        """Return the runs that were asked to stop, and are not known to be at rest."""
         return [robot for robot in self._board.robots() if robot.is_stop_unconfirmed]
 
     async def _run(self) -> None:
@@ -60,7 +60,8 @@ class Stopper:
         for robot in robots:
             if not robot.stop or robot.has_ended:
                 continue
-            if now - robot.stop.sent_to_session_at >= (REPEAT_S if robot.is_online else OFFLINE_REPEAT_S):
+            repeat_s = REPEAT_S if robot.is_online else OFFLINE_REPEAT_S
+            if now - robot.stop.sent_to_session_at >= repeat_s:
                 robot.stop.sent_to_session_at = now
                 self._link.send_now(stop_topic(robot.name, robot.session), pack_stop(robot.session))
             namesakes = [other for other in robots if other.name == robot.name and other is not robot]
@@ -69,11 +70,11 @@ class Stopper:
                 self._link.send_now(stop_topic(robot.name), pack_stop(robot.session))
 
     def _is_due_by_name(self, robot: RobotCard, stop: StopRequest, namesakes: list[RobotCard]) -> bool:
-        """Whether to use the name's topic too. Early controllers have no other, and obey any stop on it."""
+        """Say whether to use the name's topic too. Early controllers have no other, and obey any stop on it."""
         if _has_own_topic(robot):
             # A broker's access list can drop what is sent to the run's own topic, without a word.
             running = [other for other in namesakes if other.status and not other.has_ended]
-            if not stop.is_overdue or not all(map(_has_own_topic, running)):
+            if not stop.is_overdue or not all(_has_own_topic(other) for other in running):
                 return False
         # Each one answers a fresh sign of life, so that none goes out once a later run has taken the name.
         starts = [other.first_heard_at for other in namesakes]

@@ -16,7 +16,7 @@ SETTLE_S = 0.01
 
 
 class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
-    """Holds back the news that a client has left, until its messages have been passed on.
+    """This reader holds back the news that a client has left, until its messages have been passed on.
 
     On Python 3.13, though not on 3.11, amqtt reads a burst faster than it delivers it.
     """
@@ -24,22 +24,23 @@ class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
     def __init__(self, reader: asyncio.StreamReader, passed_on: Callable[[], Awaitable[None]]) -> None:
         super().__init__(reader)
         self._passed_on = passed_on
-        self._previous = b""
+        self._last_byte = b""
 
     async def read(self, n: int = -1) -> bytes:
+        """Read as amqtt does, but wait before giving the end of the stream or of a DISCONNECT packet."""
         try:
             data: bytes = await super().read(n)
         except (EOFError, OSError):
             await self._passed_on()
             raise
-        if self._previous + data == DISCONNECT:
+        if self._last_byte + data == DISCONNECT:
             await self._passed_on()
-        self._previous = data[-1:]
+        self._last_byte = data[-1:]
         return data
 
 
-class Server(Broker):  # type: ignore[misc]
-    """It is configured, started and shut down as amqtt's own broker is."""
+class MendedBroker(Broker):  # type: ignore[misc]
+    """This broker is configured, started and shut down as amqtt's own broker is."""
 
     async def stream_connected(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, listener_name: str
@@ -63,6 +64,7 @@ class Server(Broker):  # type: ignore[misc]
     ) -> None:
         # amqtt greets a new client with the retained messages of everyone's subscriptions. One that leaves
         # without reading them resets the connection, and what it had sent is lost.
-        subscribers = self.subscriptions.get(subscription[0], [])
+        topic_filter, _ = subscription
+        subscribers = self.subscriptions.get(topic_filter, [])
         if any(subscriber is session for subscriber, _ in subscribers):
             await super()._publish_retained_messages_for_subscription(subscription, session)

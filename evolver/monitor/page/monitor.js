@@ -1,31 +1,45 @@
+// The live page: it asks the monitor for its state over and over, and shows a card for each robot and evolution.
 // Everything that a robot or a run says of itself goes in through textContent, so it stays text.
-const REFRESH_MS = 100, RETRY_MS = 500, PATIENCE_MS = 2000;
+const REFRESH_MS = 100;
+const RETRY_MS = 500; // after the monitor has failed to answer
+const PATIENCE_MS = 2000; // how long to wait for an answer
 const FORGET_MS = 60_000; // how long a run that the monitor no longer lists can still be asked to stop
-const byId = (id) => document.getElementById(id);
-const count = (number) => number.toLocaleString("en");
+const RECENT_TICKS = 100; // the most whose timing the monitor sends
+const EVOLUTION_STATES = { budget: "budget spent", generations: "generation limit" }; // the others read well as they are
 
+const byId = (id) => document.getElementById(id);
+const withCommas = (number) => number.toLocaleString("en");
+
+// Sets an element's text, and hides it if there is none.
 function say(element, text) {
   if (element.textContent !== text) element.textContent = text;
   element.hidden = !text;
 }
 
-// The monitor's answer, or null if there is none in time. A hung monitor would keep a plain fetch waiting for ever.
-function ask(path, { name, session } = {}, options = {}) {
+// Returns the monitor's answer, or null if there is none in time. A hung monitor would keep a plain fetch waiting.
+async function ask(path, { name, session } = {}, options = {}) {
   const address = name ? `${path}?${new URLSearchParams({ name, session })}` : path;
-  return fetch(address, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS), ...options })
-    .then((reply) => (reply.ok ? reply.json() : null))
-    .catch(() => null);
+  try {
+    const reply = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS), ...options });
+    return reply.ok ? await reply.json() : null;
+  } catch {
+    return null;
+  }
 }
 
+// Fetches what a robot's pictures are painted from, once the monitor has it.
 async function loadGeometry(card) {
-  if (card.geometry || card.isLoading || !card.isListed || !card.item.has_geometry) return;
+  const isAvailable = card.isListed && card.item.has_geometry;
+  if (card.geometry || card.isLoading || !isAvailable) return;
   card.isLoading = true;
   card.geometry = await ask("geometry", card.item);
   card.isLoading = false;
 }
 
+// Lists the trials, newest first. The table is left alone unless they have changed.
 function showResults(body, results) {
-  const rows = results.toReversed().map(({ trial, triangle, outcome, seconds }) => [trial, triangle, outcome, seconds.toFixed(1)]);
+  const cellsOf = ({ trial, triangle, outcome, seconds }) => [trial, triangle, outcome, seconds.toFixed(1)];
+  const rows = results.toReversed().map(cellsOf);
   if (body.shown === String(rows)) return;
   body.shown = String(rows);
   body.replaceChildren();
@@ -35,79 +49,136 @@ function showResults(body, results) {
   }
 }
 
-// The part of a card that must be right even when the monitor says nothing.
+// Shows the part of a card that must be right even when the monitor says nothing.
 function showSafety(card) {
-  const robot = card.item, part = (selector) => card.querySelector(selector);
+  const robot = card.item;
   const isCurrent = !linkTrouble && card.isListed;
   const connection = robot.online ? "online" : "offline";
-  say(part(".badge"), isCurrent || robot.ended ? connection : "unknown");
-  part(".badge").classList.toggle("live", isCurrent && robot.online);
+  const badge = card.querySelector(".badge");
+  say(badge, isCurrent || robot.ended ? connection : "unknown");
+  badge.classList.toggle("live", isCurrent && robot.online);
+
   const { state, note } = card.stop.report(linkTrouble);
-  say(part(".stop-state"), state);
-  part(".stop-state").dataset.state = state;
-  say(part(".stop-note"), note);
+  const stopState = card.querySelector(".stop-state");
+  say(stopState, state);
+  stopState.dataset.state = state;
+  say(card.querySelector(".stop-note"), note);
+
   // A robot that merely looks offline may still be moving, so its button stays.
-  const isForgotten = performance.now() - card.listedAt > FORGET_MS && !card.isListed && !card.stop.isPending;
-  part(".stop").disabled = robot.ended || isForgotten;
-  if (!part(".stop").disabled) card.neededAt = performance.now();
+  const isLongGone = !card.isListed && performance.now() - card.listedAt > FORGET_MS;
+  const button = card.querySelector(".stop");
+  button.disabled = robot.ended || (isLongGone && !card.stop.isPending);
+  if (!button.disabled) card.neededAt = performance.now();
 }
 
-function namesakeNote(robot, others) {
-  const namesakes = others.filter((other) => other.online && other.name === robot.name && other.session !== robot.session);
-  if (!robot.online || !namesakes.length) return "";
+// Returns a warning if another live robot has this one's name.
+function namesakeNote(robot, listedRobots) {
+  const isNamesake = (other) => other.online && other.name === robot.name && other.session !== robot.session;
+  const namesakes = listedRobots.filter(isNamesake);
+  if (!robot.online || namesakes.length === 0) return "";
   const sharesStop = robot.stop_by === "name" && namesakes.some((other) => other.stop_by === "name");
   if (sharesStop) return "Another robot has this name, and neither can be stopped alone: Stop ends both.";
   return "Another robot has this name. Tell them apart by the run, which each prints as it starts.";
 }
 
-function fillRobot(card, others) {
-  loadGeometry(card);
-  const { geometry, item: robot } = card, { tick, timing } = robot;
-  const part = (selector) => card.querySelector(selector);
-  say(part(".run"), `run ${robot.session}`);
-  say(part(".reason"), robot.reason);
-  say(part(".namesake"), namesakeNote(robot, others));
-  say(part(".undrawn"), robot.undrawn && `Recorded, but not drawn in full: ${robot.undrawn}.`);
-  say(part(".gap"), robot.lost ? `${count(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
-  say(part(".facts"), [
-    robot.started && `started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`,
-    geometry?.genome && `genome ${geometry.genome}`,
-    tick && `trial ${tick.trial}, ${tick.seconds.toFixed(1)} s`,
-    `${robot.reached} of ${robot.trials} reached`,
-    `${count(robot.received)} ticks`,
-  ].filter(Boolean).join(" · "));
-  showResults(part("tbody"), robot.results);
-  const series = ["work", "lateness"].map((label, column) => ({ label, points: timing.map((row, index) => [index, row[column]]) }));
-  const top = 2 * Math.ceil(Math.max(1, ...timing.flat()) / 2);
-  Draw.chart(part(".chart"), series, { right: 99, top, across: "the last 100 ticks", up: "ms" });
-  drawPath(part(".arena"), geometry?.arena, robot);
-  if (geometry?.network && !robot.undrawn) {
-    Draw.pixels(part(".pixels"), geometry.network, tick?.pixels);
-    Draw.network(part(".network"), geometry.network, tick?.outputs, tick?.gases);
-  } else {
-    for (const selector of [".pixels", ".network"]) Draw.absent(part(selector), "not drawn");
-  }
+function robotFacts(robot, geometry) {
+  const facts = [];
+  if (robot.started) facts.push(`started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`);
+  if (geometry?.genome) facts.push(`genome ${geometry.genome}`);
+  if (robot.tick) facts.push(`trial ${robot.tick.trial}, ${robot.tick.seconds.toFixed(1)} s`);
+  facts.push(`${robot.reached} of ${robot.trials} reached`);
+  facts.push(`${withCommas(robot.received)} ticks`);
+  return facts.join(" · ");
+}
+
+// `timing` holds the work and the lateness of each recent tick.
+function drawTiming(canvas, timing) {
+  const series = [
+    { label: "work", points: timing.map(([work], index) => [index, work]) },
+    { label: "lateness", points: timing.map(([, lateness], index) => [index, lateness]) },
+  ];
+  const longest = Math.max(1, ...timing.flat());
+  const top = 2 * Math.ceil(longest / 2); // an even number, so that the middle of the axis is a whole one
+  Draw.chart(canvas, series, { right: RECENT_TICKS - 1, top, across: `the last ${RECENT_TICKS} ticks`, up: "ms" });
 }
 
 function drawPath(canvas, arena, { tick, paths }) {
-  if (arena) Draw.arena(canvas, arena, arena.layouts[tick?.triangle ?? "left"], paths, tick?.pose);
-  else if (tick) Draw.track(canvas, paths, tick.pose);
-  else Draw.absent(canvas, "no path yet");
+  if (arena) {
+    const layout = arena.layouts[tick?.triangle ?? "left"];
+    Draw.arena(canvas, arena, layout, paths, tick?.pose);
+  } else if (tick) {
+    Draw.track(canvas, paths, tick.pose);
+  } else {
+    Draw.absent(canvas, "no path yet");
+  }
+}
+
+function drawNetwork(card) {
+  const { tick, undrawn } = card.item;
+  const network = card.geometry?.network;
+  const pixelsCanvas = card.querySelector(".pixels");
+  const networkCanvas = card.querySelector(".network");
+  if (network && !undrawn) {
+    Draw.pixels(pixelsCanvas, network, tick?.pixels);
+    Draw.network(networkCanvas, network, tick?.outputs, tick?.gases);
+  } else {
+    Draw.absent(pixelsCanvas, "not drawn");
+    Draw.absent(networkCanvas, "not drawn");
+  }
+}
+
+function fillRobot(card, listedRobots) {
+  loadGeometry(card);
+  const robot = card.item;
+  const part = (selector) => card.querySelector(selector);
+  say(part(".run"), `run ${robot.session}`);
+  say(part(".reason"), robot.reason);
+  say(part(".namesake"), namesakeNote(robot, listedRobots));
+  say(part(".undrawn"), robot.undrawn ? `Recorded, but not drawn in full: ${robot.undrawn}.` : "");
+  say(part(".gap"), robot.lost ? `${withCommas(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
+  say(part(".facts"), robotFacts(robot, card.geometry));
+  showResults(part("tbody"), robot.results);
+  drawTiming(part(".chart"), robot.timing);
+  drawPath(part(".arena"), card.geometry?.arena, robot);
+  drawNetwork(card);
+}
+
+function evolutionFacts(run) {
+  const success = run.success === null ? "" : `success (%) ${(100 * run.success).toPrecision(3)}, `;
+  const score = Number(run.score.toPrecision(4)); // as a number again, it has no trailing zeros
+  const facts = [
+    run.task,
+    `generation ${withCommas(run.generation)}`,
+    `best ${success}score ${score}`,
+    `${run.seconds.toFixed(0)} s`,
+  ];
+  return facts.join(" · ");
+}
+
+function drawProgress(canvas, run) {
+  // The curve is thinned, so it may lack the latest point.
+  const history = [...run.curve, [run.evaluations, run.score, run.success]];
+  const series = [{ label: "score", points: history.map(([evaluations, score]) => [evaluations, score]) }];
+  if (run.success !== null) {
+    series.push({ label: "success", points: history.map(([evaluations, , success]) => [evaluations, success]) });
+  }
+  const scores = history.map(([, score]) => score);
+  Draw.chart(canvas, series, {
+    right: Math.max(1, run.evaluations),
+    bottom: Math.floor(Math.min(0, ...scores)),
+    top: Math.ceil(Math.max(1, ...scores)),
+    across: `0 to ${withCommas(run.evaluations)} evaluations`,
+    up: "best so far",
+  });
 }
 
 function fillEvolution(card) {
-  const run = card.item, part = (selector) => card.querySelector(selector);
-  say(part(".badge"), { budget: "budget spent", generations: "generation limit" }[run.state] ?? run.state);
-  part(".badge").classList.toggle("live", run.state === "running");
-  const success = run.success === null ? "" : `success (%) ${(100 * run.success).toPrecision(3)}, `;
-  say(part(".facts"), `${run.task} · generation ${count(run.generation)} · best ${success}score ${+run.score.toPrecision(4)} · ${run.seconds.toFixed(0)} s`);
-  const history = [...run.curve, [run.evaluations, run.score, run.success]];
-  const series = [{ label: "score", points: history.map(([evaluations, score]) => [evaluations, score]) }];
-  if (run.success !== null) series.push({ label: "success", points: history.map(([evaluations, , share]) => [evaluations, share]) });
-  const scores = history.map(([, score]) => score);
-  const bottom = Math.floor(Math.min(0, ...scores)), top = Math.ceil(Math.max(1, ...scores));
-  const axes = { right: Math.max(1, run.evaluations), bottom, top, across: `0 to ${count(run.evaluations)} evaluations`, up: "best so far" };
-  Draw.chart(part(".chart"), series, axes);
+  const run = card.item;
+  const badge = card.querySelector(".badge");
+  say(badge, EVOLUTION_STATES[run.state] ?? run.state);
+  badge.classList.toggle("live", run.state === "running");
+  say(card.querySelector(".facts"), evolutionFacts(run));
+  drawProgress(card.querySelector(".chart"), run);
 }
 
 function setUpRobot(card) {
@@ -123,26 +194,29 @@ const evolutions = new Slots(byId("evolutions"), byId("evolution"), (run) => run
 let linkTrouble = ""; // why no news of any robot can get here
 
 function show(state) {
-  const skipped = `${count(state.junk)} junk and ${count(state.oversized)} oversized skipped`;
-  say(byId("about"), `${state.broker} · ${count(state.recorded)} messages recorded in ${state.recording} · ${skipped}`);
-  say(byId("crowd"), state.is_crowded ? "There are too many live robots to give each a card. The others are recorded, but have no Stop here." : "");
-  const isEmpty = !robots.cards.length && !evolutions.cards.length;
+  const recorded = `${withCommas(state.recorded)} messages recorded in ${state.recording}`;
+  const skipped = `${withCommas(state.junk)} junk and ${withCommas(state.oversized)} oversized skipped`;
+  say(byId("about"), `${state.broker} · ${recorded} · ${skipped}`);
+  const crowdNote = "There are too many live robots to give each a card. The others are recorded, but have no Stop here.";
+  say(byId("crowd"), state.is_crowded ? crowdNote : "");
+  const isEmpty = robots.cards.length === 0 && evolutions.cards.length === 0;
   say(byId("empty"), isEmpty ? `Nothing heard yet. Add --mqtt ${state.broker} to controller or evolver run.` : "");
   for (const card of robots.cards) fillRobot(card, state.robots);
-  evolutions.cards.forEach(fillEvolution);
+  for (const card of evolutions.cards) fillEvolution(card);
 }
 
 function troubleOf(state) {
   if (!state) return "The monitor is not answering.";
   if (state.trouble) return `The monitor can't use the broker: ${state.trouble}.`;
-  return state.connected ? "" : "The monitor has not reached the broker yet.";
+  if (!state.connected) return "The monitor has not reached the broker yet.";
+  return "";
 }
 
 async function refresh() {
   const state = await ask("state");
   setTimeout(refresh, state ? REFRESH_MS : RETRY_MS);
   linkTrouble = troubleOf(state);
-  say(byId("trouble"), linkTrouble && `${linkTrouble} What you see is old, and a Stop has to wait.`);
+  say(byId("trouble"), linkTrouble ? `${linkTrouble} What you see is old, and a Stop has to wait.` : "");
   if (!state) return;
   robots.update(state.robots);
   evolutions.update(state.evolutions);
@@ -156,7 +230,7 @@ function watchStops() {
     card.stop.followUp();
     showSafety(card);
   }
-  const isAlarming = document.querySelector('.stop-state[data-state="not confirmed"]');
+  const isAlarming = document.querySelector('.stop-state[data-state="not confirmed"]') !== null;
   document.title = isAlarming ? "Stop not confirmed · GasNet monitor" : "GasNet monitor";
 }
 

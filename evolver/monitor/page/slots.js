@@ -5,7 +5,10 @@ class Slots {
 
   // `keyOf` tells the items apart, and `setUp` is called once for each new card.
   constructor(holder, template, keyOf, setUp = () => {}) {
-    Object.assign(this, { holder, template, keyOf, setUp });
+    this.holder = holder;
+    this.template = template;
+    this.keyOf = keyOf;
+    this.setUp = setUp;
   }
 
   get cards() {
@@ -19,7 +22,10 @@ class Slots {
     for (const card of this.cards) {
       const key = this.keyOf(card.item);
       card.isListed = unplaced.has(key);
-      if (card.isListed) Object.assign(card, { item: unplaced.get(key), listedAt: performance.now() });
+      if (card.isListed) {
+        card.item = unplaced.get(key);
+        card.listedAt = performance.now();
+      }
       unplaced.delete(key);
     }
     for (const item of unplaced.values()) this.#place(item);
@@ -27,9 +33,13 @@ class Slots {
 
   #place(item) {
     const card = this.template.content.firstElementChild.cloneNode(true);
-    Object.assign(card, { item, isListed: true, listedAt: performance.now(), neededAt: -Infinity });
+    card.item = item;
+    card.isListed = true;
+    card.listedAt = performance.now();
+    card.neededAt = -Infinity;
     const heading = card.querySelector("h2");
-    heading.textContent = heading.title = item.name;
+    heading.textContent = item.name;
+    heading.title = item.name;
     this.setUp(card);
     const vacant = this.cards.find(Slots.#isVacant);
     if (vacant) vacant.replaceWith(card);
@@ -38,6 +48,8 @@ class Slots {
 
   static #isVacant(card) {
     const isIdle = performance.now() - card.neededAt > Slots.IDLE_MS;
-    return !card.isListed && isIdle && !card.querySelector("header").matches(":hover");
+    if (card.isListed || !isIdle) return false;
+    const isAimedAt = card.querySelector("header").matches(":hover");
+    return !isAimedAt;
   }
 }

@@ -1,6 +1,6 @@
 // The Stop of one card. The page repeats it until the monitor has it, and the monitor until the robot confirms it.
 class StopOrder {
-  static CONFIRM_MS = 3000;
+  static CONFIRM_MS = 3000; // a stop that has waited this long shows as not confirmed
   static REPEAT_MS = 500;
 
   #askedAt = null;
@@ -9,16 +9,19 @@ class StopOrder {
 
   // `send` hands a robot's stop to the monitor, and resolves to the monitor's view of that robot, or to null.
   constructor(card, send) {
-    Object.assign(this, { card, send });
+    this.card = card;
+    this.send = send;
   }
 
+  // Whether Stop was pressed, and the run has not ended.
   get isPending() {
     return this.#askedAt !== null && !this.card.item.ended;
   }
 
-  // A monitor that was started again has forgotten the stop, and needs it once more.
+  // Whether the monitor lacks a pending stop. One that was started again has forgotten it, and needs it once more.
   get isUndelivered() {
-    return this.isPending && !(this.card.isListed && this.card.item.stop);
+    const monitorHasIt = this.card.isListed && this.card.item.stop;
+    return this.isPending && !monitorHasIt;
   }
 
   press() {
@@ -26,9 +29,11 @@ class StopOrder {
     this.followUp();
   }
 
+  // Sends the stop to the monitor, if it lacks it and the last try was long enough ago.
   async followUp() {
     if (this.card.item.stop) this.#askedAt ??= performance.now(); // it was pressed on another page
-    if (!this.isUndelivered || this.#isSending || performance.now() - this.#sentAt < StopOrder.REPEAT_MS) return;
+    const wasJustSent = performance.now() - this.#sentAt < StopOrder.REPEAT_MS;
+    if (!this.isUndelivered || this.#isSending || wasJustSent) return;
     this.#isSending = true;
     this.#sentAt = performance.now();
     const robot = await this.send(this.card.item);
@@ -37,13 +42,15 @@ class StopOrder {
     if (robot?.ended) this.card.item = robot;
   }
 
-  // A word for the card's header, and a note for below it. `linkTrouble` is why no news can get here, if so.
+  // Returns a word for the card's header, and a note for below it. `linkTrouble` is why no news can get here, if so.
   report(linkTrouble) {
     const robot = this.card.item;
     if (robot.ended && !robot.at_rest) {
-      return { state: "not confirmed", note: "The board did not confirm the stop. The gantry may be moving: stop it by hand." };
+      const note = "The board did not confirm the stop. The gantry may be moving: stop it by hand.";
+      return { state: "not confirmed", note };
     }
-    const deafness = !robot.ended && robot.stop_by === "nothing" ? "The broker won't pass a Stop on to this robot." : "";
+    const isDeaf = !robot.ended && robot.stop_by === "nothing";
+    const deafness = isDeaf ? "The broker won't pass a Stop on to this robot." : "";
     if (this.#askedAt === null) return { state: "", note: deafness };
     if (robot.ended) return { state: "stopped", note: "" };
     const isOverdue = robot.stop === "not confirmed" || performance.now() - this.#askedAt > StopOrder.CONFIRM_MS;
