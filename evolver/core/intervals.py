@@ -32,6 +32,7 @@ def _lower_bound(count: int, mean: float, variance: float) -> float:
         return 0.0
     padded_mean = mean * count / (count + 1)
     padded_variance = (variance + mean**2 / (count + 1)) * count / (count + 1)
+    # This is the sum of the beta distribution's two parameters, chosen to match the padded mean and variance.
     weight = (count + 2) * padded_mean * (1 - padded_mean) / padded_variance - 1
     bound = float(betaincinv(weight * padded_mean, weight * (1 - padded_mean), TAIL))
     # The beta's tail is too light where the values are all much alike.
@@ -44,7 +45,7 @@ class Scale:
 
     least: float = 0.0
     most: float = 1.0
-    is_random: bool = True
+    is_random: bool = True  # if not, one trial tells the true mean
     nothing: float = 0.0  # the score of a trial that earns nothing, in the task's own units
 
     def estimate(self, count: int, mean: float, variance: float) -> Estimate:
@@ -57,14 +58,17 @@ class Scale:
         if math.isinf(width):
             margin = self._open_margin(count, mean, variance)
             return Estimate(mean, max(mean - margin, self.least), min(mean + margin, self.most))
-        share, spread = (mean - self.least) / width, variance / width**2
-        low = self.least + width * _lower_bound(count, share, spread)
-        high = self.most - width * _lower_bound(count, 1 - share, spread)
+        # On a scale of 0..1, the upper bound is the lower bound of the values turned upside down.
+        unit_mean = (mean - self.least) / width
+        unit_variance = variance / width**2
+        low = self.least + width * _lower_bound(count, unit_mean, unit_variance)
+        high = self.most - width * _lower_bound(count, 1 - unit_mean, unit_variance)
         return Estimate(mean, low, high)
 
     def _open_margin(self, count: int, mean: float, variance: float) -> float:
         """Widen Student's t to allow for an unseen outcome, which may differ by as much as the mean itself."""
         size = max(abs(mean - self.nothing), 1.0)
         standard_error = math.sqrt(variance / (count - 1)) if count > 1 else size
-        student = float(stdtrit(max(count - 1, 1), 1 - TAIL)) * standard_error
-        return math.hypot(student, unseen_share(count) * size)
+        degrees_of_freedom = max(count - 1, 1)
+        t_margin = float(stdtrit(degrees_of_freedom, 1 - TAIL)) * standard_error
+        return math.hypot(t_margin, unseen_share(count) * size)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from evolver.core.intervals import Estimate, Scale
+from evolver.core.intervals import TAIL, Estimate, Scale
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
 from sim.random import Stream, fresh_trials
@@ -28,16 +28,24 @@ def telling_measure(success: float) -> Measure:
 
 @dataclass(frozen=True)
 class Tally:
+    """The sums over some trials, from which their success and mean score follow. Tallies can be added."""
+
     trials: int = 0
     successes: int = 0
     total_score: float = 0.0
-    total_square: float = 0.0
+    total_square: float = 0.0  # the sum of the squared scores
     scale: Scale = field(default_factory=Scale, repr=False)
 
     @classmethod
     def of(cls, scores: NDArray[np.float32]) -> "Tally":
-        wide = scores.astype(np.float64)
-        return cls(scores.size, int(np.count_nonzero(scores >= 1)), float(wide.sum()), float(np.square(wide).sum()))
+        """Count up the scores in an array of any shape. A score of 1 or more is a success."""
+        precise = scores.astype(np.float64)
+        return cls(
+            trials=scores.size,
+            successes=int(np.count_nonzero(scores >= 1)),
+            total_score=float(precise.sum()),
+            total_square=float(np.square(precise).sum()),
+        )
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -50,28 +58,32 @@ class Tally:
 
     @property
     def failures(self) -> int:
+        """How many trials did not succeed."""
         return self.trials - self.successes
 
     @property
     def success(self) -> float:
+        """The share of trials that succeeded, or 0 if there are none."""
         return self.successes / max(self.trials, 1)
 
     @property
     def mean_score(self) -> float:
+        """The mean score of the trials, or 0 if there are none."""
         return self.total_score / max(self.trials, 1)
 
     @property
     def _variance(self) -> float:
-        return max(self.total_square / max(self.trials, 1) - self.mean_score**2, 0)
+        mean_square = self.total_square / max(self.trials, 1)
+        return max(mean_square - self.mean_score**2, 0)
 
     @property
     def standard_error(self) -> float:
-        """Of the mean score."""
+        """The standard error of the mean score."""
         return math.sqrt(self._variance / max(self.trials - 1, 1))
 
     @property
     def score_interval(self) -> tuple[float, float]:
-        """Two-sided, 95%, and inside the range that scores can take."""
+        """The two-sided 95% interval of the mean score. It lies inside the range that scores can take."""
         _, low, high = self.estimate(SCORE)
         return low, high
 
@@ -82,21 +94,27 @@ class Tally:
         return self.scale.estimate(self.trials, self.mean_score, self._variance)
 
     def __str__(self) -> str:
-        return "{:.1%} ({:.1%} to {:.1%})".format(self.success, *self.interval)
+        low, high = self.interval
+        return f"{self.success:.1%} ({low:.1%} to {high:.1%})"
 
     def at_least(self, risk: float) -> float:
-        """The one-sided Clopper-Pearson bound: the true success is lower with probability `risk` at most."""
-        return float(betaincinv(self.successes, self.failures + 1, risk)) if self.successes else 0.0
+        """Return the one-sided Clopper-Pearson bound: the true success is lower with probability `risk` at most."""
+        if not self.successes:
+            return 0.0
+        return float(betaincinv(self.successes, self.failures + 1, risk))
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Two-sided, 95%."""
-        return self.at_least(0.025), 1 - Tally(self.trials, self.failures).at_least(0.025)
+        """The two-sided 95% interval of the success."""
+        opposite = Tally(self.trials, successes=self.failures)
+        return self.at_least(TAIL), 1 - opposite.at_least(TAIL)
 
 
 def measure(evaluate: Evaluate, genes: NDArray[np.int8], trials: int, rng: Stream) -> Tally:
-    tally, population = Tally(), Population.of([genes])
+    """Score one genome in this many fresh trials, and return their tally."""
+    population = Population.of([genes])
+    tally = Tally()
     for done in range(0, trials, LOT):
-        scores = evaluate(population, fresh_trials(rng, min(LOT, trials - done))[None])
-        tally += Tally.of(scores)
+        lot = fresh_trials(rng, min(LOT, trials - done))
+        tally += Tally.of(evaluate(population, lot[None]))
     return tally

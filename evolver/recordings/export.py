@@ -20,34 +20,43 @@ from protocol.telemetry.messages import SIDES, AnyMessage, Pose, Progress, Setup
 from protocol.telemetry.recording import Warn, read_recording
 
 PER_NODE = ("pixel", "noise", "output", "gas")  # the prefixes of a tick's columns, in the order of a `Shape`
+# These fields of a message are left out, or get columns in a way of their own.
 NOT_PLAIN = {"type", "pixels", "noise", "outputs", "gases", "wheels", "genome", "targets", "nodes", "sensors"}
 
 
 @dataclass
-class _Numbered(RunSummary):
+class _ExportedRun(RunSummary):
     """A session, and its files. Each genome has columns of its own, so each session's ticks get a table."""
 
     number: int = 0  # given by its first genome message or tick
     tick_tables: dict[Shape, str] = field(default_factory=dict)
 
     def table_for(self, shape: Shape) -> str:
-        """The table for ticks of this shape. A run that works as it should has only one."""
-        suffix = f"-{len(self.tick_tables) + 1}" if self.tick_tables else ""
-        return self.tick_tables.setdefault(shape, f"ticks-{self.number}{suffix}")
+        """Return the name of the table for ticks of this shape. A run that works as it should has only one."""
+        if shape not in self.tick_tables:
+            suffix = f"-{len(self.tick_tables) + 1}" if self.tick_tables else ""
+            self.tick_tables[shape] = f"ticks-{self.number}{suffix}"
+        return self.tick_tables[shape]
 
 
 def _plain_columns(message: AnyMessage) -> dict[str, Any]:
+    """Give each field a column. One that has parts, such as a pose, gets a column for each part."""
     row: dict[str, Any] = {}
     for key, value in message.model_dump(exclude=NOT_PLAIN).items():
-        row |= {f"{key}_{part}": value[part] for part in value} if isinstance(value, dict) else {key: value}
+        if isinstance(value, dict):
+            for part in value:
+                row[f"{key}_{part}"] = value[part]
+        else:
+            row[key] = value
     return row
 
 
 def _columns_by_node(setup: Setup | None, shape: Shape) -> list[str] | None:
-    """The names of a tick's values, or None if the genome message doesn't tell whose they are."""
+    """Return the names of a tick's values, or None if the genome message doesn't tell whose they are."""
     if not setup or shape != Shape.promised_by(setup, noisy=shape.noise > 0):
         return None
-    owners = (setup.sensors, setup.nodes[: shape.noise], setup.nodes, setup.nodes)
+    noisy_nodes = setup.nodes if shape.noise else []
+    owners = (setup.sensors, noisy_nodes, setup.nodes, setup.nodes)
     return [f"{prefix}_{node}" for prefix, nodes in zip(PER_NODE, owners, strict=True) for node in nodes]
 
 
@@ -57,21 +66,25 @@ def _columns_by_place(shape: Shape) -> list[str]:
 
 def _setup_columns(setup: Setup) -> dict[str, Any]:
     row = _plain_columns(setup)
-    for side, target in zip(SIDES, setup.targets or (None, None), strict=True):
-        row |= {f"{side}_target_{part}": getattr(target, part, None) for part in Pose.model_fields}
-    return row | {"nodes": " ".join(map(str, setup.nodes)), "sensors": " ".join(map(str, setup.sensors))}
+    targets = setup.targets or (None, None)
+    for side, target in zip(SIDES, targets, strict=True):
+        for part in Pose.model_fields:
+            row[f"{side}_target_{part}"] = getattr(target, part) if target else None
+    row["nodes"] = " ".join(map(str, setup.nodes))
+    row["sensors"] = " ".join(map(str, setup.sensors))
+    return row
 
 
 class _Export:
-    """Sorts messages into the files of a folder."""
+    """An export in progress, which sorts messages into the files of a folder."""
 
     def __init__(self, folder: Path, tables: TableDrafts, note: Warn) -> None:
         self._folder = folder
         self._tables = tables
         self._note = note
-        self._sessions: dict[tuple[str, str], _Numbered] = {}
-        self._numbered = 0
-        self._results: set[bytes] = set()
+        self._sessions: dict[tuple[str, str], _ExportedRun] = {}
+        self._last_number = 0
+        self._packed_results: set[bytes] = set()
 
     def add(self, message: AnyMessage) -> None:
         """Give a message its row."""
@@ -82,24 +95,33 @@ class _Export:
         session.add(message)
         match message:
             case Tick():
-                row = _plain_columns(message) | {"left_wheel": message.wheels[0], "right_wheel": message.wheels[1]}
-                by_node = [*message.pixels, *message.noise, *message.outputs, *message.gases]
-                self._tables.add(session.table_for(Shape.of(message)), row, by_node)
+                self._add_tick(session, message)
             case Status():
                 self._tables.add("status", _plain_columns(message))
-            # A robot sends its results again whenever it reconnects, and a copy is no further trial.
-            case TrialResult() if message.pack() not in self._results:
-                self._results.add(message.pack())
-                self._tables.add("trials", _plain_columns(message))
+            case TrialResult():
+                self._add_result(message)
 
-    def _session_of(self, message: AnyMessage) -> _Numbered:
+    def _add_tick(self, session: _ExportedRun, tick: Tick) -> None:
+        row = _plain_columns(tick)
+        row["left_wheel"], row["right_wheel"] = tick.wheels
+        by_node = [*tick.pixels, *tick.noise, *tick.outputs, *tick.gases]
+        self._tables.add(session.table_for(Shape.of(tick)), row, by_node)
+
+    def _add_result(self, result: TrialResult) -> None:
+        # A robot sends its results again whenever it reconnects, and a copy is no further trial.
+        packed = result.pack()
+        if packed not in self._packed_results:
+            self._packed_results.add(packed)
+            self._tables.add("trials", _plain_columns(result))
+
+    def _session_of(self, message: AnyMessage) -> _ExportedRun:
         key = (message.name, message.session)
         if key not in self._sessions:
-            self._sessions[key] = _Numbered(*key)
+            self._sessions[key] = _ExportedRun(message.name, message.session)
         session = self._sessions[key]
         if not session.number and isinstance(message, Setup | Tick):
-            self._numbered += 1
-            session.number = self._numbered
+            self._last_number += 1
+            session.number = self._last_number
         return session
 
     def finish(self) -> None:
@@ -111,12 +133,13 @@ class _Export:
                 columns = _columns_by_node(session.setup, shape)
                 if columns is None:
                     self._note(f"no genome message fits {table}.csv, of {session}, so columns go by place, not by node")
-                self._tables.extend_heading(table, columns or _columns_by_place(shape))
+                    columns = _columns_by_place(shape)
+                self._tables.extend_heading(table, columns)
             for flaw in session.flaws():
                 self._note(flaw)
         self._tables.finish()
 
-    def _add_setup(self, session: _Numbered, setup: Setup) -> None:
+    def _add_setup(self, session: _ExportedRun, setup: Setup) -> None:
         self._tables.add("sessions", {"number": session.number} | _setup_columns(setup))
         try:
             genome = msgpack.packb(setup.genome)
@@ -135,7 +158,7 @@ def _write_files(messages: Iterable[AnyMessage], folder: Path, note: Warn) -> No
 
 
 def default_folder(path: Path) -> Path:
-    """Where a recording's tables go, unless the user says."""
+    """Return where a recording's tables go, unless the user says."""
     return path.with_name(f"{path.stem}-csv")
 
 
@@ -144,7 +167,8 @@ def export(path: Path, out: Path | None) -> None:
     out = out or default_folder(path)
     check_empty(out)
     messages = read_recording(path, warn)
-    if not (first := next(messages, None)):
+    first = next(messages, None)
+    if not first:
         raise UserError(f"{path}: holds nothing to export")
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
@@ -153,6 +177,8 @@ def export(path: Path, out: Path | None) -> None:
             _write_files(chain([first], messages), Path(drafts), lambda text: warn(f"{path}: {text}"))
             check_empty(out)  # a long export leaves time for others to write here
             for draft in sorted(Path(drafts).iterdir()):
-                if not place_new(draft, out / draft.name):
-                    raise UserError(f"{out / draft.name} has just been written by something else; pick another --out")
-                print(f"Wrote {out / draft.name}")
+                target = out / draft.name
+                was_placed = place_new(draft, target)
+                if not was_placed:
+                    raise UserError(f"{target} has just been written by something else; pick another --out")
+                print(f"Wrote {target}")

@@ -6,7 +6,7 @@ MOST_GAPS = 1000
 
 
 class Seen:
-    """Numbers from 0 up, which mostly come in order. Only the gaps are stored, and the oldest are given up."""
+    """A set of numbers from 0 up, which mostly come in order. Only its latest gaps are stored."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -19,13 +19,16 @@ class Seen:
             if number > self.end:
                 self._gaps.append(range(self.end, number))
             self.end = number + 1
-        elif not self._fill(number):
-            return False
+        else:
+            was_missing = self._fill(number)
+            if not was_missing:
+                return False
         del self._gaps[:-MOST_GAPS]
         self.count += 1
         return True
 
     def _fill(self, number: int) -> bool:
+        """Take a number out of its gap, and return whether it was in one."""
         place = bisect_right(self._gaps, number, key=lambda gap: gap.start) - 1
         if place < 0 or number not in self._gaps[place]:
             return False

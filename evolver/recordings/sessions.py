@@ -33,25 +33,26 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, tick: Tick) -> Self:
-        """The shape of one tick."""
+        """Return the shape of one tick."""
         return cls(len(tick.pixels), len(tick.noise), len(tick.outputs), len(tick.gases))
 
     @classmethod
     def promised_by(cls, setup: Setup, *, noisy: bool) -> Self:
-        """The shape that a run's ticks should have. Only its kind of network can tell whether it takes noise."""
+        """Return the shape that a run's ticks should have. Only its kind of network can tell whether it is `noisy`."""
         nodes = len(setup.nodes)
-        return cls(len(setup.sensors), nodes if noisy else 0, nodes, nodes)
+        return cls(pixels=len(setup.sensors), noise=nodes if noisy else 0, outputs=nodes, gases=nodes)
 
 
 def _check_model_is_known(model: object) -> None:
     """A user's kind of network is named after its file. Whatever can't be such a name is left to `as_genome`."""
     is_file_name = isinstance(model, str) and model.isprintable() and 0 < len(model) <= LONGEST_FILE_NAME
     if is_file_name and model not in (*KINDS, inhibition.MODEL):
-        raise UserError(f"its network {model!r} is not built in, and needs --network {shlex.quote(f'{model}.py')}")
+        file_name = shlex.quote(f"{model}.py")
+        raise UserError(f"its network {model!r} is not built in, and needs --network {file_name}")
 
 
 def genome_of(setup: Setup) -> Genome:
-    """The genome that a robot ran. If it can't be run here, the error says why, in words to follow its name."""
+    """Return the genome that a robot ran, or raise a `UserError` whose words can follow the robot's name."""
     _check_model_is_known(setup.genome.get("model"))
     genome = as_genome(setup.genome, "its genome")
     if not (genome.robot and genome.scene):
@@ -59,7 +60,7 @@ def genome_of(setup: Setup) -> Genome:
     genome.check_network_is_unedited()
     with explained(*SOURCES.values()):
         network = genome.network()
-    if (setup.nodes, setup.sensors) != (network.nodes["id"].tolist(), network.sensors["node"].tolist()):
+    if setup.nodes != network.nodes["id"].tolist() or setup.sensors != network.sensors["node"].tolist():
         raise UserError(f"it ran other nodes of genome {genome.id} than this version does")
     return genome
 
@@ -72,7 +73,7 @@ class RunSummary:
     id: str
     setup: Setup | None = None
     ticks: int = 0  # with any repeats
-    _seqs: Seen = field(default_factory=Seen)
+    _seqs: Seen = field(default_factory=Seen)  # the sequence numbers of its ticks
     _sent: int = 0  # ticks, by the robot's own word
     _has_other_setup: bool = False
 
@@ -83,8 +84,10 @@ class RunSummary:
         """Take note of a message of this run."""
         match message:
             case Setup():
-                self.setup = self.setup or message
-                self._has_other_setup |= _content(message) != _content(self.setup)
+                if not self.setup:
+                    self.setup = message
+                elif _content(message) != _content(self.setup):
+                    self._has_other_setup = True
             case Tick():
                 self.ticks += 1
                 self._seqs.add(message.seq)
@@ -92,12 +95,14 @@ class RunSummary:
                 self._sent = max(self._sent, message.ticks)
 
     def flaws(self) -> list[str]:
-        """A line for each way in which the run's messages are not all there, once each."""
+        """Return a line for each way in which the run's messages are not all there, once each."""
         sent = max(self._sent, self._seqs.end)
+        lacking = sent - self._seqs.count
+        repeats = self.ticks - self._seqs.count
         found = []
-        if lacking := sent - self._seqs.count:
+        if lacking:
             found.append(f"{self} lacks {lacking:,} of its {counted(sent, 'tick')}")
-        if repeats := self.ticks - self._seqs.count:
+        if repeats:
             found.append(f"{self} has {counted(repeats, 'repeated tick')}")
         if self._has_other_setup:
             found.append(f"{self} has genome messages that differ, and only the first is used")
@@ -105,5 +110,5 @@ class RunSummary:
 
 
 def _content(setup: Setup) -> str:
-    """As text, since a NaN in a genome would differ from itself."""
+    """Return what a genome message says, as text, since a NaN in a genome would differ from itself."""
     return repr([value for key, value in setup if key != "timestamp"])

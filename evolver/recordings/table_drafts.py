@@ -2,9 +2,9 @@
 
 import csv
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from evolver.support.tables import as_text, to_csv
 
@@ -22,14 +22,15 @@ class TableDrafts:
     def _rows_path(self, table: str) -> Path:
         return self._folder / f"{table}.rows"
 
-    def add(self, table: str, named: dict[str, Any], unnamed: Sequence[float] = ()) -> None:
+    def add(self, table: str, named: Mapping[str, object], unnamed: Sequence[float] = ()) -> None:
         """Add a row. Its last columns may wait for `extend_heading` to name them."""
         if table not in self._open:
             if len(self._open) >= MOST_OPEN_FILES:
                 self.close()
             self._open[table] = self._rows_path(table).open("a", newline="", encoding="utf-8")
             self._headings.setdefault(table, list(named))
-        csv.writer(self._open[table]).writerow([*map(as_text, named.values()), *unnamed])
+        cells = [as_text(value) for value in named.values()]
+        csv.writer(self._open[table]).writerow([*cells, *unnamed])
 
     def extend_heading(self, table: str, names: Sequence[str]) -> None:
         """Name the last columns of a table."""
@@ -47,4 +48,5 @@ class TableDrafts:
     def close(self) -> None:
         """Close the files that are open. The next row opens its own again."""
         while self._open:
-            self._open.popitem()[1].close()
+            _, file = self._open.popitem()
+            file.close()

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from evolver.runs.sheet import Line, Sheet
 from protocol.support.files import write_atomically, writing
@@ -13,8 +13,18 @@ from protocol.support.files import write_atomically, writing
 KEY = "generation"
 FITNESS_COLUMNS = ("best_fitness", "mean_fitness", "fitness_sd")
 OLD_PREFIX = "v1_"
+RETURN_DECIMALS = 5
+UNENDED_NUMBERS = re.compile(r"[-+\d.e,;\t]+")  # a line of nothing but numbers, with no line ending
 
-Entry: TypeAlias = Mapping[str, float | None]
+Entry: TypeAlias = Mapping[str, float | None]  # one generation's values, by column
+
+
+class _FileStamp(NamedTuple):
+    """What changes when anyone writes or replaces a file."""
+
+    inode: int
+    size: int
+    modified_ns: int
 
 
 def _generations(sheet: Sheet) -> dict[int, Line]:
@@ -33,10 +43,13 @@ def _drop_torn_line(sheet: Sheet) -> None:
         return
     last = sheet.body[-1]
     is_short = len(last.cells) <= sheet.columns.index("seconds")
-    if is_short and re.fullmatch(r"[-+\d.e,;\t]+", last.text):
-        earlier = [generation for generation, line in _generations(sheet).items() if line is not last]
-        if str(max(earlier, default=-1) + 1).startswith(sheet.cell(last, KEY)):
-            sheet.lines.pop()
+    if not (is_short and UNENDED_NUMBERS.fullmatch(last.text)):
+        return
+    earlier = [generation for generation, line in _generations(sheet).items() if line is not last]
+    next_generation = max(earlier, default=-1) + 1
+    # The cut may have come in the middle of the generation's number.
+    if str(next_generation).startswith(sheet.cell(last, KEY)):
+        sheet.lines.pop()
 
 
 def _set_old_fitness_aside(sheet: Sheet) -> None:
@@ -49,6 +62,16 @@ def _set_old_fitness_aside(sheet: Sheet) -> None:
             sheet.set_cell(line, name, "")
 
 
+def _add_missing_returns(sheet: Sheet, as_return: Callable[[float], float]) -> None:
+    """Work out the return of each generation that has only a validated score."""
+    sheet.add_columns(["validated_return"])
+    for line in _generations(sheet).values():
+        score = sheet.number(line, "validated_score")
+        if math.isfinite(score) and not sheet.cell(line, "validated_return"):
+            validated_return = round(as_return(score), RETURN_DECIMALS)
+            sheet.set_cell(line, "validated_return", sheet.written(validated_return))
+
+
 def _fill_in(sheet: Sheet, line: Line, entry: Entry) -> None:
     """Write the entry's numbers over any older ones, but not over words that a user typed."""
     for name, value in entry.items():
@@ -58,37 +81,36 @@ def _fill_in(sheet: Sheet, line: Line, entry: Entry) -> None:
 
 
 class GenerationLog:
-    """The log at `path`.
+    """The log at `path`, which need not exist yet.
 
     `has_old_fitness` says that it is of version 1, and from a search whose fitness is no mean score.
     `as_return` turns a score into a Gymnasium return, of which version 1 had none.
     """
 
     def __init__(self, path: Path, has_old_fitness: bool, as_return: Callable[[float], float] | None) -> None:
-        self._path, self._has_old_fitness, self._as_return = path, has_old_fitness, as_return
-        self._layout: Sheet | None = None
+        self._path = path
+        self._has_old_fitness = has_old_fitness
+        self._as_return = as_return
+        self._last_merged: Sheet | None = None  # appended lines follow its columns and its style
         self._last_generation = -1
-        self._stamp_when_written: tuple[int, int, int] | None = None
+        self._stamp_when_written: _FileStamp | None = None
 
-    def _stamp(self) -> tuple[int, int, int] | None:
+    def _stamp(self) -> _FileStamp | None:
         if not self._path.exists():
             return None
         status = self._path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns
+        return _FileStamp(status.st_ino, status.st_size, status.st_mtime_ns)
 
     def _load(self, columns: Sequence[str] = ()) -> Sheet:
         """Read the file, and bring it up to date in memory."""
-        sheet = Sheet(self._path.read_bytes() if self._path.exists() else b"", KEY)
+        data = self._path.read_bytes() if self._path.exists() else b""
+        sheet = Sheet(data, KEY)
         _drop_torn_line(sheet)
         sheet.add_columns(columns)
         if self._has_old_fitness:
             _set_old_fitness_aside(sheet)
         if self._as_return:
-            sheet.add_columns(["validated_return"])
-            for line in _generations(sheet).values():
-                score = sheet.number(line, "validated_score")
-                if math.isfinite(score) and not sheet.cell(line, "validated_return"):
-                    sheet.set_cell(line, "validated_return", sheet.written(round(self._as_return(score), 5)))
+            _add_missing_returns(sheet, self._as_return)
         return sheet
 
     def read(self) -> dict[str, list[float]]:
@@ -101,21 +123,24 @@ class GenerationLog:
         """Record these generations. One that was redone after a kill takes the line that it had, notes and all."""
         with writing(self._path):
             is_as_we_left_it = self._stamp() == self._stamp_when_written
-            if self._layout and is_as_we_left_it and min(entries) > self._last_generation:
-                self._append(self._layout, entries)
+            if self._last_merged and is_as_we_left_it and min(entries) > self._last_generation:
+                self._append(self._last_merged, entries)
             else:
                 self._merge(entries)
             self._stamp_when_written = self._stamp()
 
-    def _append(self, layout: Sheet, entries: Mapping[int, Entry]) -> None:
+    def _append(self, sheet: Sheet, entries: Mapping[int, Entry]) -> None:
+        lines = [sheet.new_line(entry) for entry in entries.values()]
         with self._path.open("ab") as file:
-            file.write(layout.encode([layout.new_line(entry) for entry in entries.values()]))
+            file.write(sheet.encode(lines))
             file.flush()
             os.fsync(file.fileno())
         self._last_generation = max(entries)
 
     def _merge(self, entries: Mapping[int, Entry]) -> None:
-        sheet = self._load(list(entries[min(entries)]))
+        """Read the file again, put the entries in their places, and write all of it."""
+        first_entry = entries[min(entries)]
+        sheet = self._load(columns=list(first_entry))
         known = _generations(sheet)
         for generation, entry in entries.items():
             if generation in known:
@@ -123,5 +148,6 @@ class GenerationLog:
             else:
                 sheet.lines.append(sheet.new_line(entry))
         write_atomically(self._path.resolve(), sheet.encode(sheet.lines, whole=True))
-        self._layout, self._last_generation = sheet, max([*known, *entries])
+        self._last_merged = sheet
+        self._last_generation = max([*known, *entries])
         self._has_old_fitness = False

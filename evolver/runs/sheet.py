@@ -9,7 +9,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 DELIMITERS = ",;\t"
-ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
+# The encoding that each byte order mark stands for. The last matches any file.
+ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+LINE_ENDING = re.compile(r"\r\n?|\n")
+NUMBER_WITH_COMMA = re.compile(r"-?\d+,\d+")
 
 
 @dataclass
@@ -21,15 +29,17 @@ class Line:
 
 
 def _records(texts: list[str], delimiter: str) -> Iterator[Line]:
-    """A quoted cell may span lines, but a stray quote must not swallow the rest of the file."""
+    """Split a file's lines into cells. A quoted cell may span lines, but a stray quote spoils only its own."""
     start = 0
     while start < len(texts):
         rest = (texts[place] for place in range(start, len(texts)))
         reader = csv.reader(rest, delimiter=delimiter, strict=True)
         try:
-            cells, count = next(reader), reader.line_num
+            cells = next(reader)
+            count = reader.line_num
         except csv.Error:
-            cells, count = texts[start].rstrip("\r\n").split(delimiter), 1
+            cells = texts[start].rstrip("\r\n").split(delimiter)
+            count = 1
         yield Line(cells, "".join(texts[start : start + count]))
         start += count
 
@@ -43,12 +53,13 @@ class Sheet:
         # Bytes of any other encoding pass through unchanged.
         self._errors = "surrogateescape" if self._encoding == "utf-8" else "replace"
         text = data.removeprefix(self._mark).decode(self._encoding, self._errors)
-        ending = re.search(r"\r\n?|\n", text)
+        ending = LINE_ENDING.search(text)
         self._newline = ending[0] if ending else "\n"
-        self._delimiter, self.lines, self._heading_place = self._split(list(io.StringIO(text, newline="")), key)
+        texts = io.StringIO(text, newline="").readlines()
+        self._delimiter, self.lines, self._heading_place = self._split(texts, key)
         self.columns = [cell.strip() for cell in self.lines[self._heading_place].cells]
-        has_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for line in self.body for cell in line.cells)
-        self._point = "," if has_commas and self._delimiter != "," else "."
+        has_commas = any(NUMBER_WITH_COMMA.fullmatch(cell) for line in self.body for cell in line.cells)
+        self._decimal_mark = "," if has_commas and self._delimiter != "," else "."
 
     @staticmethod
     def _split(texts: list[str], key: str) -> tuple[str, list[Line], int]:
@@ -69,19 +80,21 @@ class Sheet:
 
     def cell(self, line: Line, column: str) -> str:
         """Return a cell's text, which is empty if the line or the sheet lacks it."""
-        place = self.columns.index(column) if column in self.columns else len(line.cells)
+        if column not in self.columns:
+            return ""
+        place = self.columns.index(column)
         return line.cells[place].strip() if place < len(line.cells) else ""
 
     def number(self, line: Line, column: str) -> float:
         """Return a cell's number, or NaN if it holds none."""
         try:
-            return float(self.cell(line, column).replace(self._point, "."))
+            return float(self.cell(line, column).replace(self._decimal_mark, "."))
         except ValueError:
             return math.nan
 
     def written(self, value: float | None) -> str:
         """Return a number as this sheet writes it."""
-        return "" if value is None else str(value).replace(".", self._point)
+        return "" if value is None else str(value).replace(".", self._decimal_mark)
 
     def set_cell(self, line: Line, column: str, text: str) -> None:
         """Change one cell, and leave the line's others as they are."""
@@ -91,13 +104,15 @@ class Sheet:
 
     def add_columns(self, names: Sequence[str]) -> None:
         """Add those that are missing, to the right of every cell in use, even one that has no heading."""
-        if missing := [name for name in names if name not in self.columns]:
-            heading = self.lines[self._heading_place]
-            widest = max(len(line.cells) for line in [heading, *self.body])
-            added = [""] * (widest - len(self.columns)) + missing
-            self.columns += added
-            heading.cells += added
-            heading.text = ""
+        missing = [name for name in names if name not in self.columns]
+        if not missing:
+            return
+        heading = self.lines[self._heading_place]
+        widest = max(len(line.cells) for line in [heading, *self.body])
+        unnamed = [""] * (widest - len(self.columns))
+        self.columns += unnamed + missing
+        heading.cells += unnamed + missing
+        heading.text = ""
 
     def new_line(self, values: Mapping[str, float | None]) -> Line:
         """Lay values out under their headings."""
@@ -110,6 +125,9 @@ class Sheet:
         for line in lines:
             if not line.text:
                 writer.writerow(line.cells)
+            elif line.text.endswith(("\r", "\n")):
+                text.write(line.text)
             else:
-                text.write(line.text if line.text.endswith(("\r", "\n")) else line.text + self._newline)
-        return (self._mark if whole else b"") + text.getvalue().encode(self._encoding, self._errors)
+                text.write(line.text + self._newline)
+        data = text.getvalue().encode(self._encoding, self._errors)
+        return self._mark + data if whole else data

@@ -20,8 +20,9 @@ def check_empty(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make the folder if need be, and clear away what a killed command left half-written.
+    """Hold a folder for the length of the block, or raise a `UserError` if another command holds it.
 
+    The folder is made if need be, and what a killed command left half-written in it is cleared away.
     If the command is refused, the lock's file and the folder go again, provided that they are new and unused.
     """
     lock_path = folder / LOCK_NAME

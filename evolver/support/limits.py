@@ -2,8 +2,14 @@
 
 import os
 
-MAX_TRIALS, MAX_WORKERS, MAX_REPEATS, MAX_SEED = 10**9, 1024, 10_000, 2**63 - 1
+MAX_TRIALS = 10**9
+MAX_WORKERS = 1024
+MAX_REPEATS = 10_000
+MAX_SEED = 2**63 - 1
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many cores this process may use, which can be fewer than the machine has."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
