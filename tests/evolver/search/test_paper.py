@@ -40,7 +40,9 @@ def test_pools_wrap_round_the_torus():
 
 
 def test_ties_in_rank_fall_at_random():
-    rng, ranked, fitness = stream(1), np.zeros(9, int), np.array([1.0] * 8 + [0.0])
+    rng = stream(1)
+    ranked = np.zeros(9, int)
+    fitness = np.array([1.0] * 8 + [0.0])
     tops = []
     for _ in range(1600):
         paper._rank(np.arange(9), fitness, ranked, rng)
@@ -56,7 +58,8 @@ def test_first_genomes_have_13_to_15_nodes_and_span_every_value():
 
 
 def test_mutation_rates():
-    count, rng = 12_000, stream(3)
+    count = 12_000
+    rng = stream(3)
     parent = np.full((14, 19), 50, np.int8)
     parent[:, 0] = np.arange(14) * 7
     children = first_population(count, LAYOUT, (0, 0), parent, rng)
@@ -94,10 +97,15 @@ def test_scoring_births_together_is_the_same_as_one_at_a_time(monkeypatch):
         assert sum(sizes) == 1000
         return state, max(sizes)
 
-    together, most = evolve()
+    together, largest_batch = evolve()
+    assert largest_batch > 5
     give_births = paper._give_births
-    monkeypatch.setattr(paper, "_give_births", lambda *given: give_births(*given[:4], given[4][:1], *given[5:]))
-    singly, one = evolve()
-    assert (one, most > 5) == (1, True)
+
+    def give_one_birth(genes, lengths, fitness, pools, sites, *others):
+        return give_births(genes, lengths, fitness, pools, sites[:1], *others)
+
+    monkeypatch.setattr(paper, "_give_births", give_one_birth)
+    singly, largest_batch = evolve()
+    assert largest_batch == 1
     assert np.array_equal(together.fitness, singly.fitness)
     assert all(np.array_equal(together.population.member(n), singly.population.member(n)) for n in range(100))
