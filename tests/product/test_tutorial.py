@@ -7,26 +7,41 @@ import shutil
 from pathlib import Path
 
 import gymnasium
+import msgpack
 import numpy as np
 import pytest
 
 from evolver import Brain, load
-from tests.support.common import ROOT
+from evolver.tasks.gym.environment import gym_task
+from sim.random import fresh_trials, stream
+from tests.support.common import ROOT, scores
 
 EXAMPLES = ROOT / "docs" / "examples"
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
 
 
+def block(page, language):
+    """Return a page's first code block in this language."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.search(rf"```{language}\n(.*?)```", text, re.S)[1]
+
+
 @pytest.fixture
 def evolver(evolver_output):
     shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
-    Path("thermostat_task.py").write_text(re.search(r"```python\n(.*?)```", TUTORIAL, re.S)[1])
+    Path("thermostat_task.py").write_text(block("tutorial.md", "python"))
     return evolver_output
 
 
 def follow(evolver, heading):
-    block = re.search(rf"## {heading}\n.*?```sh\n(.*?)```", TUTORIAL, re.S)[1]
-    return "".join(evolver(*shlex.split(line)[1:]) for line in block.splitlines())
+    """Run the first block of commands under one of the tutorial's headings, and return all that they print."""
+    commands = re.search(rf"## {heading}\n.*?```sh\n(.*?)```", TUTORIAL, re.S)[1]
+    output = ""
+    for line in commands.splitlines():
+        program, *arguments = shlex.split(line)
+        assert program == "evolver"
+        output += evolver(*arguments)
+    return output
 
 
 def test_a_task(evolver):
@@ -35,20 +50,43 @@ def test_a_task(evolver):
 
 
 def test_a_network(evolver):
+    # The plan's runs would take ten million trials between them. A few generations use all the same code.
+    plan = Path("gas_rules.toml")
+    brief_plan, changes = re.subn(r"stop\.generations = \d+", "stop.generations = 3", plan.read_text())
+    assert changes == 1
+    plan.write_text(brief_plan)
     assert "original against smooth" in follow(evolver, "A network")
+    models = [msgpack.unpackb(path.read_bytes())["model"] for path in Path().glob("**/runs/*.msgpack")]
+    assert sorted(models) == ["gasnet", "gasnet", "smooth_gas_net", "smooth_gas_net"]
+
+
+def return_in_own_loop(brain, environment, seed):
+    observation, _ = environment.reset(seed=seed)
+    brain.reset()
+    total = 0
+    while True:
+        observation, reward, ended, cut_off, _ = environment.step(brain.act(observation))
+        total += reward
+        if ended or cut_off:
+            return total
 
 
 def test_gymnasium_agrees_in_its_own_loop(evolver):
-    assert re.search("best mean return .*Solved", follow(evolver, "Gymnasium"), re.S)
-    brain, environment, returns = Brain(load("cart/best.msgpack")), gymnasium.make("CartPole-v1"), []
-    for seed in range(100):  # the threshold is for a mean over this many
-        (observation, _), over, total = environment.reset(seed=seed), False, 0
-        brain.reset()
-        while not over:
-            observation, reward, ended, cut_off, _ = environment.step(brain.act(observation))
-            total, over = total + reward, ended or cut_off
-        returns.append(total)
-    assert np.mean(returns) >= 475
+    output = follow(evolver, "Gymnasium")
+    assert re.search("best mean return .*Solved", output, re.S)
+    environment = gymnasium.make("CartPole-v1")
+    evaluated = re.findall(r"mean return ([\d.]+) .* in 100 fresh episodes", output)[-1]
+    assert float(evaluated) >= environment.spec.reward_threshold
+
+    # A `Brain` is interpreted, and slow. So it replays only the worst episodes and the best, and must match each.
+    genome = load("cart/best.msgpack")
+    seeds = fresh_trials(stream(0), 48)
+    [our_scores] = scores([genome], len(seeds), seed=0, task=genome.task)
+    worst_first = np.argsort(our_scores)
+    brain = Brain(genome)
+    for episode in [*worst_first[:4], worst_first[-1]]:
+        our_return = gym_task(genome.task).as_return(float(our_scores[episode]))
+        assert return_in_own_loop(brain, environment, int(seeds[episode])) == round(our_return)
 
 
 def test_the_t_maze_is_solved(evolver):
@@ -57,7 +95,9 @@ def test_the_t_maze_is_solved(evolver):
 
 
 def test_tasks_are_under_60_lines():
-    assert all(len(path.read_text().splitlines()) < 60 for path in EXAMPLES.glob("*_task.py"))
+    lengths = {path.name: len(path.read_text().splitlines()) for path in EXAMPLES.glob("*_task.py")}
+    assert lengths.keys() >= {"pole_task.py", "t_maze_task.py"}
+    assert max(lengths.values()) < 60, lengths
 
 
 def test_the_python_example(evolver, capsys):
@@ -66,10 +106,6 @@ def test_the_python_example(evolver, capsys):
     assert names["mine"].tally.mean_score > names["mine"].history[0].validated_score + 0.1
     assert re.search(r"success (99|100)\.", capsys.readouterr().out)
     assert Path("pole.png").read_bytes().startswith(b"\x89PNG")
-
-
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)[1]
 
 
 def test_the_crayfish_page(evolver):
