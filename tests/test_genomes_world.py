@@ -13,8 +13,10 @@ from evolver.gathering import gather
 from evolver.report import build
 from evolver.settings import Settings
 from evolver.subject import load_subject
+from protocol.recording import read_recording
 from protocol.user_code import Source
-from tests.support import FINDER_PATHS, FINDERS, ROOT, built_genome
+from tests.recorded import messages_in, record, with_genome
+from tests.support import DATA, FINDER_PATHS, FINDERS, ROOT, built_genome
 from tests.virtual_time import Bench, drive
 
 # At a third of the speed, most trials need more than the default 300 ticks.
@@ -46,25 +48,43 @@ def test_evaluate_uses_the_genomes_own_world_and_names_it(slow_genome):
     assert "evolved for another, with trial.ticks = 1000." in str(hurried)
 
 
-def test_a_descendant_and_a_simplified_genome_keep_the_world(slow_genome, evolver_output, monkeypatch):
+def test_a_descendant_keeps_the_world(slow_genome, evolver_output):
     Path("tiny.toml").write_text("search = {side = 3, islands = 1}\nstop.generations = 0")
-    assert DIFFERENCE in evolver_output("run", "--from", slow_genome, "--config", "tiny.toml", "--out", "child")
+    out = evolver_output("run", "--from", slow_genome, "--config", "tiny.toml", "--out", "child")
+    assert gather(Path("child/settings.toml")).trial.ticks == 1000
+    assert DIFFERENCE in out
     assert json.loads(evolver_output("evaluate", "child", "--json", "--trials", 500))["success"] > 0.9
+
+
+def test_simplify_measures_in_the_genomes_own_world_and_keeps_it(slow_genome, evolver_output, monkeypatch):
     monkeypatch.setattr("evolver.commands.simplify.Simplifier.run", lambda simplifier, tell: simplifier.genome)
     for module in ("commands", "analysis"):
         monkeypatch.setattr(f"evolver.{module}.simplify.CHECK_TRIALS", 1000)
-    assert DIFFERENCE in evolver_output("simplify", "child")
-    simple = api.load("child/best-simple.msgpack")
-    assert (simple.trial_ticks, simple.origin["success"] > 0.9) == (1000, True)
+    out = evolver_output("simplify", slow_genome)
+    simple = api.load("slow-simple.msgpack")
+    assert simple.origin["success"] > 0.9
+    assert (simple.trial_ticks, DIFFERENCE in out) == (1000, True)
 
 
-def test_a_report_is_of_the_genomes_own_world(slow_genome, monkeypatch):
+def test_evaluate_takes_a_runs_folder(evolver_output):
+    folder = DATA / "stored" / "gantry-run"
+    of_file = evolver_output("evaluate", folder / "best.msgpack", "--trials", 16)
+    assert evolver_output("evaluate", folder, "--trials", 16) == of_file
 
-    def summary(lab):
+
+@pytest.fixture
+def summary_of(monkeypatch):
+    """The text that opens a genome's report. The analyses, which take seconds, only tell the length of a trial."""
+
+    def sections(lab):
         return [build.Section("In short", [f"{lab.settings.trial.ticks} ticks"])]
 
-    monkeypatch.setattr(build, "genome_sections", summary)
-    assert build.build_report(slow_genome, None, 1).sections[0].text == ["1000 ticks", DIFFERENCE]
+    monkeypatch.setattr(build, "genome_sections", sections)
+    return lambda genome: build.build_report(genome, None, 1).sections[0].text
+
+
+def test_a_report_is_of_the_genomes_own_world(slow_genome, summary_of):
+    assert summary_of(slow_genome) == ["1000 ticks", DIFFERENCE]
 
 
 def test_a_genome_that_never_recorded_its_trials_says_so():
@@ -76,16 +96,41 @@ def test_the_controller_allows_a_trial_as_long_as_evolution_did():
     assert drive(Bench(), idle)["results"][0]["seconds"] == 2.5
 
 
-def test_gap_compares_with_the_genomes_own_world_and_hands_back_that_very_genome(evolver_output):
-    worlds = {"a": {"trial": {"speed_scale": [0.5, 0.6]}}, "b": {"robot": {"speed_mm_s": 120}}}
-    for name, world in worlds.items():
-        genome = Settings(**world).species.with_genes(FINDERS[1].array)
-        out = evolver_output("gap", Bench().record(Path(f"{name}.recording"), genome, 1), "--out", f"{name}.toml")
+def test_gap_compares_with_the_genomes_own_world(evolver_output):
+    genome = Settings(trial={"speed_scale": [0.5, 0.6]}).species.with_genes(FINDERS[1].array)
+    out = evolver_output("gap", Bench().record(Path("a.recording"), genome, 1))
+    assert "75 to 90       OUTSIDE" in out
+    assert gather(Path("gap.toml"), genome=api.load(out.split()[-1])).trial.speed_scale == (0.5, 0.6)
+
+
+def test_gap_hands_back_that_very_genome_and_not_one_with_equal_genes(evolver_output):
+    for speed in (150, 120):
+        genome = Settings(robot={"speed_mm_s": speed}).species.with_genes(FINDERS[1].array)
+        out = evolver_output("gap", Bench().record(Path(f"{speed}.recording"), genome, 1), "--out", f"{speed}.toml")
         ancestor = api.load(out.split()[-1])
+        assert ancestor.robot.speed_mm_s == speed
         assert ancestor == genome
-        if name == "a":
-            assert "75 to 90       OUTSIDE" in out
-            assert gather(Path("a.toml"), genome=ancestor).trial.speed_scale == (0.5, 0.6)
+
+
+def double_the_speed(path):
+    """Flip the one bit that turns the first 50 mm/s in a file into 100."""
+    key, data = msgpack.packb("speed_mm_s"), path.read_bytes()
+    assert key + msgpack.packb(50.0) in data
+    path.write_bytes(data.replace(key + msgpack.packb(50.0), key + msgpack.packb(100.0), 1))
+    return path
+
+
+def test_a_flipped_bit_in_a_recorded_speed_is_not_believed(tmp_path):
+    messages = with_genome(messages_in(DATA / "stored" / "trial.recording"), **SLOW_FINDER.fields())
+    recording, warnings = double_the_speed(record(tmp_path / "a.recording", messages)), []
+    setups = [message for message in read_recording(recording, warnings.append) if message.type == "genome"]
+    assert (len(setups), bool(warnings)) == (0, True)
+
+
+def test_a_flipped_bit_in_a_genomes_speed_is_refused(tmp_path):
+    (tmp_path / "a.msgpack").write_bytes(SLOW_FINDER.pack())
+    with pytest.raises(api.UserError, match="checksum"):
+        api.load(double_the_speed(tmp_path / "a.msgpack"))
 
 
 @pytest.fixture
@@ -111,6 +156,19 @@ def test_an_edited_network_drives_nothing_and_is_named(cli, own_network, genome)
     with pytest.raises(api.UserError, match="has been edited"):
         api.Brain(api.load(genome))
     assert "smooth_gas_net.py, or something" in load_subject(genome, None).world.notes[-1]
+
+
+def test_a_report_names_an_edited_network(own_network, summary_of):
+    api.load_network(own_network)
+    assert "smooth_gas_net.py, or something that it reads, has been edited" in summary_of("new.msgpack")[-1]
+
+
+def test_a_report_names_an_edited_task(evolver, summary_of):
+    text = (DATA / "stored" / "thermostat_task.py").read_text()
+    Path("thermostat_task.py").write_text(text.replace("WANTED = 20.0", "WANTED = 90.0"))
+    api.load_task("thermostat_task.py")
+    genome = DATA / "stored" / "thermostat-run" / "best.msgpack"
+    assert "thermostat_task.py, or something that it reads, has been edited" in summary_of(genome)[-1]
 
 
 def test_a_network_that_cannot_be_lesioned_gets_no_false_report(evolver):

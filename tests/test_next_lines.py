@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 import evolver as api
 from controller.cli import main as controller_main
 from evolver.cli import main as evolver_main
+from evolver.evolution import Evolution
 from evolver.gathering import gather
 from tests.live_rig import LiveRig
 from tests.support import FINDERS, ROOT, command
@@ -54,6 +56,44 @@ def test_after_a_run(succeed, settings, options, following):
     succeed(*line)
 
 
+# No compiler takes `statistics`, so this runs only with --uncompiled.
+PLAIN_TASK = """\
+import statistics
+
+INPUTS, OUTPUTS, STEPS, STATE = 1, 1, 2, ("last",)
+
+def start(state):
+    pass
+
+def sense(state, inputs):
+    inputs[0] = state.last
+
+def step(state, outputs):
+    state.last = outputs[0]
+    return False
+
+def score(state):
+    return statistics.fmean([abs(state.last), 0])
+"""
+
+
+def test_after_ctrl_c(cli, monkeypatch):
+    def press_ctrl_c(*arguments, advance=Evolution.advance):
+        signal.raise_signal(signal.SIGINT)
+        return advance(*arguments)
+
+    monkeypatch.setattr(Evolution, "advance", press_ctrl_c)
+    Path("tiny.toml").write_text(TINY)
+    Path("plain_task.py").write_text(PLAIN_TASK)
+    options = ["--config", "tiny.toml", "--generations", 1, "--seed", 1, "--out=-my run's"]
+    code, out, errors = cli(evolver_main, "run", *options, "--task", "plain_task.py", "--uncompiled")
+    assert code == 130, errors
+    # In a new process, where the task is unknown until it is named.
+    resumed = subprocess.run(command(*suggested(out)), capture_output=True, text=True)
+    assert resumed.returncode == 0, resumed.stderr
+    assert api.load("-my run's/best.msgpack").origin["generations"] == 1
+
+
 def test_a_genome_that_ticks_too_fast_for_the_controller_is_sent_to_a_report(succeed):
     Path("tiny.toml").write_text(TINY + "seed = 1\nrobot.tick_hz = 500")
     assert suggested(succeed("evolver", "run", "--config", "tiny.toml"))[:2] == ["evolver", "report"]
@@ -82,9 +122,10 @@ def test_gap_names_the_users_network_again(succeed, own_genome):
 
 def test_from_init_to_a_trial(succeed, own_genome, tmp_path, monkeypatch):
     with LiveRig(tmp_path) as rig:
-        assert suggested(succeed("controller", "init", "--rig", "a b.toml", "--port", rig.port, "--camera", rig.camera))
+        line = suggested(succeed("controller", "init", "--rig", "a b.toml", "--port", rig.port, "--camera", rig.camera))
+        assert line == ["controller", "check", "--rig", "a b.toml"]
         chosen = ["--rig", "a b.toml", "--genome", "own.msgpack", *NETWORK]
-        line = suggested(succeed("controller", "check", *chosen))
+        line = suggested(succeed(*line, *chosen[2:]))
     assert line == ["controller", "targets", *chosen]
     line = suggested(succeed(*line))
     assert line == ["controller", "calibrate", *chosen]

@@ -11,6 +11,8 @@ import evolver as api
 from controller import cli as controller_cli
 from controller.calibration.result import Calibration
 from evolver import cli as evolver_cli
+from evolver.experiments.plan import load_plan
+from evolver.experiments.store import Store
 from evolver.report.canvas import Picture
 from evolver.report.page import Report, Section
 from sim.rig import cli as rig_cli
@@ -146,6 +148,16 @@ def test_output_is_written_again_until_it_is_edited(run, line, path):
     assert (run(line)[0], Path(path).read_bytes()) == (1, edited)
 
 
+def test_a_real_gif_of_the_users_survives(run, monkeypatch):
+    report = Report("", [Section("", replay={"panels": {}})])
+    monkeypatch.setattr("evolver.commands.report.build_report", lambda *_: report)
+    monkeypatch.setattr("evolver.commands.report.animate", lambda replay: b"GIF89a, of a replay")
+    mine = Path(shutil.copy(ROOT / "docs" / "replay.gif", "holiday.gif")).read_bytes()
+    code, _, errors = run("evolver report gantry-run --gif holiday.gif")
+    assert Path("holiday.gif").read_bytes() == mine
+    assert (code, "holiday.gif" in errors) == (1, True)
+
+
 def test_one_kind_of_output_never_replaces_another(run):
     run("evolver run --config tiny.toml --out new")
     assert "not an unedited report" in run("evolver report new --out new/best.msgpack")[2]
@@ -164,16 +176,17 @@ def test_two_simplifications_for_one_name_both_survive(run, monkeypatch):
         return simplifier.genome
 
     monkeypatch.setattr("evolver.commands.simplify.Simplifier.run", other_command_finishes_first)
-    assert "Saved simple-2.msgpack" in run("evolver simplify oscillator.msgpack --out simple.msgpack")[1]
-    assert (Path("simple.msgpack").read_bytes(), api.load("simple-2.msgpack").id) == (MINE, OSCILLATOR.id)
+    out = run("evolver simplify oscillator.msgpack --out simple.msgpack")[1]
+    assert Path("simple.msgpack").read_bytes() == MINE
+    assert ("Saved simple-2.msgpack" in out, api.load("simple-2.msgpack").id) == (True, OSCILLATOR.id)
 
 
 def refuses(run, line, cause):
     before = snapshot()
     code, _, errors = run(line)
+    assert snapshot() == before
     assert (code, errors.count("\n")) == (1, 1)
     assert cause in errors
-    assert snapshot() == before
     return errors
 
 
@@ -203,8 +216,11 @@ def test_resuming_a_solved_run_leaves_its_settings_and_extending_one_keeps_their
 
 @pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"junk"), Path.unlink], ids=["bad", "gone"])
 def test_without_a_checkpoint_a_run_keeps_its_genome_and_log_and_the_advice_works(run, damage):
-    damage(Path("gantry-run/checkpoint.msgpack"))
-    advice = refuses(run, "evolver run --resume gantry-run", "--from gantry-run/best.msgpack")
+    folder = shutil.copytree("gantry-run", Path("runs/first"))  # from here, a run also refreshes ./best.msgpack
+    for path in (folder / "best.msgpack", "best.msgpack"):
+        shutil.copy(FINDER_PATHS[0], path)
+    damage(folder / "checkpoint.msgpack")
+    advice = refuses(run, "evolver run --resume runs/first", "--from runs/first/best.msgpack")
     assert run(advice[advice.index("evolver run") :])[0] == 0
 
 
@@ -223,7 +239,11 @@ def test_a_run_that_is_refused_after_its_folder_was_made_leaves_none(run, monkey
     [('"no gas" =', "other =", "holds runs of 'no gas'"), ("repeats", "title = 'B'\nrepeats", None)],
 )
 def test_a_second_plan_of_the_same_name_replaces_no_result(run, old, new, cause):
-    shutil.copytree("experiment", "experiments/experiment")
+    # The first plan's runs must pass for today's: those of other code, or other defaults, are refused for that alone.
+    first = load_plan(Path("experiment.toml"), None)
+    Path("experiments/experiment").mkdir(parents=True)
+    Store(Path("experiments/experiment")).adopt(first, first.resolve(Path("experiment.toml")))
+    shutil.copytree("experiment", "experiments/experiment", ignore=lambda *_: ["experiment.json"], dirs_exist_ok=True)
     Path("other").mkdir()
     more = "" if cause else "\nmore = {}"
     Path("other/experiment.toml").write_text(Path("experiment.toml").read_text().replace(old, new) + more)
