@@ -1,5 +1,7 @@
 """Ways for a virtual rig to go wrong."""
 
+from sim.rig.codes import InputLetter
+
 FAULTS = {
     "camera-stall": "the stream stays open, but no more frames come",
     "camera-freeze": "the last frame is sent over and over",
@@ -19,4 +21,9 @@ FAULTS = {
 }
 
 # The inputs that can be pressed, with their letters in a status report.
-INPUTS = {"hold-button": "H", "door": "D", "e-stop": "E", "limit-switch": "X"}
+INPUTS = {
+    "hold-button": InputLetter.HOLD,
+    "door": InputLetter.DOOR,
+    "e-stop": InputLetter.EMERGENCY_STOP,
+    "limit-switch": "X",
+}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from sim.rig.codes import SettingNumber
+
 DEGREES_PER_UNIT = 10.0  # of the Z axis, which turns the mirror or the camera
 SWITCH_CLEARANCE_MM = 5.0  # between the usable travel and each end of an axis
 STEPS_PER_UNIT = (80.0, 80.0, 88.889)  # what the motors and belts really do, whatever the board believes
@@ -11,17 +13,17 @@ CAM_DEG = (10.0, 30.0)  # the heading's switch is pressed between these angles, 
 
 @dataclass(frozen=True)
 class Machine:
-    """The mechanics, the camera and the targets, and how the board differs from one that is new."""
+    """A machine is the mechanics, the camera and the targets, and the ways in which its board is not as new."""
 
     travel_mm: tuple[float, float]
     start: tuple[float, float, float]  # x, y, and degrees anticlockwise from facing the targets
-    switches: bool
+    switches: bool  # whether it has limit switches, and so can home
     mirror: bool  # a fixed camera over a turning mirror, rather than a camera that turns
-    lens_deg: float
+    lens_deg: float  # across the frame
     tilt_deg: float  # upwards
     eye_height_mm: float
-    target_mm: tuple[float, float]
-    target_x_mm: tuple[float, float]
+    target_mm: tuple[float, float]  # base and height
+    target_x_mm: tuple[float, float]  # of the left one and the right one
     target_y_mm: float
     changed_settings: dict[int, float] = field(default_factory=dict)
     reports_everything: bool = False  # whether its reports have been set up, which each firmware does differently
@@ -31,13 +33,22 @@ class Machine:
 
     @property
     def settings(self) -> dict[int, float]:
-        """Those that its builder has changed, by Grbl's numbers."""
-        width, depth = (length + 2 * SWITCH_CLEARANCE_MM for length in self.travel_mm)
-        steps = {100 + axis: count for axis, count in enumerate(STEPS_PER_UNIT)}
-        return steps | {130: width, 131: depth} | self.changed_settings
+        """Return the settings that the machine's builder has changed, by Grbl's numbers."""
+        settings = {}
+        for axis, count in enumerate(STEPS_PER_UNIT):
+            settings[SettingNumber.STEPS_PER_MM + axis] = count
+        for axis, length in enumerate(self.travel_mm):
+            settings[SettingNumber.MAX_TRAVEL + axis] = length + 2 * SWITCH_CLEARANCE_MM
+        return settings | self.changed_settings
 
     def with_settings(self, settings: dict[int, float]) -> "Machine":
+        """Return the same machine with these settings changed too."""
         return replace(self, changed_settings=self.changed_settings | settings)
+
+
+def _for_each_axis(first: SettingNumber, *values: float) -> dict[int, float]:
+    """Return a setting's values for X, Y and any Z, by their numbers."""
+    return {first + axis: value for axis, value in enumerate(values)}
 
 
 MACHINES = {
@@ -54,8 +65,12 @@ MACHINES = {
         target_x_mm=(375.0, 975.0),
         target_y_mm=925.0,
         changed_settings={
-            1: 255, 11: 0.5, 22: 1, 25: 6000.0,
-            110: 12000.0, 111: 12000.0, 112: 3000.0, 120: 1000.0, 121: 1000.0, 122: 500.0,
+            SettingNumber.STEP_IDLE_DELAY: 255,  # which keeps the motors holding at rest
+            SettingNumber.JUNCTION_DEVIATION: 0.5,
+            SettingNumber.HOMING: 1,
+            SettingNumber.HOMING_SPEED: 6000.0,
+            **_for_each_axis(SettingNumber.MAX_RATE, 12000.0, 12000.0, 3000.0),
+            **_for_each_axis(SettingNumber.ACCELERATION, 1000.0, 1000.0, 500.0),
         },
         reports_everything=True,
     ),
@@ -71,6 +86,9 @@ MACHINES = {
         target_mm=(59.0, 67.0),
         target_x_mm=(111.0, 289.0),
         target_y_mm=422.0,
-        changed_settings={110: 5000.0, 111: 5000.0, 120: 500.0, 121: 500.0},
+        changed_settings={
+            **_for_each_axis(SettingNumber.MAX_RATE, 5000.0, 5000.0),
+            **_for_each_axis(SettingNumber.ACCELERATION, 500.0, 500.0),
+        },
     ),
-}  # fmt: skip
+}

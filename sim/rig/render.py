@@ -1,7 +1,7 @@
 """Whole camera frames of the arena, under spotlights that switch at random."""
 
 import math
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -9,114 +9,185 @@ from numpy.typing import NDArray
 
 from sim.rig.machine import Machine
 
-WIDTH, HEIGHT = 320, 240
-OVERSAMPLING, SUBPIXEL_BITS = 2, 4
-LIGHT_GRID = (32, 24)
+Coordinates: TypeAlias = NDArray[np.float64]  # x, y and z along the last axis
 
-PAPER, BACK_WALL, OTHER_WALLS, FLOOR = 0.9, 0.3, 0.36, 0.2  # shares of the light that they reflect
-DIMMEST, BRIGHTEST = 1.0, 2.0  # the light at any point varies by up to 100%
+WIDTH = 320
+HEIGHT = 240
+FULL_SCALE = 255  # the highest grey level
+OVERSAMPLING = 2
+SUBPIXEL_BITS = 4
+# The light varies slowly, so it is worked out on a coarse grid.
+LIGHT_COLUMNS = 32
+LIGHT_ROWS = 24
+
+# The shares of the light that surfaces reflect.
+PAPER = 0.9
+BACK_WALL = 0.3
+OTHER_WALLS = 0.36
+FLOOR = 0.2
+
+# The light at any point varies by up to 100%.
+DIMMEST = 1.0
+BRIGHTEST = 2.0
+SPOTS_ACROSS = 4
+SPOTS_ALONG = 3
+SPOT_RADII_ACROSS = 5  # the arena is this many times as wide as a spot's radius
+FEWEST_SWITCHES_PER_S = 0.2
+MOST_SWITCHES_PER_S = 5
+
 EXPOSURE = 215.0  # the grey level of a perfect reflector in the dimmest light
-SENSOR_NOISE = 2.0
+SENSOR_NOISE = 2.0  # its standard deviation, in grey levels
 # The grey level to call white, so that the walls stay under 13/15 of it and the paper over 14/15.
-WHITE_LEVEL = EXPOSURE * (PAPER * DIMMEST + OTHER_WALLS * BRIGHTEST) / 2 / 0.9
+_BETWEEN_WALLS_AND_PAPER = 0.9
+WHITE_LEVEL = EXPOSURE * (PAPER * DIMMEST + OTHER_WALLS * BRIGHTEST) / 2 / _BETWEEN_WALLS_AND_PAPER
 
+WALL_HEIGHT_IN_TARGETS = 100  # so high that the camera never sees over a wall
 UP = np.array([0.0, 0.0, 1.0])
 
 
-def _camera_axes(machine: Machine, turn_deg: float) -> NDArray[np.float64]:
-    """The directions in the room of the image's right, down and forward."""
-    heading, tilt = math.radians(90 + turn_deg), math.radians(machine.tilt_deg)
+class _Surface(NamedTuple):
+    reflectance: float
+    corners: list[tuple[float, float, float]]
+
+
+def _camera_axes(machine: Machine, turn_deg: float) -> Coordinates:
+    """Return the directions in the room of the image's right, down and forward."""
+    heading = math.radians(90 + turn_deg)  # with no turn, the camera looks along y
+    tilt = math.radians(machine.tilt_deg)
     ahead = np.array([math.cos(heading), math.sin(heading), 0.0])
     if machine.mirror:
-        normal = ahead * math.cos(math.pi / 4 + tilt / 2) + UP * math.sin(math.pi / 4 + tilt / 2)
+        # The camera looks straight down, at a mirror near 45°. Tilting the mirror tilts the view twice as far.
+        slope = math.pi / 4 + tilt / 2
+        normal = ahead * math.cos(slope) + UP * math.sin(slope)
         looking_down = np.diag([1.0, -1.0, -1.0])
         return np.asarray(looking_down - 2 * np.outer(looking_down @ normal, normal))
-    forward, right = ahead * math.cos(tilt) + UP * math.sin(tilt), np.array([ahead[1], -ahead[0], 0.0])
-    return np.array([right, ahead * math.sin(tilt) - UP * math.cos(tilt), forward])
+    right = np.array([ahead[1], -ahead[0], 0.0])
+    down = ahead * math.sin(tilt) - UP * math.cos(tilt)
+    forward = ahead * math.cos(tilt) + UP * math.sin(tilt)
+    return np.array([right, down, forward])
 
 
-def _clip(corners: list[Any], plane: NDArray[np.float64]) -> list[Any]:
-    """The part of a polygon on the positive side of a plane through the camera."""
-    kept, sides = [], [float(corner @ plane) for corner in corners]
+def _clip(corners: list[Coordinates], normal: Coordinates) -> list[Coordinates]:
+    """Return the part of a polygon that is on the positive side of a plane through the camera."""
+    heights = [float(corner @ normal) for corner in corners]
+    kept = []
     for index, corner in enumerate(corners):
-        before, side_before, side = corners[index - 1], sides[index - 1], sides[index]
-        if (side_before > 0) != (side > 0):
-            kept.append(before + (corner - before) * (side_before / (side_before - side)))
-        if side > 0:
+        height = heights[index]
+        previous = corners[index - 1]
+        previous_height = heights[index - 1]
+        if (previous_height > 0) != (height > 0):
+            share_to_plane = previous_height / (previous_height - height)
+            kept.append(previous + (corner - previous) * share_to_plane)
+        if height > 0:
             kept.append(corner)
     return kept
 
 
+def _cell_middles(count: int) -> NDArray[np.float64]:
+    """Return the middles of `count` equal cells that span -0.5 to 0.5."""
+    return (np.arange(count) + 0.5) / count - 0.5
+
+
 class Spotlights:
-    def __init__(self, low: Any, high: Any, rng: np.random.Generator) -> None:
-        self._rng, self._radius = rng, (high - low)[0] / 5
-        self._spots = np.array(
-            [(x, y) for x in np.linspace(low[0], high[0], 4) for y in np.linspace(low[1], high[1], 3)]
-        )
-        self._switches_per_s = np.exp(rng.uniform(math.log(0.2), math.log(5), len(self._spots)))
+    """A grid of spotlights covers the room between two corners. Each switches at random, at a rate of its own."""
+
+    def __init__(self, low: Coordinates, high: Coordinates, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._radius = (high[0] - low[0]) / SPOT_RADII_ACROSS
+        across = np.linspace(low[0], high[0], SPOTS_ACROSS)
+        along = np.linspace(low[1], high[1], SPOTS_ALONG)
+        self._spots = np.array([(x, y) for x in across for y in along])
+        log_rates = rng.uniform(math.log(FEWEST_SWITCHES_PER_S), math.log(MOST_SWITCHES_PER_S), len(self._spots))
+        self._switches_per_s = np.exp(log_rates)
         self._lit = rng.random(len(self._spots)) < 0.5
 
     def advance(self, seconds: float) -> None:
-        self._lit ^= self._rng.random(len(self._spots)) < 1 - np.exp(-self._switches_per_s * seconds)
+        """Let time pass, in which any light may switch."""
+        switch_chances = 1 - np.exp(-self._switches_per_s * seconds)
+        self._lit ^= self._rng.random(len(self._spots)) < switch_chances
 
-    def at(self, points: NDArray[Any]) -> NDArray[Any]:
-        x, y = (points[:, axis, None] - self._spots[self._lit, axis] for axis in range(2))
-        return np.asarray(np.minimum(DIMMEST + np.exp(-(x * x + y * y) / self._radius**2).sum(axis=1), BRIGHTEST))
+    def at(self, points: Coordinates) -> NDArray[np.float64]:
+        """Return the light at each point, from DIMMEST to BRIGHTEST."""
+        dx = points[:, 0, None] - self._spots[self._lit, 0]
+        dy = points[:, 1, None] - self._spots[self._lit, 1]
+        from_each_spot = np.exp(-(dx * dx + dy * dy) / self._radius**2)
+        return np.asarray(np.minimum(DIMMEST + from_each_spot.sum(axis=1), BRIGHTEST))
 
 
 class Renderer:
+    """The renderer draws what a machine's camera sees. Set `triangle_side` to "left" or "right" to swap the targets."""
+
     def __init__(self, machine: Machine, seed: int) -> None:
-        self.machine, self.triangle_side = machine, "left"
+        self.machine = machine
+        self.triangle_side = "left"
         self._rng = np.random.default_rng(seed)
-        margin = machine.target_y_mm - machine.travel_mm[1]
+        # The room is a box between two corners. Every wall is as far from the travel as the targets are.
+        width, depth = machine.travel_mm
+        margin = machine.target_y_mm - depth
+        wall_height = WALL_HEIGHT_IN_TARGETS * machine.target_mm[1]
         self._low = np.array([-margin, -margin, 0.0])
-        self._high = np.array([machine.travel_mm[0] + margin, machine.target_y_mm, 100 * machine.target_mm[1]])
+        self._high = np.array([width + margin, machine.target_y_mm, wall_height])
         self.lights = Spotlights(self._low, self._high, self._rng)
-        self._focal = WIDTH / 2 / math.tan(math.radians(machine.lens_deg / 2))
-        across, down = ((np.arange(count) + 0.5) / count - 0.5 for count in LIGHT_GRID)
-        self._rays = np.array([(u * WIDTH, v * HEIGHT, self._focal) for v in down for u in across])
-        self._frustum = np.array(
-            [(x * self._focal, y * self._focal, WIDTH) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]
-        )
+        focal = WIDTH / 2 / math.tan(math.radians(machine.lens_deg / 2))
+        self._focal_pixels = focal
+        columns = _cell_middles(LIGHT_COLUMNS) * WIDTH
+        rows = _cell_middles(LIGHT_ROWS) * HEIGHT
+        self._light_rays = np.array([(column, row, focal) for row in rows for column in columns])
+        # These are the normals of four planes that enclose the view, with some to spare.
+        self._view_planes = np.array([(focal, 0, WIDTH), (-focal, 0, WIDTH), (0, focal, WIDTH), (0, -focal, WIDTH)])
+        # Fresh noise is slow to make, so each frame takes a random band of this.
         self._noise = self._rng.normal(0, SENSOR_NOISE, (2 * HEIGHT, WIDTH)).astype(np.float32)
 
-    def _surfaces(self) -> list[tuple[float, list[tuple[float, float, float]]]]:
-        (left, near, _), (right, far, top) = self._low, self._high
-        half, height = self.machine.target_mm[0] / 2, self.machine.target_mm[1]
-        triangle, rectangle = self.machine.target_x_mm[:: 1 if self.triangle_side == "left" else -1]
+    def _surfaces(self) -> list[_Surface]:
+        """Return all but the plain walls, in the order in which to paint them."""
+        left, near, _ = self._low
+        right, far, top = self._high
+        base, height = self.machine.target_mm
+        half_base = base / 2
+        triangle, rectangle = self.machine.target_x_mm
+        if self.triangle_side != "left":
+            triangle, rectangle = rectangle, triangle
 
         def upright(start: float, end: float, tall: float) -> list[tuple[float, float, float]]:
             return [(start, far, 0), (end, far, 0), (end, far, tall), (start, far, tall)]
 
         return [
-            (FLOOR, [(left, near, 0), (right, near, 0), (right, far, 0), (left, far, 0)]),
-            (BACK_WALL, upright(left, right, top)),
-            (PAPER, upright(rectangle - half, rectangle + half, height)),
-            (PAPER, [(triangle - half, far, 0), (triangle + half, far, 0), (triangle, far, height)]),
+            _Surface(FLOOR, [(left, near, 0), (right, near, 0), (right, far, 0), (left, far, 0)]),
+            _Surface(BACK_WALL, upright(left, right, top)),
+            _Surface(PAPER, upright(rectangle - half_base, rectangle + half_base, height)),
+            _Surface(PAPER, [(triangle - half_base, far, 0), (triangle + half_base, far, 0), (triangle, far, height)]),
         ]
 
-    def _reflectance(self, eye: NDArray[Any], axes: NDArray[Any]) -> NDArray[Any]:
-        size = np.array([WIDTH, HEIGHT]) * OVERSAMPLING
-        canvas = np.full(size[::-1], round(OTHER_WALLS * 255), np.uint8)
-        for reflectance, corners in self._surfaces():
-            seen = list((np.array(corners) - eye) @ axes.T)
-            for plane in self._frustum:
-                seen = _clip(seen, plane)
-            if len(seen) >= 3:
-                points = np.array(seen)
-                pixels = points[:, :2] / points[:, 2:] * self._focal * OVERSAMPLING + (size - 1) / 2
-                fixed = np.round(pixels * 2**SUBPIXEL_BITS).astype(np.int32)
-                cv2.fillConvexPoly(canvas, fixed, round(reflectance * 255), shift=SUBPIXEL_BITS)
+    def _reflectance(self, eye: Coordinates, axes: Coordinates) -> cv2.typing.MatLike:
+        """Return the reflectance of what each pixel sees, from 0 to FULL_SCALE."""
+        canvas = np.full((HEIGHT * OVERSAMPLING, WIDTH * OVERSAMPLING), round(OTHER_WALLS * FULL_SCALE), np.uint8)
+        middle = (np.array([WIDTH, HEIGHT]) * OVERSAMPLING - 1) / 2
+        for surface in self._surfaces():
+            corners = list((np.array(surface.corners) - eye) @ axes.T)
+            for normal in self._view_planes:
+                corners = _clip(corners, normal)
+            if len(corners) >= 3:
+                points = np.array(corners)
+                sideways = points[:, :2]
+                forward = points[:, 2:]
+                pixels = sideways / forward * self._focal_pixels * OVERSAMPLING + middle
+                fixed_point = np.round(pixels * 2**SUBPIXEL_BITS).astype(np.int32)
+                cv2.fillConvexPoly(canvas, fixed_point, round(surface.reflectance * FULL_SCALE), shift=SUBPIXEL_BITS)
         return cv2.resize(canvas, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
 
-    def _light(self, eye: NDArray[Any], axes: NDArray[Any]) -> NDArray[Any]:
-        rays = self._rays @ axes + 1e-9
-        lengths = ((np.where(rays > 0, self._high, self._low) - eye) / rays).min(axis=1, keepdims=True)
-        coarse = self.lights.at(eye + lengths * rays).reshape(LIGHT_GRID[::-1])
-        return cv2.resize(np.float32(EXPOSURE / 255) * coarse.astype(np.float32), (WIDTH, HEIGHT))
+    def _light(self, eye: Coordinates, axes: Coordinates) -> cv2.typing.MatLike:
+        """Return the factor that turns each pixel's reflectance into its grey level."""
+        rays = self._light_rays @ axes + 1e-9  # so that no ray is parallel to a side of the room
+        sides_ahead = np.where(rays > 0, self._high, self._low)
+        lengths = ((sides_ahead - eye) / rays).min(axis=1, keepdims=True)
+        coarse = self.lights.at(eye + lengths * rays).reshape(LIGHT_ROWS, LIGHT_COLUMNS)
+        return cv2.resize(np.float32(EXPOSURE / FULL_SCALE) * coarse.astype(np.float32), (WIDTH, HEIGHT))
 
     def frame(self, x_mm: float, y_mm: float, turn_deg: float) -> NDArray[np.uint8]:
-        eye, axes = np.array([x_mm, y_mm, self.machine.eye_height_mm]), _camera_axes(self.machine, turn_deg)
-        first = self._rng.integers(HEIGHT)
-        grey = self._reflectance(eye, axes) * self._light(eye, axes) + self._noise[first : first + HEIGHT]
+        """Return the grey picture that the camera takes from this place."""
+        eye = np.array([x_mm, y_mm, self.machine.eye_height_mm])
+        axes = _camera_axes(self.machine, turn_deg)
+        first_row = self._rng.integers(HEIGHT)
+        noise = self._noise[first_row : first_row + HEIGHT]
+        grey = self._reflectance(eye, axes) * self._light(eye, axes) + noise
         return np.asarray(cv2.convertScaleAbs(grey), np.uint8)

@@ -6,40 +6,52 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim.rig.board.dialects import DIALECTS
+from sim.rig.codes import AlarmNumber, SettingNumber
 from sim.rig.faults import INPUTS
 from sim.rig.machine import DEGREES_PER_UNIT, STEPS_PER_TURN, SWITCH_CLEARANCE_MM, Machine
 from sim.rig.render import WHITE_LEVEL, Renderer
 
-LOST_CHARACTERS = 0.03
+LOST_CHARACTERS = 0.03  # the share that the garble fault drops
+REBOOT_SPEED_UP = 10  # the reset fault reboots the board this many times as fast as opening its port does
+MIRROR_TURN_LIMIT_DEG = 3600.0
+CABLE_TURN_LIMIT_DEG = 720.0  # a camera that turns winds up its cable
 
 
 class VirtualRig:
+    """A virtual rig joins a board to the camera that it moves, and lets faults strike them."""
+
     def __init__(self, machine: Machine, faults: dict[str, float], seed: int) -> None:
         """`faults` gives the seconds of jogging after which each one strikes."""
-        self.machine, self._waiting = machine, dict(faults)
+        self.machine = machine
+        self._pending_faults = dict(faults)
         self.firmware = DIALECTS[machine.firmware](machine)
         self.renderer = Renderer(machine, seed)
         self.firmware.homing_fails = "homing" in faults
-        self.faults: set[str] = set()
+        self.faults: set[str] = set()  # those that have struck
         self._rng = np.random.default_rng(seed)
         self._frame: NDArray[np.uint8] | None = None
 
     @property
     def place(self) -> tuple[float, float, float]:
+        """Return where the camera really is: its x and y in mm, and its turn in degrees."""
         x, y, z = self.firmware.carriage.position
         return x, y, z * DEGREES_PER_UNIT
 
+    def _strike(self, fault: str) -> None:
+        self.faults.add(fault)
+        if fault == "reset":
+            self.firmware.power_on(self.machine.boot_s / REBOOT_SPEED_UP)
+        elif fault == "bumper":
+            self.firmware.alarm(AlarmNumber.HARD_LIMIT)
+        elif fault in INPUTS:
+            self.firmware.pressed.add(INPUTS[fault])
+
     def advance(self, seconds: float) -> bytes:
         """Let time pass, and return what the board sent meanwhile."""
-        for fault in [name for name, due in self._waiting.items() if self.firmware.jogged_s >= due]:
-            del self._waiting[fault]
-            self.faults.add(fault)
-            if fault == "reset":
-                self.firmware.power_on(self.machine.boot_s / 10)
-            elif fault == "bumper":
-                self.firmware.alarm(1)
-            elif fault in INPUTS:
-                self.firmware.pressed.add(INPUTS[fault])
+        for fault, due_s in list(self._pending_faults.items()):
+            if self.firmware.jogged_s >= due_s:
+                del self._pending_faults[fault]
+                self._strike(fault)
         self.firmware.race_next_jog = "run-race" in self.faults
         self.firmware.advance(seconds)
         replies = b"" if "port-mute" in self.faults else bytes(self.firmware.output)
@@ -49,7 +61,7 @@ class VirtualRig:
         return replies
 
     def frame(self, place: tuple[float, float, float], seconds: float) -> NDArray[np.uint8] | None:
-        """What the camera sends, `seconds` after its last frame."""
+        """Return the frame that the camera sends from this place, `seconds` after its last, if it sends one."""
         if self.faults & {"camera-stall", "camera-unplug"}:
             return None
         if self._frame is None or "camera-freeze" not in self.faults:
@@ -58,7 +70,7 @@ class VirtualRig:
         return self._frame
 
     def truth(self) -> dict[str, Any]:
-        """What someone standing beside the rig would see."""
+        """Return what someone standing beside the rig would see."""
         x, y, turn = self.place
         return {
             "version": 1,
@@ -74,30 +86,29 @@ class VirtualRig:
         }
 
     def rig_file(self, port: str, url: str) -> dict[str, Any]:
-        """The controller's settings for this rig, as a perfect calibration would find them."""
+        """Return the controller's settings for this rig, as a perfect calibration would find them."""
         machine = self.machine
-        switch = self.firmware.home + self.firmware.settings[27]
-        homed = {
-            "corner": [switch - SWITCH_CLEARANCE_MM - travel for travel in machine.travel_mm],
-            "heading_zero": self.firmware.home,
+        axes = {
+            "travel_mm": list(machine.travel_mm),
+            "homing": machine.switches,
+            "degrees_per_unit": DEGREES_PER_UNIT,
+            "steps_per_turn": STEPS_PER_TURN,
+            "turn_limit_deg": MIRROR_TURN_LIMIT_DEG if machine.mirror else CABLE_TURN_LIMIT_DEG,
         }
+        if machine.switches:
+            switch_mm = self.firmware.home + self.firmware.settings[SettingNumber.PULL_OFF]
+            axes["corner"] = [switch_mm - SWITCH_CLEARANCE_MM - travel for travel in machine.travel_mm]
+            axes["heading_zero"] = self.firmware.home
         return {
             "version": 1,
             "board": {"port": port},
-            "axes": {
-                "travel_mm": list(machine.travel_mm),
-                "homing": machine.switches,
-                "degrees_per_unit": DEGREES_PER_UNIT,
-                "steps_per_turn": STEPS_PER_TURN,
-                "turn_limit_deg": 3600.0 if machine.mirror else 720.0,
-                **(homed if machine.switches else {}),
-            },
+            "axes": axes,
             "camera": {
                 "source": f"{url}/camera.mjpg",
                 "fov_deg": machine.lens_deg,
                 "tilt_deg": machine.tilt_deg,
                 "flip": machine.mirror,
-                "rotation_deg": 180.0 * machine.mirror,
+                "rotation_deg": 180.0 if machine.mirror else 0.0,
                 "rotates": "anticlockwise" if machine.mirror else "no",
                 "levels": [0.0, round(WHITE_LEVEL, 1)],
                 "delay_s": machine.camera_delay_s,

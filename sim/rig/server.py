@@ -11,23 +11,42 @@ from contextlib import suppress
 import cv2
 from aiohttp import web
 
-from sim.rig.board.firmware import STEP_S
+from sim.rig.board.real_time import STEP_S
 from sim.rig.faults import INPUTS
 from sim.rig.rig import VirtualRig
 
 FRAME_S = 1 / 30
 JPEG_QUALITY = 85
+QUEUED_FRAMES = 2  # a viewer that falls further behind misses frames
+READ_BYTES = 4096
+SHUTDOWN_S = 0.05
+
+
+def _open_terminal() -> tuple[int, str]:
+    """Make a pseudo-terminal. Return the descriptor of the board's end, and the path of the host's."""
+    master, slave = pty.openpty()
+    tty.setraw(slave)
+    port = os.ttyname(slave)
+    os.close(slave)
+    os.set_blocking(master, False)
+    return master, port
 
 
 async def _run_board(rig: VirtualRig, master: int) -> None:
-    is_open, last = False, time.monotonic()
+    """Keep the board up with the clock, and carry bytes between it and the pseudo-terminal."""
+    is_open = False
+    last = time.monotonic()
     while "port-vanish" not in rig.faults:
         await asyncio.sleep(STEP_S / 2)
         now = time.monotonic()
-        replies, last = rig.advance(now - last), now
-        was_open, is_open, data = is_open, True, b""
+        replies = rig.advance(now - last)
+        last = now
+        was_open = is_open
+        is_open = True
+        data = b""
         try:
-            data = b"" if "port-deaf" in rig.faults else os.read(master, 4096)
+            if "port-deaf" not in rig.faults:
+                data = os.read(master, READ_BYTES)
         except BlockingIOError:
             pass
         except OSError:  # how a pseudo-terminal says that nobody has it open
@@ -46,16 +65,20 @@ async def _run_board(rig: VirtualRig, master: int) -> None:
         last = now
 
 
-class _Camera:
+class _MjpegCamera:
+    """This sends the rig's frames to every viewer, as late as the machine's camera would."""
+
     def __init__(self, rig: VirtualRig) -> None:
         self._rig = rig
         self._viewers: set[asyncio.Queue[bytes]] = set()
 
     def _jpeg(self, place: tuple[float, float, float]) -> bytes:
+        """Return the next frame as a JPEG, or no bytes if the camera sends none."""
         frame = self._rig.frame(place, FRAME_S)
-        return (
-            b"" if frame is None else cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-        )
+        if frame is None:
+            return b""
+        _, encoded = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        return encoded.tobytes()
 
     def _deliver(self, jpeg: bytes) -> None:
         for viewer in self._viewers:
@@ -63,22 +86,26 @@ class _Camera:
                 viewer.put_nowait(jpeg)
 
     async def run(self) -> None:
+        """Take frames at the camera's rate while anyone is watching, until cancelled."""
         loop = asyncio.get_running_loop()
         while True:
             await asyncio.sleep(FRAME_S - loop.time() % FRAME_S)
             if self._viewers:
                 due = loop.time() + self._rig.machine.camera_delay_s
-                loop.call_at(due, self._deliver, await asyncio.to_thread(self._jpeg, self._rig.place))
+                jpeg = await asyncio.to_thread(self._jpeg, self._rig.place)
+                loop.call_at(due, self._deliver, jpeg)
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
+        """Answer a request with frames, until the viewer leaves or the camera is unplugged."""
         response = web.StreamResponse(headers={"Content-Type": "multipart/x-mixed-replace; boundary=frame"})
         await response.prepare(request)
-        frames: asyncio.Queue[bytes] = asyncio.Queue(2)
+        frames: asyncio.Queue[bytes] = asyncio.Queue(QUEUED_FRAMES)
         self._viewers.add(frames)
         with suppress(ConnectionError):
             try:
                 while "camera-unplug" not in self._rig.faults:
-                    if jpeg := await frames.get():
+                    jpeg = await frames.get()
+                    if jpeg:
                         head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
                         await response.write(head + jpeg + b"\r\n")
             finally:
@@ -87,7 +114,7 @@ class _Camera:
         return response
 
 
-def _application(rig: VirtualRig, camera: _Camera) -> web.Application:
+def _application(rig: VirtualRig, camera: _MjpegCamera) -> web.Application:
     async def truth(request: web.Request) -> web.Response:
         return web.json_response(rig.truth())
 
@@ -106,26 +133,24 @@ def _application(rig: VirtualRig, camera: _Camera) -> web.Application:
     application = web.Application()
     application.router.add_get("/camera.mjpg", camera.stream)
     application.router.add_get("/state", truth)
-    # PUT, which a web page from elsewhere can't send without leave.
+    # These use PUT, which a web page from elsewhere can't send without leave.
     application.router.add_put("/triangle/{side:left|right}", place_triangle)
-    application.router.add_put(f"/{{action:press|release}}/{{name:{'|'.join(INPUTS)}}}", work_input)
+    input_names = "|".join(INPUTS)
+    application.router.add_put("/{action:press|release}/{name:" + input_names + "}", work_input)
     return application
 
 
 async def serve(rig: VirtualRig, http_port: int, announce: Callable[[str, str], None], finished: asyncio.Event) -> None:
     """Call `announce(serial port, URL)` when ready, and run until `finished`."""
     cv2.setNumThreads(1)
-    master, slave = pty.openpty()
-    tty.setraw(slave)
-    port = os.ttyname(slave)
-    os.close(slave)
-    os.set_blocking(master, False)
-    camera = _Camera(rig)
-    runner = web.AppRunner(_application(rig, camera), shutdown_timeout=0.05)
+    master, port = _open_terminal()
+    camera = _MjpegCamera(rig)
+    runner = web.AppRunner(_application(rig, camera), shutdown_timeout=SHUTDOWN_S)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", http_port).start()
-        announce(port, f"http://127.0.0.1:{runner.addresses[0][1]}")
+        _, bound_port = runner.addresses[0]
+        announce(port, f"http://127.0.0.1:{bound_port}")
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(_run_board(rig, master)), group.create_task(camera.run())]
             await finished.wait()

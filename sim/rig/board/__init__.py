@@ -1,1 +1,1 @@
-"""The virtual rig's motion board, in three dialects of Grbl."""
+"""The virtual rig's motion board, which runs Grbl or one of its relatives."""

@@ -5,9 +5,20 @@ import math
 from sim.rig.board.planner import Vector
 from sim.rig.machine import CAM_DEG, DEGREES_PER_UNIT, STEPS_PER_UNIT, SWITCH_CLEARANCE_MM, Machine
 
+FULL_TURN_DEG = 360
+
+
+def _inside_frame(place_mm: float, travel_mm: float) -> float:
+    """Return the nearest place on an axis that the frame allows."""
+    return min(max(place_mm, -SWITCH_CLEARANCE_MM), travel_mm + SWITCH_CLEARANCE_MM)
+
+
+def _is_at_an_end(place_mm: float, travel_mm: float) -> bool:
+    return not -SWITCH_CLEARANCE_MM < place_mm < travel_mm + SWITCH_CLEARANCE_MM
+
 
 class Carriage:
-    """It follows the motors' steps, until it meets the frame."""
+    """The carriage follows the motors' steps, until it meets the frame."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -17,33 +28,37 @@ class Carriage:
 
     def step(self, steps: Vector) -> bool:
         """Turn each motor. Return whether the frame got in the way."""
-        x, y, z = (old + count / scale for old, count, scale in zip(self.position, steps, STEPS_PER_UNIT, strict=True))
-        inside = [
-            min(max(value, -SWITCH_CLEARANCE_MM), travel + SWITCH_CLEARANCE_MM)
-            for value, travel in zip((x, y), self._machine.travel_mm, strict=True)
-        ]
-        self.odometer_mm += math.dist(inside, self.position[:2])
-        self.position = (*inside, z)
-        return inside != [x, y]
+        axes = zip(self.position, steps, STEPS_PER_UNIT, strict=True)
+        wanted_x, wanted_y, z = [old + count / steps_per_unit for old, count, steps_per_unit in axes]
+        width, depth = self._machine.travel_mm
+        x = _inside_frame(wanted_x, width)
+        y = _inside_frame(wanted_y, depth)
+        self.odometer_mm += math.dist((x, y), self.position[:2])
+        self.position = (x, y, z)
+        return (x, y) != (wanted_x, wanted_y)
 
     def pressed_switches(self) -> set[str]:
-        """The letters of the axes whose switches it is on."""
+        """Return the letters of the axes whose switches the carriage is on."""
         if not self._machine.switches:
             return set()
-        pressed = {
-            letter
-            for letter, value, travel in zip("XY", self.position, self._machine.travel_mm, strict=False)
-            if not -SWITCH_CLEARANCE_MM < value < travel + SWITCH_CLEARANCE_MM
-        }
-        if CAM_DEG[0] <= self.position[2] * DEGREES_PER_UNIT % 360 <= CAM_DEG[1]:
+        x, y, z = self.position
+        width, depth = self._machine.travel_mm
+        pressed = set()
+        if _is_at_an_end(x, width):
+            pressed.add("X")
+        if _is_at_an_end(y, depth):
+            pressed.add("Y")
+        if CAM_DEG[0] <= z * DEGREES_PER_UNIT % FULL_TURN_DEG <= CAM_DEG[1]:
             pressed.add("Z")
         return pressed
 
     def steps_to_home(self, pull_off: float) -> Vector:
-        """X and Y home to their far ends, and the heading to the next place where it faces the targets."""
-        x, y = (
-            travel + SWITCH_CLEARANCE_MM - pull_off - value
-            for travel, value in zip(self._machine.travel_mm, self.position, strict=False)
+        """Return each motor's steps to home. X and Y go to their far ends, and Z on until it faces the targets."""
+        x, y, z = self.position
+        width, depth = self._machine.travel_mm
+        distances = (
+            width + SWITCH_CLEARANCE_MM - pull_off - x,
+            depth + SWITCH_CLEARANCE_MM - pull_off - y,
+            -z % (FULL_TURN_DEG / DEGREES_PER_UNIT),
         )
-        z = -self.position[2] % (360 / DEGREES_PER_UNIT)
-        return tuple(units * scale for units, scale in zip((x, y, z), STEPS_PER_UNIT, strict=True))
+        return tuple(units * steps_per_unit for units, steps_per_unit in zip(distances, STEPS_PER_UNIT, strict=True))

@@ -3,10 +3,11 @@
 from sim.rig.board.firmware import Firmware
 from sim.rig.board.fluidnc import FluidNc, FluidNcOnWifi, OldFluidNc
 from sim.rig.board.grblhal import GrblHal, GrblHalOnUsb
+from sim.rig.codes import ReplyCode
 
 
 class OldGrbl(Firmware):
-    """Grbl 0.9, which many plotters still come with. It can't jog, and its reports have another form."""
+    """This is Grbl 0.9, which many plotters still come with. It can't jog, and its reports have another form."""
 
     banner = "Grbl 0.9j ['$' for help]"
     identity = ("[0.9j.20160726:]",)
@@ -15,8 +16,8 @@ class OldGrbl(Firmware):
         position = ",".join(f"{value:.3f}" for value in self.planner.position)
         return f"<{self.state},MPos:{position},WPos:{position}>"
 
-    def _jog(self, text: str) -> int:
-        return 3
+    def _jog(self, text: str) -> ReplyCode:
+        return ReplyCode.UNKNOWN_COMMAND
 
 
 DIALECTS: dict[str, type[Firmware]] = {

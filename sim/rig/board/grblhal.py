@@ -3,78 +3,92 @@
 import re
 from typing import ClassVar
 
-from sim.rig.board.firmware import Firmware
+from sim.rig.board.firmware import HOMING_IS_ON, Firmware
+from sim.rig.codes import AlarmNumber, InputLetter, ReplyCode, SettingNumber
 
 USB_BANNER_S = 0.2
-# Bits of $10, of $22, and of the two settings that invert inputs.
+
+# Bits of $10.
 REPORTS_INPUTS = 16
+USUAL_REPORTS = 511
 REPORTS_WHILE_HOMING = 4096
-DEMANDS_HOMING = 5
-INVERSION_BITS = {5: {"X": 1, "Y": 2, "Z": 4}, 14: {"R": 1, "H": 2, "D": 8, "E": 64}}
+
+DEMANDS_HOMING = 4  # a bit of $22
+
+# For each input, the setting and the bit of it that invert it.
+INVERSION_BITS = {
+    "X": (SettingNumber.INVERT_LIMITS, 1),
+    "Y": (SettingNumber.INVERT_LIMITS, 2),
+    "Z": (SettingNumber.INVERT_LIMITS, 4),
+    InputLetter.RESET: (SettingNumber.INVERT_BUTTONS, 1),
+    InputLetter.HOLD: (SettingNumber.INVERT_BUTTONS, 2),
+    InputLetter.DOOR: (SettingNumber.INVERT_BUTTONS, 8),
+    InputLetter.EMERGENCY_STOP: (SettingNumber.INVERT_BUTTONS, 64),
+}
+
+_SETTING_QUERY = re.compile(r"\$(?P<number>\d+)")
 
 
 class GrblHal(Firmware):
-    """grblHAL behind a USB serial chip. Opening the port leaves it as it was."""
+    """This is grblHAL behind a USB serial chip."""
 
     banner = "GrblHAL 1.1f ['$' or '$HELP' for help]"
     identity = ("[VER:1.1f.20260817:]", "[OPT:VNML+,100,1024,3,0]", "[FIRMWARE:grblHAL]", "[SIGNALS:RHSDE]")
     receive_bytes = 1024
     line_length = 256
-    blocks = 100
-    fullest_reports = 511 | REPORTS_WHILE_HOMING
+    planner_blocks = 100
+    fullest_reports = USUAL_REPORTS | REPORTS_WHILE_HOMING
     factory_settings: ClassVar[dict[int, float]] = Firmware.factory_settings | {
-        10: 511, 14: 0, 39: 1, 44: 4, 45: 3, 46: 0, 481: 0,
+        10: USUAL_REPORTS, 14: 0, 39: 1, 44: 4, 45: 3, 46: 0, 481: 0,
     }  # fmt: skip
 
     _is_blocked = False  # from an emergency stop until the reset after its release
     _door_broke_jog = False
 
     def port_opened(self) -> None:
-        pass
+        """Go on as before, since nothing resets this board."""
 
     def _starts_locked(self) -> bool:
-        return int(self.settings[22]) & DEMANDS_HOMING == DEMANDS_HOMING and not self.is_homed
+        return self._has_bits(SettingNumber.HOMING, HOMING_IS_ON | DEMANDS_HOMING) and not self.is_homed
 
     def active_inputs(self) -> set[str]:
-        inverted = {
-            letter
-            for number, bits in INVERSION_BITS.items()
-            for letter, bit in bits.items()
-            if int(self.settings[number]) & bit
-        }
-        return (self.pressed | self.carriage.pressed_switches()) ^ inverted
+        """Return the letters of the inputs that the board reads as active. Each can be inverted by itself."""
+        inverted = {letter for letter, (number, bit) in INVERSION_BITS.items() if self._has_bits(number, bit)}
+        return self._pressed_inputs() ^ inverted
 
     def _enter_first_state(self) -> None:
-        self._is_blocked = self._door_broke_jog = False
-        if "E" in self.active_inputs():
+        self._is_blocked = False
+        self._door_broke_jog = False
+        if InputLetter.EMERGENCY_STOP in self.active_inputs():
             self._emergency_stop()
         elif self._starts_locked():
             self.state = "Alarm"
-            self._say("ALARM:11", "[MSG:Homing cycle required]")
+            self._say(f"ALARM:{AlarmNumber.GRBLHAL_HOMING_REQUIRED}", "[MSG:Homing cycle required]")
         else:
             super()._enter_first_state()
 
     def _emergency_stop(self) -> None:
         self._is_blocked = True
-        self.alarm(10, lambda: self._say("[MSG:Emergency stop - clear, then reset to continue]"))
+        advice = "[MSG:Emergency stop - clear, then reset to continue]"
+        self.alarm(AlarmNumber.GRBLHAL_EMERGENCY_STOP, lambda: self._say(advice))
 
     def _on_input(self, letter: str) -> None:
-        if letter == "E":
+        if letter == InputLetter.EMERGENCY_STOP:
             self._emergency_stop()
         else:
             super()._on_input(letter)
 
     def _poll(self) -> None:
-        if self.state == "Home" and int(self.settings[10]) & REPORTS_WHILE_HOMING:
+        if self.state == "Home" and self._has_bits(SettingNumber.REPORT_MASK, REPORTS_WHILE_HOMING):
             self._say(self._report())
         else:
             super()._poll()
 
     def _reset(self) -> None:
-        if "E" in self._inputs:
+        if InputLetter.EMERGENCY_STOP in self._last_inputs:
             return
         if self._door_broke_jog:
-            self.alarm(3, self._restart)
+            self.alarm(AlarmNumber.RESET_WHILE_MOVING, self._restart)
         else:
             super()._reset()
 
@@ -84,12 +98,13 @@ class GrblHal(Firmware):
 
     def _cancel_jog(self) -> None:
         super()._cancel_jog()
-        self._input.clear()
+        self._received.clear()
 
     def _open_door(self) -> None:
         """In a jog it brakes, but stays in that state until it is reset."""
         if self.state == "Jog":
-            self.planner.braking = self._door_broke_jog = True
+            self.planner.braking = True
+            self._door_broke_jog = True
         else:
             super()._open_door()
 
@@ -98,21 +113,24 @@ class GrblHal(Firmware):
             super()._finish_moving()
 
     def _report_fields(self) -> list[str]:
-        shows_inputs = int(self.settings[10]) & REPORTS_INPUTS
-        fields = [field for field in super()._report_fields() if shows_inputs or not field.startswith("Pn:")]
+        fields = super()._report_fields()
+        if not self._has_bits(SettingNumber.REPORT_MASK, REPORTS_INPUTS):
+            fields = [field for field in fields if not field.startswith("Pn:")]
         return [*fields, "SP1:0,,,100"]  # a second spindle
 
-    def _execute(self, line: str) -> int | None:
+    def _execute(self, line: str) -> ReplyCode | None:
         if self._is_blocked and line.startswith(("$H", "$X", "$J")):
-            return 79
+            return ReplyCode.EMERGENCY_STOPPED
         return super()._execute(line)
 
-    def _command(self, line: str) -> int:
+    def _command(self, line: str) -> ReplyCode:
         if line == "$X" and self._starts_locked():
-            return 46
-        if re.fullmatch(r"\$\d+", line) and int(line[1:]) in self.settings:
-            self._say(f"{line}={self._shown(int(line[1:]))}")
-            return 0
+            return ReplyCode.HOMING_REQUIRED
+        query = _SETTING_QUERY.fullmatch(line)
+        if query and int(query["number"]) in self.settings:
+            value = self._setting_text(int(query["number"]))
+            self._say(f"{line}={value}")
+            return ReplyCode.OK
         return super()._command("$I" if line == "$I+" else line)
 
     def _give_up_homing(self) -> None:
@@ -120,11 +138,12 @@ class GrblHal(Firmware):
 
 
 class GrblHalOnUsb(GrblHal):
-    """grblHAL on the processor's own USB. It greets a host shortly after the port opens, without any reset."""
+    """This is grblHAL on the processor's own USB."""
 
     _greeting_in_s: float | None = None
 
     def port_opened(self) -> None:
+        """Greet the host shortly afterwards, without any reset."""
         self._greeting_in_s = USB_BANNER_S
 
     def _main_loop(self, seconds: float) -> None:
