@@ -2,39 +2,53 @@
 
 LLVM maps the vectors onto AVX-512, AVX2 or NEON alike. A scalar that meets a vector is rounded to the
 lanes' type first, just as NumPy rounds a Python number that meets an `np.float32`.
+
+Numba learns a function in two parts. A *typer* gives the type of its result, or None for arguments that it doesn't
+take. A *lowering* writes its LLVM instructions.
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
 from numba.core.typeconv import Conversion
+from numba.core.typing import Context, Signature
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from protocol import maths
+from sim import vector_maths
 
-WIDTH = 16
+WIDTH = 16  # the lanes in a vector
 INT32 = ir.IntType(32)
+
+Typer = Callable[..., Any]
+Emitter = Callable[..., ir.Value]  # it takes an IRBuilder, and then the value of each argument
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
+    """This is numba's type for a vector of WIDTH numbers."""
+
+    def __init__(self, dtype: types.Type) -> None:
         super().__init__(f"Lanes({dtype})")
         self.dtype = dtype
 
-    def unify(self, context: Any, other: Any) -> Any:
-        """A variable that starts as a number may go on as a vector."""
+    def unify(self, context: Context, other: types.Type) -> "Lanes | None":
+        """Let a variable that starts as a number go on as a vector."""
         return self if isinstance(other, types.Number) else None
 
-    def can_convert_from(self, context: Any, other: Any) -> Any:
+    def can_convert_from(self, context: Context, other: types.Type) -> "Conversion | None":
+        """Let a number be passed where a vector is wanted."""
         return Conversion.safe if isinstance(other, types.Number) else None
 
 
-FLOATS, BITS, MASK = Lanes(types.float32), Lanes(types.uint32), Lanes(types.boolean)
-VECTORS = {
+FLOATS = Lanes(types.float32)
+BITS = Lanes(types.uint32)
+MASK = Lanes(types.boolean)
+LLVM_TYPES = {
     FLOATS: ir.VectorType(ir.FloatType(), WIDTH),
     BITS: ir.VectorType(INT32, WIDTH),
     MASK: ir.VectorType(ir.IntType(1), WIDTH),
@@ -44,131 +58,174 @@ VECTORS = {
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, VECTORS[lanes])
+        super().__init__(manager, lanes, LLVM_TYPES[lanes])
 
 
 @lower_cast(types.Number, Lanes)
-def _broadcast(context: Any, builder: Any, source: Any, lanes: Lanes, value: Any) -> Any:
-    vector = VECTORS[lanes]
-    first = builder.insert_element(vector(None), context.cast(builder, value, source, lanes.dtype), INT32(0))
-    return builder.shuffle_vector(first, first, VECTORS[BITS](None))
+def _broadcast(
+    context: BaseContext, builder: ir.IRBuilder, source: types.Type, lanes: Lanes, value: ir.Value
+) -> ir.Value:
+    """Copy a number into every lane."""
+    number = context.cast(builder, value, source, lanes.dtype)
+    zeros = LLVM_TYPES[lanes](None)
+    in_first_lane = builder.insert_element(zeros, number, INT32(0))
+    always_first_lane = LLVM_TYPES[BITS](None)
+    return builder.shuffle_vector(in_first_lane, in_first_lane, always_first_lane)
 
 
-def define(function: Any, *forms: tuple[tuple[Any, ...], Any, Callable[..., Any]]) -> None:
-    """Compile `function` for vectors. Each form is (argument types, result type, emit(builder, *values)).
+class _Overload(NamedTuple):
+    """An overload is what a function does for one choice of argument types."""
 
-    A number may stand for any vector argument, so long as one argument is a vector.
-    """
+    arguments: tuple[Lanes, ...]
+    result: types.Type
+    emit: Emitter
 
-    def find(given: tuple[Any, ...]) -> Any:
-        for form in forms if any(isinstance(kind, Lanes) for kind in given) else ():
-            if len(form[0]) == len(given) and all(
-                kind == wanted or isinstance(kind, types.Number) for kind, wanted in zip(given, form[0], strict=True)
-            ):
-                return form
+    def accepts(self, given: Sequence[types.Type]) -> bool:
+        """Return whether the types fit. A number may stand for any vector, so long as one argument is a vector."""
+        if len(given) != len(self.arguments):
+            return False
+        if not any(isinstance(argument, Lanes) for argument in given):
+            return False
+        pairs = zip(given, self.arguments, strict=True)
+        return all(argument == wanted or isinstance(argument, types.Number) for argument, wanted in pairs)
+
+
+def _define(function: Callable[..., Any], *overloads: _Overload) -> None:
+    """Teach numba what `function` means for vectors."""
+    argument_count = len(overloads[0].arguments)
+
+    def signature_for(*given: types.Type) -> "Signature | None":
+        for overload in overloads:
+            if overload.accepts(given):
+                return overload.result(*overload.arguments)
         return None
 
-    def result(*given: Any) -> Any:
-        form = find(tuple(given))
-        return form and form[1](*form[0])
+    # Numba reads a typer's parameters, so the typer must name exactly as many as the function takes.
+    typers: dict[int, Typer] = {
+        1: lambda only: signature_for(only),
+        2: lambda first, second: signature_for(first, second),
+        3: lambda first, second, third: signature_for(first, second, third),
+    }
+    type_callable(function)(lambda context: typers[argument_count])
 
-    typers = {1: lambda a: result(a), 2: lambda a, b: result(a, b), 3: lambda a, b, c: result(a, b, c)}
-    arity = len(forms[0][0])
-    type_callable(function)(lambda context: typers[arity])
+    @lower_builtin(function, *[Lanes] * argument_count)
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
+        chosen = next(overload for overload in overloads if overload.accepts(signature.args))
+        return chosen.emit(builder, *values)
 
-    @lower_builtin(function, *[Lanes] * arity)
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return find(signature.args)[2](builder, *values)
+
+def _on_two(lanes: Lanes, emit: Emitter) -> _Overload:
+    """Return the overload of an operator that makes one vector from two of the same type."""
+    return _Overload((lanes, lanes), lanes, emit)
 
 
-def _call(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, value: Any) -> Any:
+def _comparison(symbol: str) -> _Overload:
+    """Return the overload of a comparison, which is false in any lane that holds a NaN."""
+
+    def emit(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+        return builder.fcmp_ordered(symbol, left, right)
+
+    return _Overload((FLOATS, FLOATS), MASK, emit)
+
+
+def _llvm_function(name: str) -> _Overload:
+    """Return an overload that calls one of LLVM's own functions of a vector of floats."""
+
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
         signature = ir.FunctionType(value.type, [value.type])
         function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f32")
         return builder.call(function, [value])
 
-    return emit
+    return _Overload((FLOATS,), FLOATS, emit)
 
 
-def _comparison(symbol: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+def _emit_to_floats(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
+    return builder.sitofp(bits, LLVM_TYPES[FLOATS])
 
 
-def _compiled_only(name: str, doc: str) -> Callable[..., Any]:
-    def function(*values: Any) -> Any:
-        raise TypeError(f"{name} works on vectors, in compiled code only")
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = doc
-    return function
+def _emit_to_bits(builder: ir.IRBuilder, floats: ir.Value) -> ir.Value:
+    return builder.fptosi(floats, LLVM_TYPES[BITS])
 
 
-nearest_whole = _compiled_only("nearest_whole", "Round to the nearest whole number.")
-to_floats = _compiled_only("to_floats", "The value of bits below 2**31.")
-to_bits = _compiled_only("to_bits", "The bits of whole numbers below 2**31.")
-where_fields = _compiled_only("where_fields", "`where`, for every field of two namedtuples of vectors.")
-any_lane = _compiled_only("any_lane", "Whether a mask holds in any lane.")
-
-_Build = ir.IRBuilder
-_TWO_FLOATS, _TWO_BITS, _TWO_MASKS = (FLOATS, FLOATS), (BITS, BITS), (MASK, MASK)
-
-define(operator.add, (_TWO_FLOATS, FLOATS, _Build.fadd), (_TWO_BITS, BITS, _Build.add))
-define(operator.sub, (_TWO_FLOATS, FLOATS, _Build.fsub))
-define(operator.mul, (_TWO_FLOATS, FLOATS, _Build.fmul), (_TWO_BITS, BITS, _Build.mul))
-define(operator.truediv, (_TWO_FLOATS, FLOATS, _Build.fdiv))
-define(operator.neg, ((FLOATS,), FLOATS, _Build.fneg))
-define(operator.and_, (_TWO_MASKS, MASK, _Build.and_), (_TWO_BITS, BITS, _Build.and_))
-define(operator.or_, (_TWO_MASKS, MASK, _Build.or_))
-define(operator.xor, (_TWO_BITS, BITS, _Build.xor))
-define(operator.rshift, (_TWO_BITS, BITS, _Build.lshr))
-define(operator.invert, ((MASK,), MASK, _Build.not_))
-for _operator, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="}.items():
-    define(_operator, (_TWO_FLOATS, MASK, _comparison(_symbol)))
-define(abs, ((FLOATS,), FLOATS, _call("fabs")))
-define(maths.sqrt, ((FLOATS,), FLOATS, _call("sqrt")))
-define(nearest_whole, ((FLOATS,), FLOATS, _call("rint")))
-define(to_floats, ((BITS,), FLOATS, lambda builder, bits: builder.sitofp(bits, VECTORS[FLOATS])))
-define(to_bits, ((FLOATS,), BITS, lambda builder, floats: builder.fptosi(floats, VECTORS[BITS])))
-define(maths.where, ((MASK, FLOATS, FLOATS), FLOATS, _Build.select))
-
-
-def _any(builder: Any, mask: Any) -> Any:
+def _emit_any_lane(builder: ir.IRBuilder, mask: ir.Value) -> ir.Value:
     packed = builder.bitcast(mask, ir.IntType(WIDTH))
     return builder.icmp_unsigned("!=", packed, packed.type(0))
 
 
-define(any_lane, ((MASK,), types.boolean, _any))
+_define(operator.add, _on_two(FLOATS, ir.IRBuilder.fadd), _on_two(BITS, ir.IRBuilder.add))
+_define(operator.sub, _on_two(FLOATS, ir.IRBuilder.fsub))
+_define(operator.mul, _on_two(FLOATS, ir.IRBuilder.fmul), _on_two(BITS, ir.IRBuilder.mul))
+_define(operator.truediv, _on_two(FLOATS, ir.IRBuilder.fdiv))
+_define(operator.neg, _Overload((FLOATS,), FLOATS, ir.IRBuilder.fneg))
+_define(operator.and_, _on_two(MASK, ir.IRBuilder.and_), _on_two(BITS, ir.IRBuilder.and_))
+_define(operator.or_, _on_two(MASK, ir.IRBuilder.or_))
+_define(operator.xor, _on_two(BITS, ir.IRBuilder.xor))
+_define(operator.rshift, _on_two(BITS, ir.IRBuilder.lshr))
+_define(operator.invert, _Overload((MASK,), MASK, ir.IRBuilder.not_))
+_define(operator.lt, _comparison("<"))
+_define(operator.le, _comparison("<="))
+_define(operator.gt, _comparison(">"))
+_define(operator.ge, _comparison(">="))
+_define(abs, _llvm_function("fabs"))
+_define(maths.sqrt, _llvm_function("sqrt"))
+_define(maths.where, _Overload((MASK, FLOATS, FLOATS), FLOATS, ir.IRBuilder.select))
+_define(vector_maths.nearest_whole, _llvm_function("rint"))
+_define(vector_maths.to_floats, _Overload((BITS,), FLOATS, _emit_to_floats))
+_define(vector_maths.to_bits, _Overload((FLOATS,), BITS, _emit_to_bits))
+_define(vector_maths.any_lane, _Overload((MASK,), types.boolean, _emit_any_lane))
 
-type_callable(maths.following)(lambda context: lambda place: types.uint32(types.uint32))
+
+@type_callable(maths.following)
+def _type_following(context: Context) -> Typer:
+    return lambda place: types.uint32(types.uint32)
 
 
 @lower_builtin(maths.following, types.uint32)
-def _following(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _lower_following(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     place = builder.add(values[0], INT32(1))
+    # The assembly is empty, and hands its register back unchanged. LLVM can't see through it to count the loop.
     return builder.asm(ir.FunctionType(INT32, [INT32]), "", "=r,0", [place], side_effect=False)
 
 
-type_callable(maths.lookup)(lambda context: lambda table, position: FLOATS if position == FLOATS else None)
+@type_callable(maths.lookup)
+def _type_lookup(context: Context) -> Typer:
+    return lambda table, position: FLOATS if position == FLOATS else None
 
 
 @lower_builtin(maths.lookup, types.UniTuple, Lanes)
-def _lookup(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _lower_lookup(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
+    entries, positions = values
+    entry_type = signature.args[0].dtype
+    table = LLVM_TYPES[FLOATS](None)
+    for place, entry in enumerate(cgutils.unpack_tuple(builder, entries)):
+        as_float = context.cast(builder, entry, entry_type, types.float32)
+        table = builder.insert_element(table, as_float, INT32(place))
+    places = _emit_to_bits(builder, positions)
     # LLVM knows this lane-by-lane pattern, and turns it into one permute where the processor has one.
-    table = result = VECTORS[FLOATS](None)
-    for place, entry in enumerate(cgutils.unpack_tuple(builder, values[0])):
-        entry = context.cast(builder, entry, signature.args[0].dtype, types.float32)
-        table = builder.insert_element(table, entry, INT32(place))
-    places = builder.fptosi(values[1], VECTORS[BITS])
+    result = LLVM_TYPES[FLOATS](None)
     for lane in map(INT32, range(WIDTH)):
-        entry = builder.extract_element(table, builder.extract_element(places, lane))
-        result = builder.insert_element(result, entry, lane)
+        found = builder.extract_element(table, builder.extract_element(places, lane))
+        result = builder.insert_element(result, found, lane)
     return result
 
 
-type_callable(where_fields)(lambda context: lambda mask, first, second: first if first == second else None)
+@type_callable(vector_maths.where_fields)
+def _type_where_fields(context: Context) -> Typer:
+    return lambda condition, if_true, if_false: if_true if if_true == if_false else None
 
 
-@lower_builtin(where_fields, Lanes, types.NamedUniTuple, types.NamedUniTuple)
-def _where_fields(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    pairs = zip(*(cgutils.unpack_tuple(builder, fields) for fields in values[1:]), strict=True)
-    return context.make_tuple(builder, signature.return_type, [builder.select(values[0], *pair) for pair in pairs])
+@lower_builtin(vector_maths.where_fields, Lanes, types.NamedUniTuple, types.NamedUniTuple)
+def _lower_where_fields(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
+    condition, if_true, if_false = values
+    true_fields = cgutils.unpack_tuple(builder, if_true)
+    false_fields = cgutils.unpack_tuple(builder, if_false)
+    chosen = [builder.select(condition, *pair) for pair in zip(true_fields, false_fields, strict=True)]
+    return context.make_tuple(builder, signature.return_type, chosen)

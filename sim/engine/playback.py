@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.networks.kind import Network, NetworkKind, State
 from protocol.trace import Trace
@@ -15,21 +15,29 @@ from sim.engine.rows import stack_rows, store
 
 
 @cache
-def _player(kind: NetworkKind) -> Callable[..., None]:
+def _playback_kernel(kind: NetworkKind) -> Callable[..., None]:
     step = kind.step
 
-    def play(network: Network, sensed: Any, steps: Any, outputs: Any, levels: Any) -> None:
-        rows, lanes = stack_rows(NETWORK_ROWS), np.empty(WIDTH, np.float32)
-        inputs, last, new = fresh_state(rows, network)
-        for row in range(len(steps)):
-            follows_on = steps[row] == (steps[row - 1] + 1 if row else 0)
+    def play(
+        network: Network,
+        sensed: NDArray[np.float32],
+        step_numbers: NDArray[np.int64],
+        outputs: NDArray[np.float32],
+        levels: NDArray[np.float32],
+    ) -> None:
+        inputs, last, new = fresh_state(stack_rows(NETWORK_ROWS), network)
+        lanes = np.empty(WIDTH, np.float32)  # every lane computes the same, and the first is kept
+        for row in range(len(step_numbers)):
+            expected = step_numbers[row - 1] + 1 if row else 0
+            follows_on = step_numbers[row] == expected
             if follows_on:
                 for place in range(sensed.shape[1]):
                     inputs[place] = sensed[row, place]
                 step(network, inputs, last, new)
             for node in network.nodes:
                 if not follows_on:
-                    new.output[node.id], new.level[node.id] = outputs[row, node.id], levels[row, node.id]
+                    new.output[node.id] = outputs[row, node.id]
+                    new.level[node.id] = levels[row, node.id]
                 store(lanes, new.output[node.id])
                 outputs[row, node.id] = lanes[0]
                 store(lanes, new.level[node.id])
@@ -40,7 +48,13 @@ def _player(kind: NetworkKind) -> Callable[..., None]:
 
 
 def play_back(kind: NetworkKind, network: Network, trace: Trace) -> State:
-    """The outputs and levels at each of a recorded trace's steps. After lost steps, it picks up the recorded state."""
-    outputs, levels = trace.outputs.copy(), trace.levels.copy()
-    _player(kind)(network, trace.inputs, trace.body["step"].astype(np.int64), outputs, levels)
+    """Return the outputs and levels that the network gives at each step of a recorded trace.
+
+    Where the recording has lost steps, the network picks up the recorded state.
+    """
+    outputs = trace.outputs.copy()
+    levels = trace.levels.copy()
+    step_numbers = trace.body["step"].astype(np.int64)
+    play = _playback_kernel(kind)
+    play(network, trace.inputs, step_numbers, outputs, levels)
     return State(outputs, levels)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +11,17 @@ from protocol.networks.machinery.prune import prune
 from protocol.trace import Trace
 from sim.engine.compile import kernel
 from sim.engine.lanes import WIDTH
-from sim.engine.rollout import Step, Tape, fill_keys, vector_rollout
+from sim.engine.rollout import Rollout, TraceBuffers, fill_keys, vector_rollout
 from sim.engine.rows import load, store
-from sim.engine.world import World
+from sim.engine.world import Rules, World
 from sim.random import Trials
 
 
 @cache
-def _network_scorer(step: Step, noisy: bool, built_in: bool, world: World) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, built_in, world, not built_in)
-
-    def score_network(network: Network, plan: Plan, rules: Any, trials: Trials) -> NDArray[np.float32]:
-        keys, scores = np.empty(WIDTH, np.uint32), np.empty(len(trials) + WIDTH, np.float32)
+def _scoring_kernel(rollout: Rollout) -> Callable[..., NDArray[np.float32]]:
+    def score_network(network: Network, plan: Plan, rules: NDArray[Rules], trials: Trials) -> NDArray[np.float32]:
+        keys = np.empty(WIDTH, np.uint32)
+        scores = np.empty(len(trials) + WIDTH, np.float32)  # the last vector may have spare lanes
         pruned = prune(network, plan)
         for first in range(0, len(trials), WIDTH):
             fill_keys(keys, trials[first:])
@@ -34,50 +32,74 @@ def _network_scorer(step: Step, noisy: bool, built_in: bool, world: World) -> Ca
 
 
 def network_scorer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32]]:
-    """A kernel of (network, plan, rules, trials)."""
-    return _network_scorer(kind.step, kind.noisy, kind.is_built_in, world)
+    """Return a kernel that takes (network, plan, rules, trials), and returns the score of each trial."""
+    return _scoring_kernel(vector_rollout(kind, world))
 
 
 @cache
-def _tracer(step: Step, noisy: bool, world: World, checked: bool) -> Callable[..., NDArray[np.float32]]:
-    rollout = vector_rollout(step, noisy, False, world, checked)
-
-    def trace_trials(network: Network, rules: Any, trials: Trials, tape: Tape) -> NDArray[np.float32]:
-        keys, results = np.empty(WIDTH, np.uint32), np.empty(WIDTH, np.float32)
+def _tracing_kernel(rollout: Rollout) -> Callable[..., NDArray[np.float32]]:
+    def trace_trials(
+        network: Network, rules: NDArray[Rules], trials: Trials, buffers: TraceBuffers
+    ) -> NDArray[np.float32]:
+        keys = np.empty(WIDTH, np.uint32)
+        scores = np.empty(WIDTH, np.float32)
         fill_keys(keys, trials)
-        store(results, rollout(network, rules[0], load(keys), tape))
-        return results
+        store(scores, rollout(network, rules[0], load(keys), buffers))
+        return scores
 
     return kernel(trace_trials, rollout.__qualname__)
 
 
-def _tapes(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> Iterator[tuple[Tape, Any]]:
-    """A tape for each vector of trials, and their scores."""
-    ticks, size = rules[0].ticks, int(network.nodes["id"].max()) + 1
-    widths = size + NOISE * kind.noisy, size, size, len(world.body_names)
+def _traced_vectors(
+    kind: NetworkKind, network: Network, world: World, rules: NDArray[Rules], trials: Trials
+) -> Iterator[tuple[TraceBuffers, NDArray[np.float32]]]:
+    """Run the trials a vector at a time, and yield each vector's buffers and scores."""
+    ticks = rules[0].ticks
+    node_columns = int(network.nodes["id"].max()) + 1
+    input_columns = NOISE + node_columns if kind.noisy else node_columns
     places = np.array(input_places(kind, network), np.int64)
-    tracer = _tracer(kind.step, kind.noisy, world, not kind.is_built_in)
+    trace_trials = _tracing_kernel(vector_rollout(kind, world, is_traced=True))
     for first in range(0, len(trials), WIDTH):
-        inputs, outputs, levels, body = (np.zeros((ticks, width, WIDTH), np.float32) for width in widths)
-        tape = Tape(inputs, outputs, levels, body, np.zeros((len(world.draw_names), WIDTH), np.float32), places)
-        lot = trials[first : first + WIDTH]
-        yield tape, tracer(network, rules, lot, tape)[: len(lot)]
+        buffers = TraceBuffers(
+            inputs=np.zeros((ticks, input_columns, WIDTH), np.float32),
+            outputs=np.zeros((ticks, node_columns, WIDTH), np.float32),
+            levels=np.zeros((ticks, node_columns, WIDTH), np.float32),
+            body=np.zeros((ticks, len(world.body_names), WIDTH), np.float32),
+            draws=np.zeros((len(world.draw_names), WIDTH), np.float32),
+            input_places=places,
+        )
+        vector = trials[first : first + WIDTH]
+        scores = trace_trials(network, rules, vector, buffers)
+        yield buffers, scores[: len(vector)]
 
 
-def trace(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> Iterator[Trace]:
-    """Run the trials, and keep every tick. They come one at a time, since long trials are large."""
-    for tape, scores in _tapes(kind, network, world, rules, trials):
-        ends = np.count_nonzero(tape.body[:, world.body_names.index("running")], axis=0) + 1
+def _trace_of_lane(buffers: TraceBuffers, world: World, lane: int, score: float) -> Trace:
+    running = buffers.body[:, world.body_names.index("running"), lane]
+    ticks = np.count_nonzero(running) + 1  # the tick that ends a trial leaves it not running
+    body = buffers.body[:ticks, :, lane].copy()
+    return Trace(
+        inputs=buffers.inputs[:ticks, :, lane].copy(),
+        outputs=buffers.outputs[:ticks, :, lane].copy(),
+        levels=buffers.levels[:ticks, :, lane].copy(),
+        body=dict(zip(world.body_names, body.T, strict=True)),
+        draws=dict(zip(world.draw_names, buffers.draws[:, lane].tolist(), strict=True)),
+        score=score,
+    )
+
+
+def trace(kind: NetworkKind, network: Network, world: World, rules: NDArray[Rules], trials: Trials) -> Iterator[Trace]:
+    """Run the trials, and keep every tick. The traces come one at a time, since those of long trials are large."""
+    for buffers, scores in _traced_vectors(kind, network, world, rules, trials):
         for lane, score in enumerate(scores):
-            inputs, outputs, levels, body = (buffer[: ends[lane], :, lane].copy() for buffer in tape[:4])
-            draws = dict(zip(world.draw_names, tape.draws[:, lane].tolist(), strict=True))
-            named = dict(zip(world.body_names, body.T, strict=True))
-            yield Trace(inputs, outputs, levels, named, draws, float(score))
+            yield _trace_of_lane(buffers, world, lane, float(score))
 
 
-def draws_of(kind: NetworkKind, network: Network, world: World, rules: Any, trials: Trials) -> dict[str, Any]:
-    """What is drawn for each trial, by name."""
-    brief = rules.copy()
-    brief["ticks"] = 1
-    lots = [tape.draws[:, : len(scores)] for tape, scores in _tapes(kind, network, world, brief, trials)]
-    return dict(zip(world.draw_names, np.concatenate(lots, axis=1), strict=True))
+def draws_of(
+    kind: NetworkKind, network: Network, world: World, rules: NDArray[Rules], trials: Trials
+) -> dict[str, NDArray[np.float32]]:
+    """Return what the world draws for these trials, as an array for each name."""
+    one_tick = rules.copy()
+    one_tick["ticks"] = 1
+    vectors = _traced_vectors(kind, network, world, one_tick, trials)
+    parts = [buffers.draws[:, : len(scores)] for buffers, scores in vectors]
+    return dict(zip(world.draw_names, np.concatenate(parts, axis=1), strict=True))

@@ -1,18 +1,32 @@
-"""Memory for vectors. `rows[i]` is one aligned load or store, with no bounds or sign check."""
+"""Memory for vectors. A row holds one vector, and `rows[i]` is one aligned load or store, with no bounds or sign check.
+
+Only compiled code can call these functions, and it leaves out their first parameter. Numba calls each with the
+*types* of its arguments, and gets back a signature and a function that writes the LLVM instructions.
+"""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sim.engine.lanes import BITS, FLOATS, VECTORS
+from sim.engine.lanes import BITS, FLOATS, LLVM_TYPES, WIDTH, Emitter, Lanes, Typer
 
-_VECTOR_BYTES = 64
+_LANE_BYTES = 4
+ROW_BYTES = WIDTH * _LANE_BYTES
+
+_Values = Sequence[ir.Value]
+_Intrinsic = tuple[Signature, Emitter]
 
 
 class Rows(types.Type):  # type: ignore[misc]
+    """This is numba's type for a pointer to vectors of floats."""
+
     def __init__(self) -> None:
         super().__init__("Rows")
 
@@ -23,98 +37,118 @@ ROWS = Rows()
 @register_model(Rows)
 class _RowsModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, rows: Rows) -> None:
-        super().__init__(manager, rows, VECTORS[FLOATS].as_pointer())
+        super().__init__(manager, rows, LLVM_TYPES[FLOATS].as_pointer())
 
 
-def _row(builder: Any, rows: Any, index: Any) -> Any:
-    return builder.gep(rows, [index], inbounds=True, source_etype=VECTORS[FLOATS])
+def _row_address(builder: ir.IRBuilder, rows: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.gep(rows, [index], inbounds=True, source_etype=LLVM_TYPES[FLOATS])
 
 
 @type_callable(operator.getitem)
-def _type_get(context: Any) -> Any:
+def _type_get(context: Context) -> Typer:
     return lambda rows, index: FLOATS(ROWS, types.intp) if rows == ROWS else None
 
 
 @lower_builtin(operator.getitem, Rows, types.Integer)
-def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.load(_row(builder, *values), align=_VECTOR_BYTES, typ=VECTORS[FLOATS])
+def _lower_get(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+    rows, index = values
+    return builder.load(_row_address(builder, rows, index), align=ROW_BYTES, typ=LLVM_TYPES[FLOATS])
 
 
 @type_callable(operator.setitem)
-def _type_set(context: Any) -> Any:
+def _type_set(context: Context) -> Typer:
     return lambda rows, index, value: types.none(ROWS, types.intp, FLOATS) if rows == ROWS else None
 
 
 @lower_builtin(operator.setitem, Rows, types.Integer, FLOATS)
-def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    builder.store(values[2], _row(builder, *values[:2]), align=_VECTOR_BYTES)
+def _lower_set(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+    rows, index, value = values
+    builder.store(value, _row_address(builder, rows, index), align=ROW_BYTES)
     return context.get_dummy_value()
 
 
 @intrinsic(prefer_literal=True)
-def stack_rows(typing: Any, count: Any) -> Any:
-    """`count` uninitialised rows that last until the calling function returns."""
+def stack_rows(typing: Context, count: types.Type) -> _Intrinsic | None:
+    """Return `count` uninitialised rows, which last until the calling function returns. `count` must be a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
         with builder.goto_entry_block():
-            rows = builder.alloca(VECTORS[FLOATS], size=count.literal_value)
-        rows.align = _VECTOR_BYTES
+            rows = builder.alloca(LLVM_TYPES[FLOATS], size=count.literal_value)
+        rows.align = ROW_BYTES
         return rows
 
-    return (ROWS(count), emit) if isinstance(count, types.IntegerLiteral) else None
+    return ROWS(count), emit
 
 
 @intrinsic
-def rows_from(typing: Any, rows: Any, start: Any) -> Any:
-    """`rows[start:]`."""
-    return ROWS(ROWS, types.intp), lambda context, builder, signature, values: _row(builder, *values)
+def rows_from(typing: Context, rows: Rows, start: types.Integer) -> _Intrinsic:
+    """Return `rows[start:]`, without copying."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+        return _row_address(builder, *values)
+
+    return ROWS(ROWS, types.intp), emit
 
 
 @intrinsic
-def view(typing: Any, rows: Any, count: Any, dtype: Any) -> Any:
-    """The same memory as an array of `count` scalars or records, for scalar code."""
-    kind = types.Array(dtype.dtype, 1, "C")
+def view(typing: Context, rows: Rows, count: types.Integer, dtype: types.DTypeSpec) -> _Intrinsic:
+    """Return the same memory as an array of `count` scalars or records, for scalar code to use."""
+    array_type = types.Array(dtype.dtype, 1, "C")
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
-        size, data = cgutils.intp_t(context.get_abi_sizeof(item)), builder.bitcast(values[0], item.as_pointer())
-        context.populate_array(array, data=data, shape=[values[1]], strides=[size], itemsize=size, meminfo=None)
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+        address, length, _ = values
+        array = context.make_array(array_type)(context, builder)
+        item_type = context.get_data_type(array_type.dtype)
+        item_bytes = cgutils.intp_t(context.get_abi_sizeof(item_type))
+        data = builder.bitcast(address, item_type.as_pointer())
+        # With no `meminfo`, the array owns nothing, and so has no references to count.
+        context.populate_array(
+            array, data=data, shape=[length], strides=[item_bytes], itemsize=item_bytes, meminfo=None
+        )
         return array._getvalue()
 
-    return kind(ROWS, types.intp, dtype), emit
+    return array_type(ROWS, types.intp, dtype), emit
 
 
-def _first_lanes(context: Any, builder: Any, kind: Any, array: Any, lanes: Any) -> Any:
-    return builder.bitcast(context.make_array(kind)(context, builder, array).data, VECTORS[lanes].as_pointer())
+def _vector_address(
+    context: BaseContext, builder: ir.IRBuilder, array_type: types.Array, array: ir.Value, lanes: Lanes
+) -> ir.Value:
+    """Return the address of an array's first item, as that of a vector."""
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(data, LLVM_TYPES[lanes].as_pointer())
 
 
 @intrinsic
-def load(typing: Any, array: Any) -> Any:
-    """The first WIDTH items of a contiguous float32 or uint32 array."""
+def load(typing: Context, array: types.Array) -> _Intrinsic:
+    """Return the first WIDTH items of a contiguous float32 or uint32 array, as a vector."""
     lanes = {types.float32: FLOATS, types.uint32: BITS}[array.dtype]
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _first_lanes(context, builder, array, values[0], lanes)
-        return builder.load(pointer, align=4, typ=VECTORS[lanes])
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+        address = _vector_address(context, builder, array, values[0], lanes)
+        return builder.load(address, align=_LANE_BYTES, typ=LLVM_TYPES[lanes])
 
     return lanes(array), emit
 
 
 @intrinsic
-def store(typing: Any, array: Any, value: Any) -> Any:
-    """Overwrite the first WIDTH items of a contiguous float32 array."""
+def store(typing: Context, array: types.Array, value: Lanes) -> _Intrinsic:
+    """Overwrite the first WIDTH items of a contiguous float32 array with a vector."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[1], _first_lanes(context, builder, array, values[0], FLOATS), align=4)
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> None:
+        target, vector = values
+        address = _vector_address(context, builder, array, target, FLOATS)
+        builder.store(vector, address, align=_LANE_BYTES)
 
     return types.none(array, FLOATS), emit
 
 
 @intrinsic
-def claim(typing: Any, counter: Any) -> Any:
+def claim(typing: Context, counter: types.Array) -> _Intrinsic:
     """Return `counter[0]` and add one to it, in one step that no other thread can split."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
         data = context.make_array(counter)(context, builder, values[0]).data
         return builder.atomic_rmw("add", data, cgutils.intp_t(1), "monotonic")
 

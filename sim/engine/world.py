@@ -1,11 +1,14 @@
 """The seam that every world fills."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from protocol.layout import MAX_NODES
-from protocol.maths import Reals, portable
+from protocol.maths import Real, Reals, Records, portable
 from sim.engine.rows import rows_from
+from sim.random import Bits
+
+Rules: TypeAlias = Any  # the record that `sim.worlds.rules.as_rules` makes, with a field for each setting
 
 BLOCKS = 8
 # A few rows more than needed, so that the same row of two blocks falls in different cache sets.
@@ -13,24 +16,48 @@ BLOCK_ROWS = MAX_NODES + 5
 
 
 class World(NamedTuple):
-    """Five portable functions that run a vector of trials side by side.
+    """A world is five portable functions, which run a vector of trials side by side, one in each lane.
 
-    `rules` is the record of the world's settings, with `ticks` as the most that a trial may take.
-    `draws` is a namedtuple of what is fixed for a trial, and `body` one of what changes. The body's
-    `running` is 1 until the trial ends, and from then on its score must not change.
-    `memory` is BLOCKS blocks of rows for the world's own use.
+    The engine calls `draw` and `start` once. At each tick it calls `sense`, steps the network, and calls `act`.
+    When every trial has ended, or the ticks have run out, it calls `score`. None of the five may allocate an array.
+
+    `draw(rules, keys)` returns the draws: a named tuple of Reals that holds what is fixed for each trial, such as
+    where its targets are.
+
+    `start(rules, draws, sensors, memory)` prepares the memory, and returns the first body. A body is a named tuple of
+    Reals that holds what changes in a trial. It must have a field `running`, which is 1 until the trial ends, then 0.
+
+    `sense(rules, draws, body, keys, tick, sensors, memory, inputs)` sets `inputs[sensor.node]` for every sensor,
+    and returns nothing.
+
+    `act(rules, draws, body, tick, outputs, memory)` returns the body after this tick. `outputs[n]` is the value of the
+    network's output n. A trial that has ended is still sensed and acted on while others run, but its score must
+    not change.
+
+    `score(rules, draws, body, memory)` returns each trial's score, from 0 to 1. Only a success scores 1.
+
+    The other arguments are these:
+
+    - `rules` is the record of the world's settings. Its `ticks` is the most that a trial may take.
+    - `keys` stand for the trials. Every random number must come from them, through `sim.random.noise` or `uniform`,
+      with a draw number below 2**31.
+    - `tick` counts from 0.
+    - `sensors` are the network's, each with its `node`, and either a pixel's `row` and `column` or a `channel`.
+      Pruning may drop some, so key a sensor's noise by its node and not by its place in the list.
+    - `memory` is BLOCKS blocks of BLOCK_ROWS rows for the world's own use; see `block`. It starts uninitialised.
     """
 
-    name: str
-    draw: Callable[..., Any]  # (rules, keys) -> draws
-    start: Callable[..., Any]  # (rules, draws, sensors, memory) -> body
-    sense: Callable[..., Any]  # (rules, draws, body, keys, tick, sensors, memory, inputs) -> None
-    act: Callable[..., Any]  # (rules, draws, body, tick, outputs, memory) -> body
-    score: Callable[..., Any]  # (rules, draws, body, memory) -> 0..1, where only a success scores 1
-    draw_names: tuple[str, ...]
-    body_names: tuple[str, ...]
+    name: str  # compiled code is cached under it, so no two worlds may share one
+    draw: Callable[[Rules, Bits], Any]
+    start: Callable[[Rules, Any, Records, Reals], Any]
+    sense: Callable[[Rules, Any, Any, Bits, int, Records, Reals, Reals], None]
+    act: Callable[[Rules, Any, Any, int, Reals, Reals], Any]
+    score: Callable[[Rules, Any, Any, Reals], Real]
+    draw_names: tuple[str, ...]  # the fields of the draws, in order
+    body_names: tuple[str, ...]  # the fields of the body, in order
 
 
 @portable
 def block(memory: Reals, number: int) -> Reals:
+    """Return the rows of the memory from the start of this block. A row holds one Real."""
     return rows_from(memory, number * BLOCK_ROWS)

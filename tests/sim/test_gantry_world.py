@@ -8,9 +8,9 @@ from scipy import stats
 
 from evolver.core.settings import Settings
 from protocol.maths import portable
-from sim.engine.lanes import to_floats
 from sim.engine.probing import trace
 from sim.random import fresh_trials, stream
+from sim.vector_maths import to_floats
 from sim.worlds.gantry.draws import Draws
 from sim.worlds.gantry.settings import gantry_rules
 from sim.worlds.gantry.world import GANTRY, act

@@ -1,58 +1,67 @@
 """What is drawn once for each gantry trial."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from protocol.maths import Real, portable, where
-from sim.engine.lanes import to_floats
+from sim.engine.world import Rules
 from sim.random import Bits, uniform
+from sim.vector_maths import to_floats
 
 UNIT = (0.0, 1.0)
+ANY_HEADING = (0.0, 2 * math.pi)
+FULL_RANGE_CHANCE = 0.5  # that a trial's background goes right to one end of the range in the settings
 DRAWS_PER_TRIAL = 32  # draws numbered from here on belong to the lights
 
 
 class Draws(NamedTuple):
-    """In millimetres, radians and ticks."""
+    """These values are fixed for a trial. They are in millimetres, radians and ticks."""
 
-    triangle: Real
-    rectangle: Real
-    half_base: Real
-    height: Real
-    eye: Real
-    yaw: Real
-    pitch: Real
-    speed: Real
-    turn: Real
+    triangle: Real  # the x of its middle
+    rectangle: Real  # the x of its middle
+    half_base: Real  # of both targets
+    height: Real  # of both targets
+    eye: Real  # the camera's height
+    yaw: Real  # how far the camera points to the right
+    pitch: Real  # how far it points up
+    speed: Real  # at full demand
+    turn: Real  # at full demand
     speed_drift: Real
     turn_drift: Real
     momentum: Real
     delay: Real
-    flicker: Real
-    low: Real
-    high: Real
-    x: Real
+    flicker: Real  # the chance at each tick that a pixel's light changes
+    low: Real  # the darkest that the background reads
+    high: Real  # the brightest that it reads
+    x: Real  # at the start, as are y and the heading
     y: Real
     heading: Real
 
 
 @portable
-def _flicker(rules: Any, chance: Real) -> Real:
+def _choose_flicker(rules: Rules, chance: Real) -> Real:
+    """Choose evenly among the settings' rates of flicker, by a chance from 0 to 1."""
     chosen = rules.flicker[0]
-    for choice in range(1, rules.flickers):
-        chosen = where(chance >= choice / rules.flickers, rules.flicker[choice], chosen)
+    for choice in range(1, rules.flicker_count):
+        chosen = where(chance >= choice / rules.flicker_count, rules.flicker[choice], chosen)
     return chosen
 
 
 @portable
-def draw(rules: Any, keys: Bits) -> Draws:
-    left, right = uniform(keys, 0, rules.left_x), uniform(keys, 1, rules.right_x)
-    on_right = to_floats(keys & 1) > 0.0
-    darkest, brightest = rules.background[0], rules.background[1]
-    high = where(uniform(keys, 2, UNIT) < 0.5, brightest, uniform(keys, 3, rules.background))
-    low = where(uniform(keys, 4, UNIT) < 0.5, darkest, darkest + (high - darkest) * uniform(keys, 5, UNIT))
+def draw(rules: Rules, keys: Bits) -> Draws:
+    """Return what is fixed for each trial. Every draw has a number of its own, and odd trials swap the targets."""
+    left = uniform(keys, 0, rules.left_x)
+    right = uniform(keys, 1, rules.right_x)
+    triangle_on_right = to_floats(keys & 1) > 0.0
+    darkest = rules.background[0]
+    brightest = rules.background[1]
+    reaches_brightest = uniform(keys, 2, UNIT) < FULL_RANGE_CHANCE
+    high = where(reaches_brightest, brightest, uniform(keys, 3, rules.background))
+    reaches_darkest = uniform(keys, 4, UNIT) < FULL_RANGE_CHANCE
+    low = where(reaches_darkest, darkest, darkest + (high - darkest) * uniform(keys, 5, UNIT))
     return Draws(
-        triangle=where(on_right, right, left),
-        rectangle=where(on_right, left, right),
+        triangle=where(triangle_on_right, right, left),
+        rectangle=where(triangle_on_right, left, right),
         half_base=uniform(keys, 6, rules.half_base),
         height=uniform(keys, 7, rules.height),
         eye=uniform(keys, 8, rules.eye),
@@ -64,10 +73,10 @@ def draw(rules: Any, keys: Bits) -> Draws:
         turn_drift=uniform(keys, 14, rules.turn_drift),
         momentum=uniform(keys, 15, rules.momentum),
         delay=uniform(keys, 16, rules.delay),
-        flicker=_flicker(rules, uniform(keys, 17, UNIT)),
+        flicker=_choose_flicker(rules, uniform(keys, 17, UNIT)),
         low=low,
         high=high,
         x=uniform(keys, 18, rules.start_x),
         y=uniform(keys, 19, rules.start_y),
-        heading=uniform(keys, 20, (0.0, 2 * math.pi)),
+        heading=uniform(keys, 20, ANY_HEADING),
     )

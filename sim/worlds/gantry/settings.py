@@ -18,32 +18,48 @@ Factor = Annotated[Number, Field(ge=0.05, le=20)]
 
 
 class Trial(SettingsSection):
-    ticks: Whole = Field(TRIAL_TICKS, ge=1, le=MOST_TRIAL_TICKS, description="The most ticks that a trial may take.")
-    target_scale: Span[Factor] = Field((0.95, 1.05), description="Scales the targets' base and height.")
-    eye_error_mm: Number = Field(10.0, ge=0, le=10_000, description="The camera's height is off by up to this.")
+    """These settings say how long a trial lasts, and the ranges from which its errors and its light are drawn."""
+
+    ticks: Whole = Field(TRIAL_TICKS, ge=1, le=MOST_TRIAL_TICKS, description="A trial lasts at most this many ticks.")
+    target_scale: Span[Factor] = Field(
+        (0.95, 1.05), description="Each trial scales the targets' base and height by factors in this range."
+    )
+    eye_error_mm: Number = Field(10.0, ge=0, le=10_000, description="The camera's height is wrong by up to this much.")
     aim_error_rad: Number = Field(
         0.0175, ge=0, le=0.5, description="The camera points up to this far off, sideways and vertically."
     )
-    speed_scale: Span[Factor] = Field((0.9, 1.1), description="Scales the speed.")
-    turn_scale: Span[Factor] = Field((0.9, 1.1), description="Scales the turn rate.")
-    speed_drift_mm_s: Number = Field(5.0, ge=0, le=1000, description="Drift of up to this, also at rest.")
-    turn_drift_rad_s: Number = Field(0.1, ge=0, le=10, description="Turning of up to this, also at rest.")
-    momentum_ticks: Span[Annotated[Number, Field(ge=1, le=1000)]] = Field(
-        (1.0, 2.0), description="Each tick, speed and turn move 1/this of the way to the demand."
+    speed_scale: Span[Factor] = Field((0.9, 1.1), description="Each trial scales the speed by a factor in this range.")
+    turn_scale: Span[Factor] = Field(
+        (0.9, 1.1), description="Each trial scales the turn rate by a factor in this range."
     )
-    white: Span[Share] = Field((14 / 15, 1.0), description="What a pixel on a target reads.")
+    speed_drift_mm_s: Number = Field(
+        5.0, ge=0, le=1000, description="The robot drifts forwards or backwards at up to this speed, even at rest."
+    )
+    turn_drift_rad_s: Number = Field(
+        0.1, ge=0, le=10, description="The robot turns by itself at up to this rate, even at rest."
+    )
+    momentum_ticks: Span[Annotated[Number, Field(ge=1, le=1000)]] = Field(
+        (1.0, 2.0),
+        description="A trial draws m from this range. Each tick, speed and turn move 1/m of the way to the demand.",
+    )
+    white: Span[Share] = Field((14 / 15, 1.0), description="A pixel on a target reads a value in this range.")
     background: Span[Share] = Field(
-        (0.0, 13 / 15), description="What any other pixel reads. Most trials use only a part of this range."
+        (0.0, 13 / 15), description="Any other pixel reads a value in this range. Most trials use only a part of it."
     )
     glare: bool = Field(
-        False, description="Whether the floor and the ceiling read anything from 0 to 1, white included."
+        False, description="If true, the floor and the ceiling read anything from 0 to 1, white included."
     )
-    wall_height_mm: Number = Field(300.0, ge=1, le=100_000, description="Where the ceiling starts, for `glare`.")
+    wall_height_mm: Number = Field(
+        300.0,
+        ge=1,
+        le=100_000,
+        description="The walls end and the ceiling starts at this height. Only `glare` uses it.",
+    )
     flicker: tuple[Share, ...] = Field(
         (0.0, 0.05, 0.3),
         min_length=1,
         max_length=MAX_FLICKERS,
-        description="The chance per tick that a pixel's light changes. Each trial takes one of these.",
+        description="Each trial takes one of these as the chance, at each tick, that a pixel's light changes.",
     )
 
 
@@ -56,8 +72,9 @@ def _scaled(span: tuple[float, float], factor: float) -> tuple[float, float]:
 
 
 def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
-    """The settings in the simulation's units: millimetres, radians and ticks."""
+    """Return the settings as the record that the compiled world reads, in millimetres, radians and ticks."""
     tick_s = 1 / robot.tick_hz
+    unused_flickers = (0.0,) * (MAX_FLICKERS - len(trial.flicker))
     return as_rules(
         ticks=trial.ticks,
         width=scene.arena_mm[0],
@@ -79,13 +96,13 @@ def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
         turn_drift=_around(0.0, trial.turn_drift_rad_s * tick_s),
         momentum=trial.momentum_ticks,
         delay=robot.delay_ticks,
-        first_tap=math.floor(robot.delay_ticks[0]),
-        last_tap=math.ceil(robot.delay_ticks[1]),
+        first_tap=math.floor(robot.delay_ticks[0]),  # the delay mixes the demands of this many ticks ago
+        last_tap=math.ceil(robot.delay_ticks[1]),  # up to this many
         white=trial.white,
         background=trial.background,
         hide_within=0.0,  # for analysis: the targets vanish once only this share of the way is left
         glare=int(trial.glare),
         wall_height=trial.wall_height_mm,
-        flickers=len(trial.flicker),
-        flicker=trial.flicker + (0.0,) * (MAX_FLICKERS - len(trial.flicker)),
+        flicker_count=len(trial.flicker),
+        flicker=trial.flicker + unused_flickers,
     )

@@ -1,26 +1,32 @@
 """The gantry world's own rule for what a pixel sees, applied to NumPy arrays of poses."""
 
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.networks.wiring import CENTRE, pixel_pitch
 from protocol.scene import Robot, Scene
 from sim.worlds.gantry.world import meets_target
 
+Numbers: TypeAlias = float | NDArray[Any]  # arrays are broadcast against one another
+
 
 class View(NamedTuple):
-    """Targets of the usual size, centred at these x against a wall at this y."""
+    """A view has targets of the usual size, seen by a camera with no errors."""
 
     robot: Robot
     scene: Scene
-    triangle: Any
-    rectangle: Any
-    wall: float
+    triangle: Numbers  # the x of its middle
+    rectangle: Numbers  # the x of its middle
+    wall: float  # the y of the wall that they stand against
 
-    def sees_white(self, x: Any, y: Any, heading: Any, row: Any, column: Any) -> Any:
+    def sees_white(self, x: Numbers, y: Numbers, heading: Numbers, row: Numbers, column: Numbers) -> NDArray[np.bool_]:
+        """Return whether the pixel at this row and column sees a target from this pose."""
         base, height = self.scene.target_mm
+        # These stand in for the world's records, with only the fields that `meets_target` reads.
+        rules = SimpleNamespace(depth=self.wall)
         draws: Any = SimpleNamespace(
             triangle=self.triangle,
             rectangle=self.rectangle,
@@ -30,7 +36,7 @@ class View(NamedTuple):
         )
         body: Any = SimpleNamespace(x=x, y=y, cosine=np.cos(heading), sine=np.sin(heading))
         pitch = pixel_pitch(self.robot.fov_deg)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return meets_target(
-                SimpleNamespace(depth=self.wall), draws, body, (column - CENTRE) * pitch, (CENTRE - row) * pitch
-            )
+        right = (column - CENTRE) * pitch
+        up = (CENTRE - row) * pitch
+        with np.errstate(divide="ignore", invalid="ignore"):  # a ray may run parallel to the wall
+            return np.asarray(meets_target(rules, draws, body, right, up))
