@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betaincinv, stdtrit
 
 TAIL = 0.025  # the risk on each side of an interval
@@ -72,3 +74,11 @@ class Scale:
         degrees_of_freedom = max(count - 1, 1)
         t_margin = float(stdtrit(degrees_of_freedom, 1 - TAIL)) * standard_error
         return math.hypot(t_margin, unseen_share(count) * size)
+
+
+def mean_margin(values: NDArray[np.floating[Any] | np.integer[Any]]) -> NDArray[np.float64]:
+    """Return half the width of Student's 95% interval for the mean, along the first axis."""
+    count = len(values)
+    standard_error = np.std(values, axis=0, ddof=1) / math.sqrt(count)
+    margin: NDArray[np.float64] = stdtrit(count - 1, 1 - TAIL) * standard_error
+    return margin

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from evolver.core.intervals import TAIL, unseen_share
+from evolver.core.intervals import unseen_share
 
 RESAMPLES = 5000
 RESAMPLES_AT_ONCE = 500
@@ -116,9 +116,3 @@ def corrected(p_values: Sequence[float]) -> list[float]:
     if not p_values:
         return []
     return [float(p_value) for p_value in stats.false_discovery_control(p_values)]
-
-
-def mean_margin(values: Floats) -> Floats:
-    """Return half the width of the 95% interval for the mean, along the first axis."""
-    margin: Floats = stats.t.ppf(1 - TAIL, len(values) - 1) * stats.sem(values)
-    return margin

@@ -38,7 +38,7 @@ def _gap_can_measure(run: PlayableRun) -> bool:
 
 def _gap_options(recording: Recording) -> list[str | Path] | None:
     """The options with which `gap` can measure a robot, the latest if possible. None if it can measure none."""
-    latest_of_each = {run.setup.name: run for run in recording.flights}
+    latest_of_each = {run.setup.name: run for run in recording.playable_runs}
     has_several = len({run.name for run in recording.runs if run.ticks}) > 1
     for name, run in reversed(latest_of_each.items()):
         if name.isprintable() and _gap_can_measure(run):

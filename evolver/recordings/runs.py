@@ -106,7 +106,7 @@ class Recording(NamedTuple):
     """What a recording holds, oldest first."""
 
     runs: list[RecordedRun]
-    flights: list[PlayableRun]  # of the runs that have ticks and can be run here; there is at least one
+    playable_runs: list[PlayableRun]  # of the runs that have ticks and can be run here; there is at least one
     notes: list[str]  # on all that is lost or left out
 
 
@@ -161,4 +161,4 @@ def _playable_among(runs: list[RecordedRun], path: Path, note: Warn) -> list[Pla
 
 def load_playable_runs(path: Path, name: str | None = None) -> list[PlayableRun]:
     """Return the runs that have ticks and can be run here, oldest first. The others are named in warnings."""
-    return load_recording(path, name).flights
+    return load_recording(path, name).playable_runs

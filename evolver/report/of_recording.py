@@ -11,7 +11,7 @@ MOST_TRIALS = 12
 
 def _trials_table(recording: Recording) -> Table:
     """Give each result a row, even if its run can't be drawn."""
-    genomes = {(run.setup.name, run.setup.session): run.genome.id for run in recording.flights}
+    genomes = {(run.setup.name, run.setup.session): run.genome.id for run in recording.playable_runs}
     rows = []
     for run in recording.runs:
         genome = genomes.get((run.name, run.id), "")
@@ -29,7 +29,7 @@ def _about_results(run: PlayableRun) -> str:
 
 def _summary(recording: Recording, shown: PlayableRun) -> Section:
     with_ticks = sum(run.ticks > 0 for run in recording.runs)
-    which = "the last" if with_ticks == len(recording.flights) else "the last that can be drawn"
+    which = "the last" if with_ticks == len(recording.playable_runs) else "the last that can be drawn"
     contents = (
         f"The recording has {counted(with_ticks, 'session')} with ticks. The pictures are of {which}: "
         f"robot {shown.setup.name}, genome {shown.genome.id}, up to its first {MOST_TRIALS} trials."
@@ -40,7 +40,7 @@ def _summary(recording: Recording, shown: PlayableRun) -> Section:
 
 def recording_sections(recording: Recording) -> list[Section]:
     """Show every result, all that is lost or left out, and pictures of the last run that can be drawn."""
-    shown = recording.flights[-1]
+    shown = recording.playable_runs[-1]
     sections = [_summary(recording, shown)]
     if recording.notes:
         sentences = [f"{note[0].upper()}{note[1:]}." for note in recording.notes]

@@ -19,14 +19,15 @@ def check_empty(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, is_new: bool = False) -> Iterator[None]:
     """Hold a folder for the length of the block, or raise a `UserError` if another command holds it.
 
     The folder is made if need be, and what a killed command left half-written in it is cleared away.
     If the command is refused, the lock's file and the folder go again, provided that they are new and unused.
+    `is_new` says that the caller has only just made the folder.
     """
     lock_path = folder / LOCK_NAME
-    is_new_folder = not folder.exists()
+    is_new_folder = is_new or not folder.exists()
     is_new_lock = not lock_path.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(lock_path, timeout=0)

@@ -20,7 +20,7 @@ import neat
 
 import evolver
 from evolver.core.evolution import Evolution
-from evolver.settings.layers import gather
+from evolver.settings.layers import task_from
 from evolver.tasks.user_file.task_file import TASKS
 from protocol.networks.wiring import CENTRE, pixel_pitch
 from tests.support.common import ROOT
@@ -178,7 +178,7 @@ def run_neat(trial, config, seconds):
 def run_ours(task, seed, level):
     """The seconds until its validated success passed this level, and its final success and seconds."""
     began, matched = time.perf_counter(), None
-    evolution = Evolution(gather(flags={"task": task, "seed": seed}), None, 2)
+    evolution = Evolution(task_from(flags={"task": task, "seed": seed}), None, 2)
     for now in evolution.generations():
         if matched is None and now.champion.tally.success >= min(level, 0.99):
             matched = time.perf_counter() - began

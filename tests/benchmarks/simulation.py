@@ -5,25 +5,23 @@ import time
 
 import numpy as np
 
-from evolver.core.problem import build_problem
-from evolver.core.settings import Settings
 from evolver.search.methods.paper import RATE, STEP
 from evolver.search.mutation import Limits, first_population, mutate
 from evolver.search.population import Population
 from sim.random import fresh_trials, stream
 from tests.reference.oracle import Oracle
-from tests.support.common import FINDERS
+from tests.support.common import FINDERS, task_with
 
 GENOMES, TRIALS, REPEATS = 2000, 16, 5
-SETTINGS = Settings()
+TASK = task_with()
 
 
 def random_genomes(nodes, count):
-    return first_population(count, SETTINGS.species.layout, (nodes, nodes), None, stream(nodes))
+    return first_population(count, TASK.species.layout, (nodes, nodes), None, stream(nodes))
 
 
 def mutated_finders():
-    layout, rng = SETTINGS.species.layout, stream(0)
+    layout, rng = TASK.species.layout, stream(0)
     population = Population.empty(GENOMES, layout)
     for member in range(GENOMES):
         genes = FINDERS[member % 2].array
@@ -34,7 +32,7 @@ def mutated_finders():
 
 
 def seconds(population, workers):
-    evaluate = build_problem(SETTINGS, workers).evaluate
+    evaluate = TASK.problem(workers).evaluate
     trials = fresh_trials(stream(1), population.size * TRIALS).reshape(-1, TRIALS)
     evaluate(population, trials)
     began = time.perf_counter()
@@ -54,7 +52,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         oracle = Oracle(folder)
         for name, population in cases.items():
-            genomes = [SETTINGS.species.with_genes(population.member(n)) for n in range(population.size)]
+            genomes = [TASK.species.with_genes(population.member(n)) for n in range(population.size)]
             times = [
                 (oracle.trials(genomes, TRIALS, 1)[1], seconds(population, 1), seconds(population, 2))
                 for _ in range(REPEATS)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evolver.cli import main
 from evolver.core.evolution import Evolution
-from evolver.settings.layers import combine
+from evolver.settings.layers import task_from
 from protocol.genome import unpack_genome
 from protocol.networks.kind import input_places
 from protocol.networks.machinery.catalogue import KINDS
@@ -105,7 +105,7 @@ def test_it_survives_its_file(model):
 def test_both_searches_take_it_well_above_blind_genomes(model, preset):
     def success(seed):
         values = {"preset": preset, "seed": seed, "network": {"model": model}, "search": {"islands": 4}}
-        evolution = Evolution(combine(values, ""), None, 2)
+        evolution = Evolution(task_from(values), None, 2)
         now = next(now for now in evolution.generations() if now.champion.tally.success >= 0.4 or now.generation == 500)
         return evolution.result(now)[1].success
 

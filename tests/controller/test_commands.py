@@ -15,8 +15,7 @@ import pytest
 
 from controller.cli import main
 from controller.rig_file import load_rig
-from evolver.core.settings import Settings
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command
+from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, task_with
 from tests.support.live_rig import LiveRig
 
 
@@ -68,7 +67,7 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
 )
 def test_bad_input_gets_one_line(controller, arguments, cause):
     example = Path("example.toml").read_text()
-    Path("pattern.msgpack").write_bytes(Settings(task="pattern").species.with_genes(FINDERS[0].array).pack())
+    Path("pattern.msgpack").write_bytes(task_with(task="pattern").species.with_genes(FINDERS[0].array).pack())
     Path("unplugged.toml").write_text(example.replace("/dev/gantry", "no-port").replace("/dev/video0", "no-video"))
     Path("typo.toml").write_text(example.replace("travel_mm", "travel"))
     code, _, errors = controller(*arguments)

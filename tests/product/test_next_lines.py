@@ -12,12 +12,12 @@ import pytest
 import evolver as api
 from controller.cli import main as controller_main
 from evolver.cli import main as evolver_main
-from evolver.settings.layers import gather
+from evolver.core.evolution import Evolution
+from evolver.settings.layers import task_from
 from tests.product.test_users_files import skip_the_survey
 from tests.support.common import FINDERS, ROOT, command
 from tests.support.live_rig import LiveRig
 from tests.support.virtual_time import Bench
-from evolver.core.evolution import Evolution
 
 TINY = "search = {side = 3, islands = 1}\nstop.generations = 0\n"
 # So that a trial, and the drive to its start, are soon over.
@@ -108,7 +108,7 @@ def test_after_simplifying_a_runs_folder(succeed):
 
 @pytest.fixture
 def own_genome(succeed):
-    genome = gather({"network": {"model": api.load_network(NETWORK[1])}}).species.with_genes(FINDERS[1].array)
+    genome = task_from({"network": {"model": api.load_network(NETWORK[1])}}).species.with_genes(FINDERS[1].array)
     api.save(genome, "own.msgpack")
     return genome
 

@@ -28,6 +28,9 @@ def files():
 def finish(arguments, room=resource.RLIM_INFINITY, **options):
     """No file may grow past `room` bytes."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    if room != resource.RLIM_INFINITY:
+        # Python would leave its own bytecode cut short, and later commands would fail on that.
+        options["env"] = options.get("env", os.environ) | {"PYTHONDONTWRITEBYTECODE": "1"}
     return subprocess.run(
         arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)), **options
     )

@@ -1,16 +1,19 @@
 """What an earlier release wrote still opens."""
 
+import ast
 import csv
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from controller.last_place import PlaceFile
 from controller.rig_file import load_rig
-from evolver import load, load_task
-from tests.support.common import ROOT
+from evolver import Brain, load, load_network, load_task
+from tests.support.common import ROOT, random_genome
 
 STORED = ROOT / "tests" / "data" / "stored"
 
@@ -61,6 +64,31 @@ def test_an_experiment_gives_its_results_again(evolver, folder):
     assert "4 done already" in evolver("experiment", "experiment.toml", "--out", folder)
     assert rows(f"{folder}/results.csv") == rows(STORED / folder / "results.csv")
     assert not list(Path("experiment-2").glob("*-kept.*"))  # its list of outputs is still understood
+
+
+def test_an_interrupted_experiment_of_the_first_release_takes_new_runs(evolver, monkeypatch):
+    monkeypatch.setattr("evolver.api.local_processes", ThreadPoolExecutor)
+    [unfinished] = Path("experiment/runs").glob("no-gas-*-2.json")
+    unfinished.unlink()
+    assert "They came out the same" in evolver("experiment", "experiment.toml", "--out", "experiment", "--repeats", 3)
+    genomes = [row["genome"] for row in rows("experiment/results.csv")]
+    assert len(genomes) == 6
+    assert genomes[:2] + genomes[3:5] == [row["genome"] for row in rows(STORED / "experiment" / "results.csv")]
+
+
+def test_every_import_of_the_first_releases_examples_still_works():
+    trees = [ast.parse(path.read_text()) for path in (STORED / "examples").glob("*.py")]
+    imports = [node for tree in trees for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    assert len(imports) == 19
+    for node in imports:
+        exec(ast.unparse(node), {})
+
+
+@pytest.mark.parametrize("network", ["smooth_gas_net", "copied_binary"])
+def test_the_first_releases_networks_still_load_and_step(network):
+    model = load_network(STORED / "examples" / f"{network}.py")
+    genome = random_genome(np.random.default_rng(1), 30, model=model)
+    assert any(Brain(genome).step(np.ones((40, 40))))
 
 
 @pytest.mark.parametrize("name", ["trial.recording", "trial-2.recording"])

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from evolver import Brain, load
-from evolver.tasks.gym.environment import gym_task
+from evolver.tasks.gym.environment import environment_named
 from sim.random import fresh_trials, stream
 from tests.support.common import ROOT, scores
 
@@ -85,7 +85,7 @@ def test_gymnasium_agrees_in_its_own_loop(evolver):
     worst_first = np.argsort(our_scores)
     brain = Brain(genome)
     for episode in [*worst_first[:4], worst_first[-1]]:
-        our_return = gym_task(genome.task).as_return(float(our_scores[episode]))
+        our_return = environment_named("CartPole-v1").as_return(float(our_scores[episode]))
         assert return_in_own_loop(brain, environment, int(seeds[episode])) == round(our_return)
 
 

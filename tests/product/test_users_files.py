@@ -12,9 +12,11 @@ from controller import cli as controller_cli
 from controller.calibration.result import Calibration
 from evolver import cli as evolver_cli
 from evolver.drawing.canvas import Picture
+from evolver.drawing.section import Section
+from evolver.experiments.continuing import manifest_for
 from evolver.experiments.plan import load_plan
 from evolver.experiments.store import Store
-from evolver.report.page import Report, Section
+from evolver.report.page import Report
 from sim.rig import cli as rig_cli
 from tests.support.common import DATA, FINDER_PATHS, FINDERS, OSCILLATOR, ROOT
 from tests.support.virtual_time import Bench
@@ -242,7 +244,8 @@ def test_a_second_plan_of_the_same_name_replaces_no_result(run, old, new, cause)
     # The first plan's runs must pass for today's: those of other code, or other defaults, are refused for that alone.
     first = load_plan(Path("experiment.toml"), None)
     Path("experiments/experiment").mkdir(parents=True)
-    Store(Path("experiments/experiment")).adopt(first, first.resolve(Path("experiment.toml")))
+    store = Store(Path("experiments/experiment"))
+    store.save_manifest(manifest_for(store, first, first.tasks("experiment.toml")))
     shutil.copytree("experiment", "experiments/experiment", ignore=lambda *_: ["experiment.json"], dirs_exist_ok=True)
     Path("other").mkdir()
     more = "" if cause else "\nmore = {}"

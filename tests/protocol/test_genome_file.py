@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolver.core.settings import Settings
 from protocol.genome import load_genome, unpack_genome
 from protocol.support.errors import UserError
-from tests.support.common import DATA, FINDER_PATHS, FINDERS
+from tests.support.common import DATA, FINDER_PATHS, FINDERS, task_with
 
 GOOD = FINDER_PATHS[0].read_bytes()
 FIELDS = msgpack.unpackb(GOOD)
@@ -20,7 +19,7 @@ def test_a_genome_is_written_as_it_was_read(name):
 
 
 def test_other_tasks_name_themselves_and_have_no_robot():
-    fields = msgpack.unpackb(Settings(task="pattern").species.with_genes(FINDERS[0].array).pack())
+    fields = msgpack.unpackb(task_with(task="pattern").species.with_genes(FINDERS[0].array).pack())
     assert (fields["task"], fields["io"]) == ("pattern", {"inputs": 0, "outputs": 1})
     assert not fields.keys() & {"robot", "scene"}
 
@@ -79,7 +78,7 @@ def test_damage_never_changes_the_genes_unnoticed(changes):
 
 
 def test_no_flipped_bit_anywhere_in_the_file_changes_what_is_read():
-    genome = Settings().species.with_genes(FINDERS[0].array[:5], {"seed": 1, "success": 0.5})
+    genome = task_with().species.with_genes(FINDERS[0].array[:5], {"seed": 1, "success": 0.5})
     good = genome.pack()
     for bit in range(8 * len(good)):
         data = bytearray(good)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evolver.core.settings import Settings
 from protocol.maths import portable
 from sim.engine.probing import trace
 from sim.random import fresh_trials, stream
@@ -15,7 +14,7 @@ from sim.worlds.gantry.draws import Draws
 from sim.worlds.gantry.settings import gantry_rules
 from sim.worlds.gantry.world import GANTRY, act
 from sim.worlds.rules import as_rules
-from tests.support.common import FINDERS, built_genome, random_genome, scores, traces
+from tests.support.common import FINDERS, built_genome, random_genome, scores, task_with, traces
 
 ON = {"bias": 100}
 SEER = {"vis_in": 1}
@@ -45,7 +44,7 @@ SCRIPTED = GANTRY._replace(name="scripted", draw=given_draws, act=given_wheels)
 
 
 def replay(genome, draws, rows):
-    settings = Settings()
+    settings = task_with().settings
     usual = gantry_rules(settings.robot, settings.scene, settings.trial)
     left, right = np.pad(rows[:, :2], ((0, 300 - len(rows)), (0, 0))).T
     rules = as_rules(
@@ -211,7 +210,7 @@ def test_settings_in_physical_units_reach_the_world():
 
 
 def test_shrinking_every_length_and_the_speed_changes_nothing():
-    usual = Settings().model_dump(include={"robot", "scene", "trial"})
+    usual = task_with().settings.model_dump(include={"robot", "scene", "trial"})
     small = {
         section: {key: (np.array(value) / 4).tolist() if "_mm" in key else value for key, value in values.items()}
         for section, values in usual.items()

@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evolver.core.problem import build_problem
-from evolver.core.settings import Settings
 from evolver.search.population import Population
+from evolver.settings.layers import task_from
 from protocol.genome import load_genome
 from sim.engine.probing import trace
 from sim.random import fresh_trials, stream
-from sim.worlds.gantry.settings import gantry_rules
 from sim.worlds.gantry.world import GANTRY
 
 ROOT = Path(__file__).parents[2]
@@ -27,8 +25,13 @@ OSCILLATOR = load_genome(DATA / "oscillator.msgpack")
 IDLE = {"x": 50, "y": 50, "index0": 75, "bias": 0}
 
 
+def task_with(**settings):
+    """The task that a settings file with these keys would give."""
+    return task_from(settings)
+
+
 def species(**network):
-    return Settings(network=network).species
+    return task_with(network=network).species
 
 
 def random_genome(rng, nodes=14, **network):
@@ -46,14 +49,13 @@ def built_genome(*nodes, **network):
 
 def scores(genomes, trials, seed=0, workers=2, **settings):
     network = genomes[0].model_dump(include={"model", "wiring", "gas"})
-    problem = build_problem(Settings(network=network, **settings), workers)
+    problem = task_with(network=network, **settings).problem(workers)
     population = Population.of([genome.array for genome in genomes])
     return problem.evaluate(population, fresh_trials(stream(seed), trials)[None])
 
 
 def traces(genome, trials, seed=0, pruned=False, **settings):
-    chosen = Settings(**settings)
-    rules = gantry_rules(chosen.robot, chosen.scene, chosen.trial)
+    rules = task_with(**settings).rules()
     return list(trace(genome.kind, genome.network(pruned=pruned), GANTRY, rules, fresh_trials(stream(seed), trials)))
 
 

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 from evolver.analysis import simplify
-from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesion, Lesions, lesion
 from evolver.analysis.losses import Loss
 from evolver.cli import main
-from evolver.core.settings import Settings
-from evolver.settings.layers import gather
+from evolver.settings.layers import task_from
 from evolver.tasks.gantry import failures, steering
+from evolver.tasks.gantry.sweeps import sweeps
 from protocol.genome import load_genome
-from tests.support.common import FINDER_PATHS, FINDERS, OSCILLATOR, built_genome
+from tests.support.common import FINDER_PATHS, FINDERS, OSCILLATOR, built_genome, task_with
 
 # A calm world, in which a robot that sets off straight stays straight.
 CALM = {"robot": {"delay_ticks": 0, "turn_rad_s": 0.4}, "trial": {"turn_drift_rad_s": 0, "speed_drift_mm_s": 0}}
@@ -46,7 +45,7 @@ def finder(self_weight=100, upper_angle=25):
 
 
 def lab_of(genome, **settings):
-    return Lab(genome, Settings(network=genome.model_dump(include={"model", "wiring", "gas"}), **settings), 2)
+    return task_with(network=genome.model_dump(include={"model", "wiring", "gas"}), **settings).lab(genome, 2)
 
 
 @pytest.fixture(scope="module")
@@ -122,8 +121,8 @@ def test_a_finder_that_takes_any_target_fails_at_the_rectangle_when_that_comes_f
 
 
 def test_a_finder_that_cannot_correct_its_aim_holds_only_for_short_delays(ballistic):
-    sweeps = {sweep.label: sweep for sweep in failures.sweeps(ballistic[0])}
-    delay, speed = sweeps["delay (ticks)"], sweeps["speed (× usual)"]
+    by_label = {sweep.label: sweep for sweep in sweeps(ballistic[0])}
+    delay, speed = by_label["delay (ticks)"], by_label["speed (× usual)"]
     usual = delay.tallies[0]
     assert delay.holds(usual)[0] == 0
     assert delay.tallies[4].success < usual.success - 0.05
@@ -137,7 +136,7 @@ def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, or
     assert cli(main, "simplify", FINDER_PATHS[1], "--out", "simple.msgpack")[0] == 0
     simple = load_genome(Path("simple.msgpack"))
     assert len(simple.genes) <= 10
-    assert gather(genome=simple) == gather(genome=FINDERS[1])
+    assert task_from(genome=simple).settings == task_from(genome=FINDERS[1]).settings
     before, after = (result["reached"] / 20_000 for result in oracle.trials([FINDERS[1], simple], 20_000, 1)[0])
     assert np.round(before - after, 4) < 0.005
     assert "exists" in cli(main, "simplify", FINDER_PATHS[1], "--out", "simple.msgpack")[2]

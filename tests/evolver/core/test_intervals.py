@@ -1,6 +1,7 @@
 """Intervals for a mean score: their range, their width, and how often they hold the truth."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,10 +10,8 @@ from evolver import evaluate
 from evolver.analysis.losses import losses
 from evolver.core.intervals import Scale
 from evolver.core.measure import Tally
-from evolver.core.problem import build_problem
-from evolver.core.settings import Settings
 from evolver.experiments.statistics import Sample, compare
-from tests.support.common import DATA, FINDERS
+from tests.support.common import DATA, FINDERS, task_with
 
 OPEN = Scale(-math.inf, math.inf)
 
@@ -84,10 +83,18 @@ def test_the_crayfish_and_gymnasium_have_ranges_of_their_own():
     crayfish = evaluate(DATA / "stored/crayfish-run/best.msgpack", trials=1)
     assert crayfish.score_interval[0] == 0
     assert crayfish.score_interval[1] > 1
-    survival = build_problem(Settings(task="crayfish", crayfish={"fitness": "survival"}), 1)
-    assert "(95% interval 1754 to 6000)" in survival.describe(Tally.of(np.float32([6000, 6000, 6000])))
+    survival = task_with(task="crayfish", crayfish={"fitness": "survival"})
+    three_full_lives = replace(Tally.of(np.float32([6000, 6000, 6000])), scale=survival.problem(1).scale)
+    assert "(95% interval 1754 to 6000)" in survival.describe(three_full_lives)
     cart = evaluate(DATA / "stored/cartpole-run/best.msgpack", trials=1)
     assert cart.score_interval[0] < cart.mean_score < 0
+
+
+def test_an_interval_of_returns_stays_within_what_the_environment_can_pay():
+    task = task_with(task="gym:CartPole-v1")
+    scores = np.float32([task.environment.as_score(steps) for steps in [500] * 99 + [10]])
+    low, high = map(task.as_return, replace(Tally.of(scores), scale=task.problem(1).scale).score_interval)
+    assert 470 < low < 495.1 < high <= 500
 
 
 def test_two_runs_each_leave_the_order_of_two_conditions_in_doubt():

@@ -10,25 +10,22 @@ import pytest
 
 from evolver import api, evaluate, evolve, load_task
 from evolver.analysis import simplify
-from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import lesion
 from evolver.commands.progress import show_progress
 from evolver.core.evolution import Evolution, Row
 from evolver.core.measure import Tally
-from evolver.core.settings import Settings, StopSettings
+from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule
-from evolver.experiments.store import Store
+from evolver.experiments.tables import comparison_tables
 from evolver.monitor.noticeboard import Noticeboard
-from evolver.report.of_experiment import winners_tables
 from evolver.report.of_run import learning_section
 from evolver.runs import announcer
 from evolver.runs.folder import RunFolder
 from evolver.search.seam import SearchState
-from evolver.tasks.gantry.failures import Sweep
-from evolver.tasks.gantry.sections import genome_sections
+from evolver.tasks.gantry.sweeps import Sweep
 from evolver.tasks.user_file.task_file import TASKS
 from sim.random import stream
-from tests.support.common import DATA, FINDERS
+from tests.support.common import DATA, FINDERS, task_with
 
 
 @pytest.fixture(scope="module")
@@ -46,25 +43,25 @@ def run(folder):
 def test_simplifying_keeps_the_score(run, monkeypatch):
     monkeypatch.setattr(simplify, "CHECK_TRIALS", 30_000)
     monkeypatch.setattr(simplify, "REPAIR_EVALUATIONS", 1000)
-    simple = simplify.Simplifier(run.genome, run.settings, 0, 1).run(lambda smaller: None)
+    simple = simplify.Simplifier(run.genome, task_with(task="partial_task"), 0, 1).run(lambda smaller: None)
     assert simplify.size(simple) < simplify.size(run.genome)
     assert run.tally.mean_score > 0.9
     assert evaluate(simple).mean_score > run.tally.mean_score - 0.003
 
 
 def test_the_report_finds_what_the_score_needs(run):
-    lab = Lab(run.genome, run.settings, 1)
-    lesions = lesion(lab)
+    task = task_with(task="partial_task")
+    lesions = lesion(task.lab(run.genome, 1))
     assert 0 in {one.node for one in lesions.that_matter("node")}
     assert lesions.that_matter("pixel")
-    summary, *_, table = genome_sections(lab)
+    summary, *_, table = task.report_sections(run.genome, 1)
     assert "task: mean score 0.9" in summary.text[0]
     assert table.tables[0].head[1] == "points of score lost (95% interval)"
 
 
 def test_progress_and_the_learning_curve_show_the_score(run, folder, capsys):
     last = run.history[-1]
-    with show_progress(run.settings.stop, Evolution(run.settings, None, 1).problem) as watch:
+    with show_progress(run.settings.stop, is_noisy=True) as watch:
         watch(last, 0.0)
     assert f"success 0.0%, score {last.validated_score:.3f}" in capsys.readouterr().out
     lines = learning_section(RunFolder(folder)).pictures[0].figure.axes[0].lines
@@ -82,7 +79,7 @@ def test_the_fitness_columns_are_mean_scores(method):
         return np.repeat(scores, population.size // len(trials), axis=0)
 
     search = {"method": method, "side": 3, "islands": 1}
-    evolution = Evolution(Settings(seed=1, search=search, stop={"generations": 20}), None, 1)
+    evolution = Evolution(task_with(seed=1, search=search, stop={"generations": 20}), None, 1)
     evolution.problem = replace(evolution.problem, evaluate=quarters)
     *_, last = map(evolution.summarise, evolution.generations())
     assert (last.best_fitness, last.mean_fitness, last.fitness_sd) == (0.8, 0.8, 0)
@@ -111,7 +108,7 @@ def test_rare_success_does_not_outrank_a_far_better_score(rule):
 
 def test_the_parts_of_a_genome_that_rarely_succeeds_still_matter():
     network = FINDERS[0].model_dump(include={"model", "wiring", "gas"})
-    lab = Lab(FINDERS[0], Settings(network=network, trial={"speed_scale": (0.1, 0.1)}), 1)
+    lab = task_with(network=network, trial={"speed_scale": (0.1, 0.1)}).lab(FINDERS[0], 1)
     lesions = lesion(lab, ("node",), 256)
     assert lesions.measures == ("score",)
     assert lesions.that_matter("node")
@@ -153,11 +150,14 @@ def experiment(tmp_path, monkeypatch):
 def test_an_experiment_that_solves_nothing_is_compared_by_score(run, experiment):
     conditions = "long = {stop.generations = 20}\nshort = {stop.generations = 0, search.side = 3}"
     done = experiment('task = "partial_task"\nsearch.islands = 1', conditions)
-    tables = {table.title: table for table in done.results.tables()}
+    tables = {table.title: table for table in comparison_tables(done.results)}
     median = np.median([outcome.score for outcome in done.results.outcomes["long"]])
     assert tables["Mean score in fresh trials"].rows[0][:3] == ["long", "2", f"{median:.3f}"]
     assert tables["Mann-Whitney U, by mean score in fresh trials"].rows[0][4].startswith("0.00")
-    _, each = winners_tables(Store(done.folder), done.results, 1)
+    [(task_type, conditions)] = done.results.by_task_type().items()
+    [winners] = task_type.experiment_sections(conditions, 1)
+    _, each = winners.tables
+    assert "strategy" not in each.head  # only the gantry has one
     assert [row[each.head.index("score")] for row in each.rows] == [f"{one.score:.3f}" for one in done.results.runs]
 
 

@@ -6,11 +6,11 @@ from scipy import stats
 
 from evolver.core.evolution import Evolution
 from evolver.core.measure import Tally
-from evolver.core.settings import Settings, StopSettings
+from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule, return_rule
 from evolver.search.seam import SearchState
 from sim.random import stream
-from tests.support.common import FINDERS
+from tests.support.common import FINDERS, task_with
 
 
 def coin(thousandths, serial=0, fitness=1.0):
@@ -68,7 +68,7 @@ def test_the_papers_rule_needs_a_perfect_fitness_a_streak_and_the_longer_test():
 
 
 def test_reported_trials_played_no_part_in_the_run():
-    evolution = Evolution(Settings(seed=1, search={"islands": 1}), FINDERS[0], 2)
+    evolution = Evolution(task_with(seed=1, search={"islands": 1}), FINDERS[0], 2)
     seen, evaluate = [], evolution.problem.evaluate
     object.__setattr__(
         evolution.problem,

@@ -18,12 +18,13 @@ from scipy import stats
 
 from evolver import api
 from evolver.cli import main
-from evolver.experiments import executors, runner, store
+from evolver.experiments import continuing, pool
 from evolver.experiments.job import FinishedRun, run_job
 from evolver.experiments.plan import built_in_names, find_plan, load_plan
 from evolver.experiments.results import Results
 from evolver.experiments.statistics import Sample, compare, corrected
 from evolver.monitor.broker.embedded import free_port
+from evolver.tasks.gantry.task import GantryTask
 from protocol.genome import load_genome
 from protocol.support.sources import fingerprint
 from tests.support.brokers import is_listening
@@ -44,7 +45,7 @@ PAPER = load_plan(find_plan("paper"))
 
 
 def test_the_papers_table_1_gives_its_table_2():
-    results = Results(PAPER, PAPER.resolve("paper"), {})
+    results = Results(None, PAPER, PAPER.tasks("paper"), {})
     segments, points = results.comparisons(results.published()).values()
     assert (segments.u, points.u) == (16.0, 12.5)
     assert (segments.mean_ranks, points.mean_ranks) == ((7.1, 13.9), (6.75, 14.25))
@@ -79,7 +80,7 @@ def test_several_comparisons_are_corrected_for():
 @pytest.mark.parametrize("name", built_in_names())
 def test_built_in_plans_are_valid(name):
     plan = load_plan(find_plan(name))
-    assert len(set(plan.resolve(name).values())) == len(plan.conditions) > 1
+    assert len({task.settings for task in plan.tasks(name).values()}) == len(plan.conditions) > 1
 
 
 @pytest.mark.parametrize(
@@ -90,9 +91,9 @@ def test_built_in_plans_are_valid(name):
 )
 def test_golden_runs_pin_the_paper_preset(condition, golden):
     """If these change, so do the published figures: measure them again."""
-    settings = PAPER.resolve("paper")[condition].model_dump() | {"seed": PAPER.seed_of(condition, 1)}
+    settings = PAPER.tasks("paper")[condition].settings.model_dump() | {"seed": PAPER.seed_of(condition, 1)}
     settings["stop"]["generations"] = 100
-    outcome, _ = run_job(condition, 1, settings, fingerprint())
+    outcome, _ = run_job(condition, 1, settings, fingerprint(), {})
     assert f"{outcome['genome']} {outcome['trials']}" == golden
 
 
@@ -127,21 +128,52 @@ def test_more_repeats_redo_nothing_and_match_a_fresh_experiment(experiment, in_t
     assert all(load_genome(Path("fresh", row["file"])).id == row["genome"] for row in results())
 
 
-def test_other_code_or_settings_are_never_mixed_in(experiment, in_threads, monkeypatch):
+def files_in(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def upgrade(experiment, in_threads, monkeypatch):
+    """One repeat has been run, and since then the program has been edited."""
     experiment("--repeats", 1)
+    monkeypatch.setattr(continuing, "fingerprint", lambda: "newer")
+
+
+def test_other_settings_are_never_mixed_in(experiment, upgrade):
     Path("plan.toml").write_text(PLAN.replace("side = 4", "side = 5"))
     assert "other settings for '=gas'" in experiment()[2]
-    Path("plan.toml").write_text(PLAN)
-    monkeypatch.setattr(store, "fingerprint", lambda: "newer")
-    assert "came from other code" in experiment()[2]
-    assert experiment("--repeats", 1)[0] == 0  # the tables need no new run
-    Path("plan.toml").write_text(PLAN.replace("side = 4", "side = 5"))
     assert "other settings for '=gas'" in experiment("--repeats", 1)[2]
+
+
+def test_after_a_harmless_edit_new_runs_are_added_and_the_check_is_made_once(experiment, upgrade):
+    assert "repeated first" not in experiment("--repeats", 1)[1]  # the tables need no new run
+    code, out, _ = experiment("--repeats", 2)
+    assert (code, "They came out the same" in out) == (0, True)
+    assert "repeated first" not in experiment("--repeats", 3)[1]
+    experiment("--repeats", 3, "--out", "fresh")
+    assert results() == results("fresh")
+
+
+def test_after_an_edit_that_alters_results_nothing_is_added(experiment, upgrade, monkeypatch):
+    monkeypatch.setattr("evolver.core.validation.FIRST_HEAT", 48)
+    before = files_in("experiments")
+    code, _, errors = experiment()
+    assert (code, errors.count("\n"), "this version gives another result for" in errors) == (1, 1, True)
+    assert files_in("experiments") == before
+
+
+def test_new_defaults_reach_no_run_of_an_older_experiment(experiment, upgrade, monkeypatch):
+    experiment("--out", "whole")
+    monkeypatch.setitem(GantryTask.presets["paper"], "trial", {"ticks": 100})
+    assert experiment()[0] == 0
+    assert results() == results("whole")
+    Path("plan.toml").write_text(PLAN + "more = {}")
+    assert "the defaults have changed since '=gas' ran, so 'more' would not compare" in experiment()[2]
 
 
 def test_a_run_that_fails_does_not_lose_the_others(experiment, in_threads, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "run_job", lambda *job: 1 / 0 if job[:2] == ("no gas", 1) else run_job(*job))
+        patch.setattr(pool, "run_job", lambda *job: 1 / 0 if job[:2] == ("no gas", 1) else run_job(*job))
         code, _, errors = experiment()
     assert (code, "1 of its runs failed" in errors, len(results())) == (1, True, 3)
     assert "3 done already" in experiment()[1]
@@ -152,7 +184,7 @@ def test_an_easier_level_counts_a_run_as_solved_at_its_first_test_that_good():
     name = "segments, gas"
     runs = [([(5, 0, 0.7), (9, 0, 0.85), (40, 0, 0.91)], 40, True), ([(7, 0, 0.8)], 100, False), ([], 100, False)]
     outcomes = [FinishedRun.model_construct(tests=tests, generations=end, solved=solved) for tests, end, solved in runs]
-    results = Results(PAPER, PAPER.resolve("paper"), {name: outcomes})
+    results = Results(None, PAPER, PAPER.tasks("paper"), {name: outcomes})
     assert results.samples()[name].ranked.tolist() == [40, np.inf, np.inf]
     assert results.samples(0.8)[name].ranked.tolist() == [9, 7, np.inf]
 
@@ -239,6 +271,6 @@ def test_a_dask_cluster_gives_the_same_results_and_refuses_other_code(experiment
 
 
 def test_an_unreachable_scheduler_gets_one_line(experiment, monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_S", 0.3)
+    monkeypatch.setattr(pool, "CONNECT_S", 0.3)
     code, _, errors = experiment("--scheduler", f"tcp://127.0.0.1:{free_port(0, 0, '')}")
     assert (code, errors.count("\n"), "cannot reach a Dask scheduler" in errors) == (1, 1, True)

@@ -215,9 +215,9 @@ def test_gap_and_report_work_beside_an_unknown_network_and_name_its_flag(evolver
 def test_ticks_that_are_lost_or_do_not_fit_are_counted(plain, tmp_path, capsys):
     first_trial = [message for message in plain if message.get("trial") != 2]
     first_trial[2] = first_trial[2] | {"outputs": []}
-    [flight] = load_playable_runs(record(tmp_path / "partial", first_trial))
+    [playable_run] = load_playable_runs(record(tmp_path / "partial", first_trial))
     kept, sent = len(of_type(first_trial, "tick")), len(of_type(plain, "tick"))
-    assert [len(trace.outputs) for _, trace in flight.traces()] == [kept - 1]
+    assert [len(trace.outputs) for _, trace in playable_run.traces()] == [kept - 1]
     errors = capsys.readouterr().err
     assert "left out 1 tick that" in errors
     assert f"lacks {sent - kept} of its {sent} ticks" in errors

@@ -8,8 +8,8 @@ import msgpack
 import pytest
 
 from evolver.recordings.runs import load_playable_runs
-from evolver.settings.layers import gather
-from evolver.tasks.gantry.gap import estimate_gap
+from evolver.settings.layers import task_from
+from evolver.tasks.gantry.rig.gap import estimate_gap
 from protocol.support.errors import UserError
 from protocol.telemetry.recording import read_recording
 from protocol.telemetry.seals import seal
@@ -130,7 +130,7 @@ def test_gap_finds_a_long_delay_a_slow_mirror_and_wrong_levels(evolver, tmp_path
     _, out, _ = evolver("gap", path)
     assert [line.split()[0] for line in out.splitlines() if "OUTSIDE" in line] == ["delay,", "turn", "other"]
     assert out.endswith("evolver run --config gap.toml --from genome-599337ae.msgpack\n")
-    settings = gather(Path("gap.toml"))
+    settings = task_from(Path("gap.toml")).settings
     assert settings.robot.delay_ticks[0] < 6.7 < settings.robot.delay_ticks[1]
     assert settings.robot.turn_rad_s < 0.733 / 1.05
     assert tomllib.loads(Path("gap.toml").read_text())["trial"]["background"][1] > 0.87

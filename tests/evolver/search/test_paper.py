@@ -9,12 +9,12 @@ from evolver.search.methods.paper import RATE, STEP, PaperSearch, rank_weighted,
 from evolver.search.methods.torus import neighbourhoods
 from evolver.search.mutation import Limits, first_population, mutate
 from evolver.search.population import Population
-from evolver.settings.layers import gather
+from evolver.settings.layers import task_from
 from sim.random import stream
 from tests.support.common import species
 
 LAYOUT = species().layout
-SETTINGS = gather(flags={"preset": "paper"}).search
+SETTINGS = task_from(flags={"preset": "paper"}).settings.search
 
 # Interpreted, the generator's arithmetic warns of the overflow that it relies on.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow")

@@ -9,20 +9,20 @@ import pytest
 
 import evolver as api
 from controller.cli import main as controller_main
-from evolver.core.settings import Settings
 from evolver.report import build
-from evolver.settings.given_genome import load_subject
-from evolver.settings.layers import gather
-from protocol.user_code.loading import Source
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT, built_genome
-from tests.support.virtual_time import Bench, drive
+from evolver.runs.genomes import load_in_world
+from evolver.settings.layers import task_from
+from evolver.tasks.compiled import CompiledTask
+from evolver.tasks.gantry.task import GantryTask
 from protocol.telemetry.recording import read_recording
+from protocol.user_code.loading import Source
+from tests.support.common import DATA, FINDER_PATHS, FINDERS, ROOT, built_genome, task_with
 from tests.support.recorded import messages_in, record, with_genome
-from tests.support.common import DATA
+from tests.support.virtual_time import Bench, drive
 
 # At a third of the speed, most trials need more than the default 300 ticks.
 SLOW = {"robot": {"speed_mm_s": 50}, "trial": {"ticks": 1000}}
-SLOW_FINDER = Settings(**SLOW).species.with_genes(FINDERS[1].array)
+SLOW_FINDER = task_with(**SLOW).species.with_genes(FINDERS[1].array)
 DIFFERENCE = "This world differs from the default: robot.speed_mm_s = 50.0, trial.ticks = 1000."
 
 
@@ -34,7 +34,7 @@ def as_version_1(genome, settings):
 
 @pytest.fixture(params=["version 2", "version 1"])
 def slow_genome(request, evolver):
-    old = as_version_1(SLOW_FINDER, Settings(**SLOW).model_dump(exclude_none=True))
+    old = as_version_1(SLOW_FINDER, task_with(**SLOW).settings.model_dump(exclude_none=True))
     Path("slow.msgpack").write_bytes(SLOW_FINDER.pack() if request.param == "version 2" else old)
     return "slow.msgpack"
 
@@ -52,7 +52,7 @@ def test_evaluate_uses_the_genomes_own_world_and_names_it(slow_genome):
 def test_a_descendant_keeps_the_world(slow_genome, evolver_output):
     Path("tiny.toml").write_text("search = {side = 3, islands = 1}\nstop.generations = 0")
     out = evolver_output("run", "--from", slow_genome, "--config", "tiny.toml", "--out", "child")
-    assert gather(Path("child/settings.toml")).trial.ticks == 1000
+    assert task_from(Path("child/settings.toml")).settings.trial.ticks == 1000
     assert DIFFERENCE in out
     assert json.loads(evolver_output("evaluate", "child", "--json", "--trials", 500))["success"] > 0.9
 
@@ -77,10 +77,11 @@ def test_evaluate_takes_a_runs_folder(evolver_output):
 def summary_of(monkeypatch):
     """The text that opens a genome's report. The analyses, which take seconds, only tell the length of a trial."""
 
-    def sections(lab):
-        return [build.Section("In short", [f"{lab.settings.trial.ticks} ticks"])]
+    def sections(task, genome, workers):
+        return [build.Section("In short", [f"{task.lab(genome, workers).rules[0].ticks} ticks"])]
 
-    monkeypatch.setattr(build, "genome_sections", sections)
+    for task_type in (CompiledTask, GantryTask):
+        monkeypatch.setattr(task_type, "report_sections", sections)
     return lambda genome: build.build_report(genome, None, 1).sections[0].text
 
 
@@ -93,20 +94,20 @@ def test_a_genome_that_never_recorded_its_trials_says_so():
 
 
 def test_the_controller_allows_a_trial_as_long_as_evolution_did():
-    idle = Settings(trial={"ticks": 25}).species.with_genes(built_genome().array)
+    idle = task_with(trial={"ticks": 25}).species.with_genes(built_genome().array)
     assert drive(Bench(), idle)["results"][0]["seconds"] == 2.5
 
 
 def test_gap_compares_with_the_genomes_own_world(evolver_output):
-    genome = Settings(trial={"speed_scale": [0.5, 0.6]}).species.with_genes(FINDERS[1].array)
+    genome = task_with(trial={"speed_scale": [0.5, 0.6]}).species.with_genes(FINDERS[1].array)
     out = evolver_output("gap", Bench().record(Path("a.recording"), genome, 1))
     assert "75 to 90       OUTSIDE" in out
-    assert gather(Path("gap.toml"), genome=api.load(out.split()[-1])).trial.speed_scale == (0.5, 0.6)
+    assert task_from(Path("gap.toml"), genome=api.load(out.split()[-1])).settings.trial.speed_scale == (0.5, 0.6)
 
 
 def test_gap_hands_back_that_very_genome_and_not_one_with_equal_genes(evolver_output):
     for speed in (150, 120):
-        genome = Settings(robot={"speed_mm_s": speed}).species.with_genes(FINDERS[1].array)
+        genome = task_with(robot={"speed_mm_s": speed}).species.with_genes(FINDERS[1].array)
         out = evolver_output("gap", Bench().record(Path(f"{speed}.recording"), genome, 1), "--out", f"{speed}.toml")
         ancestor = api.load(out.split()[-1])
         assert ancestor.robot.speed_mm_s == speed
@@ -138,7 +139,7 @@ def test_a_flipped_bit_in_a_genomes_speed_is_refused(tmp_path):
 def own_network(evolver):
     """A genome with a network of its own, whose file has since been edited."""
     path = Path(shutil.copy(ROOT / "docs" / "examples" / "smooth_gas_net.py", "."))
-    settings = gather({"network": {"model": api.load_network(path)}})
+    settings = task_from({"network": {"model": api.load_network(path)}})
     genome = settings.species.with_genes(FINDERS[0].array)
     Path("new.msgpack").write_bytes(genome.pack())
 
@@ -156,7 +157,7 @@ def test_an_edited_network_drives_nothing_and_is_named(cli, own_network, genome)
     assert (code, "smooth_gas_net.py, or something that it reads, has been edited" in errors) == (1, True)
     with pytest.raises(api.UserError, match="has been edited"):
         api.Brain(api.load(genome))
-    assert "smooth_gas_net.py, or something" in load_subject(genome, None).world.notes[-1]
+    assert "smooth_gas_net.py, or something" in load_in_world(genome, None).world.notes[-1]
 
 
 def test_a_report_names_an_edited_network(own_network, summary_of):
@@ -175,6 +176,6 @@ def test_a_report_names_an_edited_task(evolver, summary_of):
 def test_a_network_that_cannot_be_lesioned_gets_no_false_report(evolver):
     text = (ROOT / "docs" / "examples" / "smooth_gas_net.py").read_text()
     Path("heedless.py").write_text(text.replace("if node.fires:", "if True:"))
-    genome = gather({"network": {"model": api.load_network("heedless.py")}}).species.with_genes(FINDERS[0].array)
+    genome = task_from({"network": {"model": api.load_network("heedless.py")}}).species.with_genes(FINDERS[0].array)
     with pytest.raises(api.UserError, match="must skip a node whose `fires` is false"):
         api.figures(genome)

@@ -2,8 +2,7 @@ import tomllib
 
 import pytest
 
-from evolver.core.settings import Settings
-from evolver.settings.layers import gather
+from evolver.settings.layers import task_from
 from protocol.support.errors import UserError
 from tests.support.common import FINDERS
 
@@ -13,14 +12,14 @@ def read(tmp_path):
     def write_and_read(content, **more):
         path = tmp_path / "my.toml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return gather(path, **more)
+        return task_from(path, **more).settings
 
     return write_and_read
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_printed_defaults_read_back_the_same_and_explain_every_key(read, preset):
-    settings = gather(flags={"preset": preset})
+    settings = task_from(flags={"preset": preset}).settings
     assert read(settings.as_toml()) == settings
     lines = settings.as_toml().splitlines()
     assert all(lines[number - 1].startswith("#") for number, line in enumerate(lines) if line[:1].isalpha())
@@ -28,7 +27,7 @@ def test_printed_defaults_read_back_the_same_and_explain_every_key(read, preset)
 
 
 def test_every_setting_is_optional(read):
-    assert read("") == Settings()
+    assert read("") == task_from().settings
 
 
 def test_a_file_as_windows_saves_it_and_people_type_it(read):
@@ -88,4 +87,13 @@ def test_a_genome_must_fit_the_settings(read):
 
 def test_printed_defaults_cannot_silently_undo_a_preset(read):
     with pytest.raises(UserError, match="undoes the preset 'paper'"):
-        read(Settings().as_toml(), flags={"preset": "paper"})
+        read(task_from().settings.as_toml(), flags={"preset": "paper"})
+
+
+def test_one_file_may_serve_several_tasks_and_all_of_it_is_checked(read):
+    shared = "robot.tick_hz = 20\npattern.on = 3\n"
+    assert read(shared).robot.tick_hz == 20
+    assert read(shared, flags={"task": "pattern"}).pattern.on == 3
+    assert "robot" not in read(shared, flags={"task": "crayfish"}).as_toml()
+    with pytest.raises(UserError, match="unknown key 'pattern.onn'; did you mean 'pattern.on'"):
+        read("pattern.onn = 3")

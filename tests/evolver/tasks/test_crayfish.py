@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from controller.cli import main as controller
+from evolver.experiments.plan import find_plan
 from evolver.search.methods import thesis
 from evolver.tasks.crayfish.pond import Pond
 from evolver.tasks.crayfish.structure_file import read_coefficients
@@ -191,7 +192,7 @@ def test_a_table_of_coefficients_is_evaluated_as_it_is(evolver):
 
 
 def test_the_thesis_experiment_in_small(evolver):
-    plan = (published.FOLDER.parent.parent / "experiments" / "builtin" / "thesis.toml").read_text()
+    plan = find_plan("thesis").read_text()
     Path("small.toml").write_text(
         plan.replace('preset = "paper"', 'preset = "paper"\nstop.generations = 1\nsearch.side = 4')
     )

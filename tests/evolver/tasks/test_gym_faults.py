@@ -9,7 +9,7 @@ import pytest
 from gymnasium.spaces import Box
 
 import evolver as api
-from evolver.tasks.gym.environment import gym_task
+from evolver.tasks.gym.environment import environment_named
 
 NAMES = (f"Faulty{number}-v0" for number in itertools.count())
 RARE_SEED = 77
@@ -38,7 +38,7 @@ class Faulty(gymnasium.Env):
 def task_with(actions=None, **faults):
     name = next(NAMES)
     gymnasium.register(name, lambda: Faulty(actions or Box(-1, 1, (1,)), faults))
-    return gym_task(f"gym:{name}")
+    return environment_named(name)
 
 
 def play(task, seed):

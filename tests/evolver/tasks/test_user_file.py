@@ -8,12 +8,10 @@ import numpy as np
 import pytest
 
 import evolver as api
-from evolver.core.problem import build_problem
-from evolver.core.settings import Settings
 from evolver.search.mutation import first_population
-from evolver.tasks.gym.environment import gym_task
+from evolver.tasks.gym.environment import environment_named
 from sim.random import fresh_trials, stream
-from tests.support.common import FINDERS, ROOT, command, traces
+from tests.support.common import FINDERS, ROOT, command, task_with, traces
 
 EXAMPLES = ROOT / "docs" / "examples"
 POLE, SMOOTH = (EXAMPLES / "pole_task.py").read_text(), (EXAMPLES / "smooth_gas_net.py").read_text()
@@ -36,7 +34,7 @@ def test_compiled_and_plain_python_give_the_same_scores(task, model):
     scores = []
     for uncompiled in (True, False):
         api.load_task(EXAMPLES / f"{task}.py", uncompiled=uncompiled)
-        problem = build_problem(Settings(task=task, network={"model": model}), 2)
+        problem = task_with(task=task, network={"model": model}).problem(2)
         population = first_population(30, problem.layout, (20, 20), None, stream(0))
         scores.append(problem.evaluate(population, fresh_trials(stream(1), 19)[None]))
     assert np.array_equal(*scores)
@@ -121,7 +119,7 @@ def test_an_experiments_workers_need_no_file(evolver):
 
 def test_a_users_network_is_not_pruned_and_runs_in_python_as_it_does_compiled():
     name = api.load_network(EXAMPLES / "smooth_gas_net.py")
-    genome = Settings(network={"model": name}).species.with_genes(FINDERS[1].array)
+    genome = task_with(network={"model": name}).species.with_genes(FINDERS[1].array)
     assert len(genome.network().nodes) == 18
     [smooth], [usual] = traces(genome, 1), traces(FINDERS[1], 1)
     assert not np.array_equal(smooth.outputs[:20], usual.outputs[:20])
@@ -148,8 +146,8 @@ def test_the_api_and_the_command_agree(evolver):
 
 
 def test_gymnasiums_kinds_of_action(evolver):
-    assert gym_task("gym:Acrobot-v1").action([0.1, 0.7, -1]) == 1
-    assert gym_task("gym:Pendulum-v1").action([-0.5]).tolist() == [-1]
+    assert environment_named("Acrobot-v1").action([0.1, 0.7, -1]) == 1
+    assert environment_named("Pendulum-v1").action([-0.5]).tolist() == [-1]
     code, out, _ = evolver("run", "--task", "gym:Pendulum-v1", "--generations", 0, "--config", "small.toml")
     assert (code, "mean return -" in out) == (0, True)
     assert "should be a vector" in evolver("run", "--task", "gym:FrozenLake-v1")[2]

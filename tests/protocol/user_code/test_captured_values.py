@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import evolver as api
-from evolver.core.settings import Settings
 from evolver.experiments.job import run_job
 from evolver.tasks.user_file.task_file import TASKS
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.support.sources import fingerprint
 from protocol.user_code import loading as user_code
 from sim.engine.rollout import variant
+from tests.support.common import task_with
 
 TASK = """\
 from pathlib import Path
@@ -160,10 +160,11 @@ def test_a_digest_of_the_first_release_matches_only_the_unedited_file():
 def test_a_worker_that_reads_other_values_is_refused():
     write_task()
     digest = loaded()[2]
-    settings = Settings(task="own_task", seed=1, code=[digest], stop={"generations": 0})
+    task = task_with(task="own_task", seed=1, stop={"generations": 0})
+    assert task.settings.code == (digest,)
     Path("n.txt").write_text("4")
     with pytest.raises(api.UserError, match=r"own_task\.py: on a worker, a file that it imports or reads is not"):
-        run_job("a", 0, settings.model_dump(), fingerprint(), settings.sources)
+        run_job("a", 0, task.settings.model_dump(), fingerprint(), task.own_files)
 
 
 @pytest.mark.parametrize(

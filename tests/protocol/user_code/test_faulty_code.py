@@ -12,11 +12,9 @@ import numpy as np
 import pytest
 
 import evolver as api
-from evolver.analysis.lab import Lab
-from evolver.commands.evolve import _polite_interrupts
-from evolver.core.settings import Settings
+from evolver.commands.run_on_show import _polite_interrupts
 from protocol.user_code import watchdog
-from tests.support.common import IDLE, ROOT
+from tests.support.common import IDLE, ROOT, task_with
 
 # One file serves every test, since compiling is slow. The mean output picks the fault, and random ones pick none.
 MOODY = """\
@@ -52,11 +50,11 @@ SOUND, NAN_INPUT, HUGE_INPUT, NAN_SCORE, ENDLESS = 50, 100, 70, 27, 0
 def moody(evolver):
     Path("moody_task.py").write_text(MOODY)
     Path("mark.txt").write_text("20")
-    return Settings(task=api.load_task("moody_task.py"))
+    return task_with(task=api.load_task("moody_task.py"))
 
 
-def genome_of(settings, bias):
-    species = settings.species
+def genome_of(task, bias):
+    species = task.species
     gene = [(IDLE | {"bias": bias}).get(name, 0) for name in species.layout.variables]
     return species.with_genes(np.array([gene] * species.layout.least))
 
@@ -78,10 +76,10 @@ def test_compiled_code_follows_the_data_that_its_file_reads(moody):
 )
 def test_a_rare_nan_in_a_task_ends_all_that_scores_or_traces(moody, bias, message):
     genome = genome_of(moody, bias)
-    lab = Lab(genome, moody, 2)
+    lab = moody.lab(genome, 2)
     for measure in (
         lambda: api.evaluate(genome, trials=1000),
-        lambda: lab.scores([(lab.network, lab.rules)], 1000),
+        lambda: lab.usual_scores(1000),
         lambda: list(lab.traces(lab.trials(1000))),
     ):
         with pytest.raises(api.UserError, match=rf"^moody_task\.py, {message}"):
@@ -99,7 +97,7 @@ def step(network, inputs, last, new):
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_a_network_that_leaves_the_finite_numbers_is_refused(evolver):
     Path("swelling_net.py").write_text(SWELLING)
-    genome = genome_of(Settings(task="pattern", network={"model": api.load_network("swelling_net.py")}), SOUND)
+    genome = genome_of(task_with(task="pattern", network={"model": api.load_network("swelling_net.py")}), SOUND)
     brain = api.Brain(genome)
     for measure in (lambda: api.evaluate(genome), lambda: [brain.step([]) for _ in range(20)]):
         with pytest.raises(api.UserError, match=r"^swelling_net\.py, line 1: step should give every node a finite"):
@@ -114,7 +112,7 @@ def test_a_nan_from_a_users_decode_is_refused(evolver):
         "    network.nodes[0].bias = float('nan') if len(genes) < 9 else 0\n"
         "    return network\n"
     )
-    genome = genome_of(Settings(network={"model": api.load_network("hollow_net.py")}), SOUND)
+    genome = genome_of(task_with(network={"model": api.load_network("hollow_net.py")}), SOUND)
     with pytest.raises(api.UserError, match=r"^hollow_net\.py, line 2: decode should give finite"):
         api.Brain(genome)
 
