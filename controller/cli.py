@@ -37,7 +37,7 @@ def controller(context: click.Context, /, **options: Any) -> None:
         return
     if not options["genome_path"]:
         raise click.UsageError("name the genome to run with --genome")
-    from controller.commands.drive import Options, drive
+    from controller.commands.run import Options, drive
 
     drive(Options(**options))
 
@@ -59,7 +59,7 @@ def init(rig: Path, port: str | None, camera: str | None) -> None:
 @network_files
 def check(rig: Path, genome: Path | None) -> int:
     """Report what is wrong with the rig. Nothing moves."""
-    from controller.commands import bench
+    from controller.commands import check as bench
 
     return bench.check(rig, genome)
 
@@ -69,7 +69,7 @@ def check(rig: Path, genome: Path | None) -> int:
 @click.argument("settings", nargs=-1, required=True)
 def change(rig: Path, settings: tuple[str, ...]) -> None:
     """Store settings on the board, such as '$110=5000'."""
-    from controller.commands import bench
+    from controller.commands import check as bench
 
     bench.change_settings(rig, settings)
 

@@ -1,11 +1,11 @@
 """Finding out where the gantry is, by homing."""
 
-from controller.arena import Arena
-from controller.fault import Fault
-from controller.gantry import Gantry
-from controller.grbl.board import Board
-from controller.grbl.configuration import Configuration
-from controller.grbl.limits import home_findings
+from controller.motion.gantry import Gantry
+from controller.motion.grbl.setup.configuration import Configuration
+from controller.motion.grbl.setup.limits import home_findings
+from controller.motion.grbl.wire.board import Board
+from controller.rig.arena import Arena
+from controller.support.fault import Fault
 
 
 async def home(board: Board, configuration: Configuration, arena: Arena) -> Gantry:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from controller.arena import Arena, wrap_deg
 from controller.calibration.shapes import RECTANGLE, TRIANGLE, Sighting
 from controller.calibration.survey import Survey
-from controller.optics import SPINS, Optics
+from controller.rig.arena import Arena, wrap_deg
+from controller.vision.optics import SPINS, Optics
 from protocol.support.errors import UserError
 
 LEAST_SIGHTINGS = 4  # of each target
@@ -20,7 +20,7 @@ OUTLIER_PX = 2.0
 
 
 @dataclass(frozen=True)
-class Model:
+class FittedCamera:
     optics: Optics
     facing_deg: float
     delay_s: float
@@ -75,7 +75,7 @@ def _minimise(errors: Callable[[Any], Any], start: Any) -> tuple[float, Any]:
     return float(np.median(np.abs(errors(values)))), values
 
 
-def fit_camera(arena: Arena, survey: Survey, sightings: list[Sighting]) -> tuple[Model, float]:
+def fit_camera(arena: Arena, survey: Survey, sightings: list[Sighting]) -> tuple[FittedCamera, float]:
     """The best model, and its median error in degrees."""
     shapes, seen, sizes = (
         np.array([getattr(found, name) for found in sightings]) for name in ("shape", "centre", "size")
@@ -92,11 +92,11 @@ def fit_camera(arena: Arena, survey: Survey, sightings: list[Sighting]) -> tuple
     true_sizes = np.sqrt(np.prod(arena.scene.target_mm) * np.where(shapes == TRIANGLE, 0.5, 1)) * arena.scale
     focal = float(np.median(sizes / true_sizes * np.hypot(dx, dy)))
 
-    def attempt(turn_sign: int, flip: bool, spin: int, rotation: float) -> tuple[float, Model]:
-        def model(values: Any) -> Model:
+    def attempt(turn_sign: int, flip: bool, spin: int, rotation: float) -> tuple[float, FittedCamera]:
+        def model(values: Any) -> FittedCamera:
             zoom, tilt, roll, facing, delay_s, rise = values
             optics = Optics(focal * math.exp(zoom), tilt, roll, flip, spin)
-            return Model(optics, wrap_deg(math.degrees(facing)), delay_s, eye_mm * (1 + rise), turn_sign)
+            return FittedCamera(optics, wrap_deg(math.degrees(facing)), delay_s, eye_mm * (1 + rise), turn_sign)
 
         def errors(values: Any) -> Any:
             guess = model(values)

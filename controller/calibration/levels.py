@@ -5,16 +5,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from controller.arena import Arena
-from controller.calibration.fit import Model, target_corners
+from controller.calibration.fit import FittedCamera, target_corners
 from controller.calibration.survey import Survey
+from controller.rig.arena import Arena
 from protocol.networks.wiring import IMAGE, pixel_pitch
 from protocol.support.errors import UserError
 
 DARKEST_PAPER, BRIGHTEST_WALL = 14 / 15, 13 / 15  # what the simulation promises a genome
 
 
-def measure_levels(arena: Arena, survey: Survey, model: Model) -> tuple[float, float]:
+def measure_levels(arena: Arena, survey: Survey, model: FittedCamera) -> tuple[float, float]:
     """The dimmest paper and the brightest background, within the genome's view and as its pixels average them."""
     height, width = survey.frames[0][1].shape
     pitch = pixel_pitch(arena.robot.fov_deg) * model.optics.focal

@@ -5,8 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from controller.retina import Retina
-from controller.rig_file import CameraSettings
+from controller.rig.rig_file import CameraSettings
+from controller.vision.retina import Retina
 from protocol.networks.wiring import IMAGE
 
 ZOOM, CAPTION = 12, 28

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from controller.arena import Arena, wrap_deg
-from controller.calibration.fit import Model, fit_camera
+from controller.calibration.fit import FittedCamera, fit_camera
 from controller.calibration.levels import measure_levels, white_level
 from controller.calibration.picture import draw_view
 from controller.calibration.shapes import TRIANGLE, find_targets
 from controller.calibration.survey import Survey
-from controller.optics import SPINS
+from controller.rig.arena import Arena, wrap_deg
+from controller.vision.optics import SPINS
 from protocol.genome import Genome
 from protocol.networks.kind import sensor_pixels
 
@@ -26,7 +26,7 @@ class Calibration(NamedTuple):
     picture: bytes
 
 
-def _camera_settings(model: Model, width: int, white: float) -> dict[str, Any]:
+def _camera_settings(model: FittedCamera, width: int, white: float) -> dict[str, Any]:
     optics = model.optics
     return {
         "fov_deg": round(2 * math.degrees(math.atan(width / 2 / optics.focal)), 2),
@@ -39,7 +39,7 @@ def _camera_settings(model: Model, width: int, white: float) -> dict[str, Any]:
     }
 
 
-def _advice(arena: Arena, model: Model, delay_s: float) -> list[str]:
+def _advice(arena: Arena, model: FittedCamera, delay_s: float) -> list[str]:
     advice, ticks = [], delay_s * arena.robot.tick_hz
     too_high = model.eye_height_mm - arena.robot.eye_height_mm * arena.scale
     if abs(too_high) > EYE_TOLERANCE * arena.robot.eye_height_mm * arena.scale:

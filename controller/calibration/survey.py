@@ -8,11 +8,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from controller.arena import Place
-from controller.gantry import STRIDE_S, Gantry
-from controller.retina import crop_of
-from controller.session import Session
-from controller.sides import place_triangle
+from controller.motion.gantry import STRIDE_S, Gantry
+from controller.rig.arena import Place
+from controller.rig.sides import place_triangle
+from controller.safety.session import Session
+from controller.vision.retina import crop_of
 
 SWEEP_DEG = 200.0
 WIDEST = 320  # frames are shrunk to this, to bound the memory

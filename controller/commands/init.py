@@ -7,12 +7,12 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from controller.camera import Camera
-from controller.camera_checks import first_frame
-from controller.commands.bench import woken_board
-from controller.fault import Fault
-from controller.grbl.limits import guess_axes
-from controller.rig_file import VERSION, BoardSettings, CameraSettings, Rig
+from controller.commands.check import woken_board
+from controller.motion.grbl.setup.limits import guess_axes
+from controller.rig.rig_file import VERSION, BoardSettings, CameraSettings, RigFile
+from controller.support.fault import Fault
+from controller.vision.camera import Camera
+from controller.vision.camera_checks import first_frame
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError, address_to_show
 from protocol.support.outputs import check_writable, write_new
@@ -49,13 +49,13 @@ async def _find_camera(given: str | None) -> str:
     raise UserError("found no camera; plug one in, or name a device, stream or file with --camera")
 
 
-async def _probe(port: str | None, camera: str | None) -> Rig:
+async def _probe(port: str | None, camera: str | None) -> RigFile:
     board_settings = BoardSettings(port=port or _find_port())
     async with woken_board(board_settings) as (_, configuration):
         print(f"Board:  {configuration.firmware} on {board_settings.port}")
     source = await _find_camera(camera)
     found = {"board": board_settings, "axes": guess_axes(configuration), "camera": {"source": source}}
-    return validate(Rig, found, "the board's settings")
+    return validate(RigFile, found, "the board's settings")
 
 
 def init(path: Path, port: str | None, camera: str | None) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from controller.arena import Arena
 from controller.commands.common import genome_flags, genome_or_defaults
-from controller.readiness import target_findings
-from controller.rig_file import load_rig
+from controller.rig.arena import Arena
+from controller.rig.readiness import target_findings
+from controller.rig.rig_file import load_rig
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import write_output

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from controller.clock import Histogram, Ticker
+from controller.support.clock import Histogram, Ticker
 from tests.support.brokers import BrokerProcess
 from tests.support.common import built_genome
 from tests.support.live_rig import LiveRig
@@ -22,8 +22,8 @@ from tests.support.live_rig import LiveRig
 # Runs inside the controller's process, and notes each tick's time and the resident memory.
 PROBE = """
 import atexit, json, os, sys
-from controller.display import Display
-from controller.session import Session
+from controller.trials.display import Display
+from controller.safety.session import Session
 async def stay(self): pass
 Session.park = stay  # unwinding a hundred turns would take minutes
 marks = []

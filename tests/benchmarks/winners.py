@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from controller.trials import Trials
+from controller.trials.series import TrialSeries
 from evolver.experiments.results import Results
 from evolver.experiments.store import Store
 from tests.support.virtual_time import Bench, run
@@ -16,7 +16,7 @@ BRISK = {120: 5000.0, 121: 5000.0, 122: 2000.0}
 
 
 def reached(count, genome):
-    trials = Trials(genome, count, seed=genome.crc32)
+    trials = TrialSeries(genome, count, seed=genome.crc32)
     run(Bench(settings=BRISK, camera_delay_s=0.0).session(genome).run(trials.run))
     return trials.report(judged=True)["reached"] / count
 

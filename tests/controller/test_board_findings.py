@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from controller.finding import Weight
-from controller.grbl.changes import parse_change, store_changes
-from controller.grbl.findings import board_findings
-from controller.grbl.limits import expected_home_findings, guess_axes
+from controller.motion.grbl.setup.changes import parse_change, store_changes
+from controller.motion.grbl.setup.findings import board_findings
+from controller.motion.grbl.setup.limits import expected_home_findings, guess_axes
+from controller.support.finding import Weight
 from protocol.support.errors import UserError
 from tests.support.virtual_time import FORWARD, TUNED_PLOTTER, Bench, drive, jogs
 

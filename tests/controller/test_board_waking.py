@@ -2,7 +2,7 @@
 
 import pytest
 
-from controller.grbl.codes import Firmware, describe_alarm, describe_error
+from controller.motion.grbl.wire.codes import FirmwareFamily, describe_alarm, describe_error
 from protocol.support.errors import UserError
 from sim.rig.board.dialects import DIALECTS
 from tests.support.virtual_time import FORWARD, Bench, drive, jogs
@@ -97,17 +97,17 @@ def test_giving_up_says_what_the_board_said(reply, cause):
 
 # The numbers that each firmware's source defines.
 ERRORS = {
-    Firmware.GRBL: [*range(1, 18), *range(20, 39)],
-    Firmware.GRBLHAL: [*range(1, 59), *range(60, 67), *range(70, 93), 253],
-    Firmware.FLUIDNC: [
+    FirmwareFamily.GRBL: [*range(1, 18), *range(20, 39)],
+    FirmwareFamily.GRBLHAL: [*range(1, 59), *range(60, 67), *range(70, 93), 253],
+    FirmwareFamily.FLUIDNC: [
         *(*range(1, 41), *range(60, 71), *range(80, 84), 90, 100, 101, *range(110, 115)),
         *(120, 130, 150, 151, 152, 160, 161, 162, *range(170, 182)),
     ],
 }
-LAST_ALARM = {Firmware.GRBL: 10, Firmware.GRBLHAL: 22, Firmware.FLUIDNC: 18}
+LAST_ALARM = {FirmwareFamily.GRBL: 10, FirmwareFamily.GRBLHAL: 22, FirmwareFamily.FLUIDNC: 18}
 
 
-@pytest.mark.parametrize("firmware", Firmware)
+@pytest.mark.parametrize("firmware", FirmwareFamily)
 def test_every_error_and_alarm_is_explained(firmware):
     said = [describe_error(firmware, code, "$X") for code in ERRORS[firmware]]
     said += [describe_alarm(firmware, code) for code in range(1, LAST_ALARM[firmware] + 1)]
@@ -116,5 +116,5 @@ def test_every_error_and_alarm_is_explained(firmware):
 
 
 def test_the_same_number_means_what_each_firmware_means_by_it():
-    assert "emergency stop" in describe_alarm(Firmware.GRBLHAL, 10)
-    assert "spindle" in describe_alarm(Firmware.FLUIDNC, 10)
+    assert "emergency stop" in describe_alarm(FirmwareFamily.GRBLHAL, 10)
+    assert "spindle" in describe_alarm(FirmwareFamily.FLUIDNC, 10)

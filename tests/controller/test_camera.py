@@ -11,9 +11,9 @@ import pytest
 
 from controller.calibration.result import work_out
 from controller.calibration.survey import Survey
-from controller.camera import Camera
-from controller.retina import Retina
-from controller.rig_file import CameraSettings
+from controller.rig.rig_file import CameraSettings
+from controller.vision.camera import Camera
+from controller.vision.retina import Retina
 from protocol.support.errors import UserError
 from sim.rig import render
 from tests.support.common import FINDERS

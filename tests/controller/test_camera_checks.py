@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import pytest
 
-from controller.arena import Arena
-from controller.camera import Camera, following
-from controller.camera_checks import camera_findings, camera_notes, first_frame, require_live_picture
-from controller.fault import Fault
-from controller.rig_file import CameraSettings, Rig
-from controller.trials import Trials
+from controller.rig.arena import Arena
+from controller.rig.rig_file import CameraSettings, RigFile
+from controller.support.fault import Fault
+from controller.trials.series import TrialSeries
+from controller.vision.camera import Camera, following
+from controller.vision.camera_checks import camera_findings, camera_notes, first_frame, require_live_picture
 from protocol.support.errors import UserError
 from tests.support.common import FINDERS
 from tests.support.live_rig import wait_for
@@ -91,7 +91,7 @@ def underexposed(bench):
 
 
 def test_a_trial_runs_in_an_arena_with_black_walls():
-    trials = Trials(FINDERS[0], 1, 1)
+    trials = TrialSeries(FINDERS[0], 1, 1)
     run(underexposed(Bench()).session(FINDERS[0]).run(trials.run))
     assert len(trials.results) == 1
 
@@ -115,7 +115,7 @@ def test_a_first_picture_may_take_as_long_as_a_keyframe():
 
 def findings(source, **camera):
     """What stops a run, and what is only noted."""
-    rig = Rig(board={"port": "none"}, axes={"travel_mm": (300, 300)}, camera={"source": source, **camera})
+    rig = RigFile(board={"port": "none"}, axes={"travel_mm": (300, 300)}, camera={"source": source, **camera})
     found = asyncio.run(camera_findings(Arena(rig, FINDERS[0].robot, FINDERS[0].scene), FINDERS[0]))
     return [" ".join(one.problem for one in found if one.stops_a_run == stops) for stops in (True, False)]
 

@@ -15,9 +15,9 @@ from urllib.request import parse_http_list, parse_keqv_list
 import cv2
 import pytest
 
-from controller import camera as camera_module
-from controller.camera import Camera, following
-from controller.rig_file import CameraSettings
+from controller.rig.rig_file import CameraSettings
+from controller.vision import camera as camera_module
+from controller.vision.camera import Camera, following
 from tests.support.live_rig import wait_for
 from tests.support.streams import (
     BOUNDARY,
@@ -116,7 +116,7 @@ def test_a_bad_jpeg_in_a_file_is_skipped(watch, tmp_path):
 
 
 def test_odd_but_whole_jpegs_are_read_in_pieces_of_any_size():
-    from controller.video.jpeg import decode_jpeg, split_jpegs
+    from controller.vision.video.jpeg import decode_jpeg, split_jpegs
 
     thumbnail = b"Exif\0\0" + jpeg(picture(999)[::8, ::8])
     jpegs = [
@@ -239,7 +239,7 @@ class Clock:
 
 @pytest.fixture
 def shown(monkeypatch):
-    from controller.video import backlog
+    from controller.vision.video import backlog
 
     def shown(*stretches):
         clock = Clock()
@@ -255,7 +255,7 @@ def test_a_long_backlog_is_worked_off_and_a_stream_faster_than_it_claims_is_stil
 
 
 def test_a_stream_that_takes_too_long_to_decode_is_given_up(shown):
-    from controller.video.reader import Trouble
+    from controller.vision.video.reader import Trouble
 
     assert shown((300, 0.008, 0.025), (20, 0, 0.05), (300, 0.008, 0.025))[-1] == 619
     with pytest.raises(Trouble, match="falls behind"):
@@ -274,7 +274,7 @@ def test_the_end_of_a_stream_is_reported(name):
 
 
 def test_a_source_that_has_ended_is_not_read_in_a_spin(monkeypatch):
-    from controller.video import capture
+    from controller.vision.video import capture
 
     pauses = []
     monkeypatch.setattr(capture, "time", SimpleNamespace(sleep=pauses.append))
@@ -392,8 +392,8 @@ def run_camera(source, until, **environment):
     """In a process of its own, which has loaded OpenCV first, as the controller may."""
     program = f"""
 import time, cv2
-from controller.camera import Camera
-from controller.rig_file import CameraSettings
+from controller.vision.camera import Camera
+from controller.rig.rig_file import CameraSettings
 camera = Camera(CameraSettings(source={source!r}))
 while not ({until}):
     time.sleep(0.01)

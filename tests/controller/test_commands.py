@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from controller.cli import main
-from controller.rig_file import load_rig
+from controller.rig.rig_file import load_rig
 from evolver.core.settings import Settings
 from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command
 from tests.support.live_rig import LiveRig

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from controller.grbl.conversation import Conversation, jog_line
-from controller.grbl.replies import Ack, Alarm, Banner, Garbled, Message, Setting, Status, parse
+from controller.motion.grbl.wire.conversation import Conversation, jog_line
+from controller.motion.grbl.wire.replies import Ack, Alarm, Banner, Garbled, Remark, Setting, StatusReport, parse
 from sim.rig.board.firmware import Firmware
 from sim.rig.machine import MACHINES
 
@@ -19,11 +19,11 @@ def test_a_transcript_gives_the_same_events_whole_or_a_byte_at_a_time():
     expected = [
         Ack(7),
         Banner("Grbl 1.1h ['$' for help]"),
-        Message("[MSG:'$H'|'$X' to unlock]"),
-        Message(">G54:ok"),
+        Remark("[MSG:'$H'|'$X' to unlock]"),
+        Remark(">G54:ok"),
         Setting("110", "500.000"),
         Setting("300", "shed"),
-        Status("Hold", False, (-1, 2.5, 0, 4), True, 14, "XZ"),
+        StatusReport("Hold", False, (-1, 2.5, 0, 4), True, 14, "XZ"),
         Alarm(9),
     ]
     slow = Conversation()

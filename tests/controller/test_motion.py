@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controller.clock import Histogram, Ticker
-from controller.trials import Trials
+from controller.support.clock import Histogram, Ticker
+from controller.trials.series import TrialSeries
 from protocol.support.errors import UserError
 from tests.support.common import FINDERS, built_genome, random_genome
 from tests.support.virtual_time import FORWARD, TUNED_PLOTTER, Bench, drive, interrupted, jogs, run
@@ -122,7 +122,7 @@ def test_a_dead_host_leaves_under_75_mm_queued(hz, board):
 
 def test_a_slow_board_never_gets_a_long_queue():
     bench = Bench(settings={120: 20.0, 121: 20.0})
-    session, trials = bench.session(FORWARD), Trials(FORWARD, 1, 2, allow_slow=True)
+    session, trials = bench.session(FORWARD), TrialSeries(FORWARD, 1, 2, allow_slow=True)
     longest, advance = [], bench.rig.advance
     bench.rig.advance = lambda seconds: longest.append(len(bench.rig.firmware.planner.blocks)) or advance(seconds)
     run(session.run(trials.run))
@@ -200,11 +200,11 @@ def test_no_move_is_sent_after_a_gap_in_time(monkeypatch, is_asleep):
         def vanish(session, bench=bench, sent=sent):
             sent.append(len(jogs(bench)))
             if is_asleep:  # the loop's own clock stands still
-                monkeypatch.setattr("controller.clock._time_asleep", lambda: 2.0)
+                monkeypatch.setattr("controller.support.clock._time_asleep", lambda: 2.0)
             else:
                 asyncio.get_running_loop().now += 2.0
 
-        monkeypatch.setattr("controller.clock._time_asleep", lambda: 0.0)
+        monkeypatch.setattr("controller.support.clock._time_asleep", lambda: 0.0)
         error, _ = interrupted(bench, FORWARD, after_mm, vanish)
         assert re.search(r"was paused, .* for 2\.\d s\. The gantry has stopped, and the position survived", str(error))
         assert [len(jogs(bench))] == sent

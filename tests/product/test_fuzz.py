@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 import tomlkit
 
-from controller.arena import Arena
-from controller.fault import Fault
-from controller.grbl.conversation import Conversation
-from controller.grbl.findings import board_findings
-from controller.grbl.limits import expected_home_findings
-from controller.readiness import target_findings
-from controller.rig_file import load_rig
-from controller.trials import Trials
+from controller.motion.grbl.setup.findings import board_findings
+from controller.motion.grbl.setup.limits import expected_home_findings
+from controller.motion.grbl.wire.conversation import Conversation
+from controller.rig.arena import Arena
+from controller.rig.readiness import target_findings
+from controller.rig.rig_file import load_rig
+from controller.support.fault import Fault
+from controller.trials.series import TrialSeries
 from evolver import api
 from evolver.core.settings import Settings
 from evolver.monitor.noticeboard import Noticeboard
@@ -165,7 +165,7 @@ def test_a_board_that_sends_noise_is_left_at_rest():
             damaged(replies, rng) if rng.random() < chance else replies
         )
         with capped(), suppress(Fault):
-            run(bench.session(FINDERS[0]).run(Trials(FINDERS[0], 1, 1, ticks=20).run))
+            run(bench.session(FINDERS[0]).run(TrialSeries(FINDERS[0], 1, 1, ticks=20).run))
         if bench.rig.firmware.state != "Home":
             bench.rig.advance(0.5)
             place = bench.rig.place

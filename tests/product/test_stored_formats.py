@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from controller.last_place import PlaceFile
-from controller.rig_file import load_rig
+from controller.rig.rig_file import load_rig
+from controller.safety.last_place import PlaceFile
 from evolver import load, load_task
 from tests.support.common import ROOT
 

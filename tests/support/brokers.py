@@ -15,10 +15,10 @@ from types import SimpleNamespace
 
 import msgpack
 
-from controller.arena import Arena, Place
-from controller.rig_file import load_rig
-from controller.telemetry import Telemetry
-from controller.watcher import Result, Start, Tick
+from controller.rig.arena import Arena, Place
+from controller.rig.rig_file import load_rig
+from controller.trials.telemetry import Telemetry
+from controller.trials.watcher import FinishedTrial, LiveTick, Start
 from evolver.monitor.broker.embedded import embedded_broker, free_port
 from protocol.motion import wheels
 from protocol.networks.machinery.plain import PlainNetwork
@@ -150,7 +150,7 @@ class PretendRobot:
 
     def next_trial(self):
         if self.trial:
-            self.telemetry.ended(Result(self._start, "reached", Place(111, 380, 0), self.step / 10))
+            self.telemetry.ended(FinishedTrial(self._start, "reached", Place(111, 380, 0), self.step / 10))
         self.trial, self.step = self.trial + 1, 0
         self._start = Start(self.trial, "left", Place(200, 200, 0))
         self._brain.reset()
@@ -163,7 +163,7 @@ class PretendRobot:
                 self._brain.step(pixels),
                 self._arena.pose(Place(200 - self.step % 99, 200 + self.step % 99, 30)),
             )
-            tick = Tick(
+            tick = LiveTick(
                 self.step, 0, pixels, [], state, tuple(map(float, wheels(state.output))), pose, False, 0.02, 1e-3, 3e-4
             )
             self.telemetry.ticked(tick)

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from controller.arena import Arena
-from controller.camera import following
-from controller.grbl.board import Board
-from controller.grbl.waking import wake
-from controller.rig_file import Rig as RigFile
-from controller.session import Devices, Session
-from controller.telemetry import Telemetry
-from controller.trials import Trials
+from controller.motion.grbl.setup.waking import wake
+from controller.motion.grbl.wire.board import Board
+from controller.rig.arena import Arena
+from controller.rig.rig_file import RigFile
+from controller.safety.session import Devices, Session
+from controller.trials.series import TrialSeries
+from controller.trials.telemetry import Telemetry
+from controller.vision.camera import following
 from protocol.support.errors import UserError
 from protocol.support.settings import overlay
 from sim.rig.machine import MACHINES
@@ -85,7 +85,7 @@ class Bench:
         telemetry = Telemetry("rig", genome, session.arena, self.say)
         telemetry.record(path)
         telemetry.begin()
-        run(session.run(Trials(genome, count, 1, watchers=[telemetry], **options).run))
+        run(session.run(TrialSeries(genome, count, 1, watchers=[telemetry], **options).run))
         telemetry.close("finished")
         return path
 
@@ -144,7 +144,7 @@ class Bench:
 
 
 def drive(bench, genome, count=1, seed=1, changes=None, **options):
-    trials = Trials(genome, count, seed, **options)
+    trials = TrialSeries(genome, count, seed, **options)
     run(bench.session(genome, **(changes or {})).run(trials.run))
     return trials.report(judged=True)
 
@@ -158,7 +158,7 @@ def interrupted(bench, genome, after_mm, act):
     session, marks = bench.session(genome), []
 
     async def scenario():
-        running = asyncio.create_task(session.run(Trials(genome, 1, 2).run))
+        running = asyncio.create_task(session.run(TrialSeries(genome, 1, 2).run))
         while bench.rig.firmware.carriage.odometer_mm < after_mm:
             assert not running.done()
             await asyncio.sleep(0.001)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import msgpack
 import pytest
 
-from controller import telemetry
+from controller.trials import telemetry
 from evolver.monitor.noticeboard import MOST_SESSIONS, Noticeboard
 from protocol.telemetry import link as mqtt
 from protocol.telemetry.broker import parse_broker

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from controller import telemetry
+from controller.trials import telemetry
 from evolver.monitor.broker.embedded import free_port
 from protocol.telemetry import link as mqtt
 from tests.support.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, robot

@@ -1,0 +1,84 @@
+"""Whether a board's axes are fast enough for a genome, and what to ask of them if they are not."""
+
+import math
+
+from controller.motion.gantry import FEED_MARGIN
+from controller.motion.grbl.setup.advice import needs_setting, unchecked
+from controller.motion.grbl.setup.configuration import ACCELERATION, JUNCTION, RATE, STEPS, Configuration
+from controller.rig.arena import Arena
+from controller.support.finding import Finding, Weight
+
+RAMP_S = 0.15  # to full speed. A move lags by half of this, which leaves the rest of the delay for the camera
+HEADING_RAMP_S = 0.05  # the heading also has to reverse within a tick
+LEAST_JUNCTION_MM = 0.2
+GOOD_JUNCTION_MM = 0.5
+
+
+def _round_up(value: float) -> float:
+    step = 10.0 ** (math.floor(math.log10(value)) - 1)
+    return round(math.ceil(value / step - 1e-9) * step, 6)
+
+
+def _stepping_limit(configuration: Configuration, index: int) -> float:
+    """The most units a minute that the processor can make steps for."""
+    steps = configuration.settings.get(STEPS + index)
+    if not (configuration.most_steps_per_s and steps):
+        return math.inf
+    return 60 * configuration.most_steps_per_s / steps
+
+
+def _too_low(configuration: Configuration, what: str, number: int, needed: float) -> list[Finding]:
+    has = configuration.settings.get(number)
+    if has is None:
+        return [unchecked(what, Weight.SLOW)]
+    if has >= needed * (1 - 1e-9):
+        return []
+    weight = Weight.SLOW if has > 0 else Weight.WRONG
+    return [
+        needs_setting(configuration, f"{what} is {has:g}, too low for this genome", number, _round_up(needed), weight)
+    ]
+
+
+def _axis_findings(configuration: Configuration, letter: str, index: int, speed: float, ramp_s: float) -> list[Finding]:
+    rate = FEED_MARGIN * 60 * speed
+    if _round_up(rate) > _stepping_limit(configuration, index):
+        steps_per_s = _round_up(rate) / 60 * configuration.settings[STEPS + index]
+        problem = (
+            f"the {letter} axis would need {steps_per_s:,.0f} steps a second, and this board makes at most "
+            f"{configuration.most_steps_per_s:,.0f}: use fewer microsteps, and lower ${STEPS + index} to match"
+        )
+        found = [Finding(problem, Weight.SLOW)]
+    else:
+        found = _too_low(configuration, f"the {letter} axis's top speed", RATE + index, rate)
+    return found + _too_low(configuration, f"the {letter} axis's acceleration", ACCELERATION + index, speed / ramp_s)
+
+
+def speed_findings(arena: Arena, configuration: Configuration) -> list[Finding]:
+    """What would make the rig lag behind the genome."""
+    axes = arena.rig.axes
+    speeds = (arena.speed_mm_s, arena.speed_mm_s, arena.turn_deg_s / axes.degrees_per_unit)
+    ramps_s = (RAMP_S, RAMP_S, HEADING_RAMP_S)
+    found = []
+    for letter, index, speed, ramp_s in zip(axes.letters, axes.indices, speeds, ramps_s, strict=True):
+        found += _axis_findings(configuration, letter, index, speed, ramp_s)
+    junction = configuration.settings.get(JUNCTION)
+    if junction is None:
+        found.append(unchecked("how fast it takes corners"))
+    elif junction < LEAST_JUNCTION_MM:
+        problem = "the board nearly stops at every change of direction"
+        found.append(needs_setting(configuration, problem, JUNCTION, GOOD_JUNCTION_MM, Weight.SLOW))
+    return found
+
+
+def slow_down(arena: Arena, configuration: Configuration) -> None:
+    """Ask a slow rig only for what it can do. Asking for more would fill its queue, and add delay as well."""
+
+    def top_speed(index: int) -> float:
+        rate = min(configuration.settings.get(RATE + index, math.inf), _stepping_limit(configuration, index))
+        return rate / 60 / FEED_MARGIN
+
+    x, y, heading = map(top_speed, arena.rig.axes.indices)
+    top_turn_deg_s = heading * arena.rig.axes.degrees_per_unit
+    arena.speed_mm_s = min(arena.speed_mm_s, x, y)
+    arena.turn_deg_s = min(arena.turn_deg_s, top_turn_deg_s)
+    arena.fastest_turn_deg_s = min(2 * arena.turn_deg_s, top_turn_deg_s)

@@ -1,0 +1,53 @@
+"""Whether the things round the gantry are ready: the targets, whatever swaps them, and the rig file itself."""
+
+import re
+import shlex
+import stat
+from pathlib import Path
+
+from controller.rig.arena import Arena
+from controller.rig.rig_file import RigFile
+from controller.support.finding import Finding, Weight
+from protocol.support.errors import UserError
+from protocol.telemetry.broker import parse_broker
+from protocol.telemetry.messages import new_sender
+
+_SECRET = re.compile(r":[^/]*@|pass|pwd|token|key|auth|secret", re.IGNORECASE)
+
+
+def target_findings(arena: Arena) -> list[Finding]:
+    """Whether the targets stand where the genome expects them."""
+    targets = arena.rig.targets
+    scene = arena.scene
+    if not targets:
+        return []
+    if targets.y_mm <= arena.rig.axes.travel_mm[1]:
+        return [Finding("targets.y_mm is inside the travel, so the gantry could run into them")]
+    spans = [[arena.point(x, 0)[0] for x in span] for span in scene.target_x_mm]
+    slack = 0.25 * scene.reach_mm * arena.scale
+    in_range = all(low - slack <= x <= high + slack for x, (low, high) in zip(targets.x_mm, spans, strict=True))
+    if in_range and abs(targets.y_mm - arena.ideal_targets[1]) <= slack:
+        return []
+    return [Finding("the targets are not where this genome expects them; `controller targets` says where")]
+
+
+def telemetry_findings(rig: RigFile) -> list[Finding]:
+    """A broker may come up later, but a run refuses an address or a name that can never work."""
+    try:
+        if rig.telemetry.mqtt:
+            parse_broker(rig.telemetry.mqtt)
+        if rig.telemetry.name:
+            new_sender(rig.telemetry.name)
+    except UserError as error:
+        return [Finding(f"[telemetry]: {error}")]
+    return []
+
+
+def privacy_findings(rig: RigFile, path: Path) -> list[Finding]:
+    """Whether other users of this computer can read a password in the rig file."""
+    addresses = [rig.camera.source, rig.telemetry.mqtt, rig.targets.swap_url if rig.targets else None]
+    has_secret = any(_SECRET.search(address.partition("://")[2]) for address in addresses if address)
+    if has_secret and path.stat().st_mode & stat.S_IROTH:
+        command = shlex.join(["chmod", "600", str(path)])
+        return [Finding(f"{path} seems to hold a password, and anyone can read it: type `{command}`", Weight.NOTE)]
+    return []

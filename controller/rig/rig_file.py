@@ -1,0 +1,146 @@
+"""The rig file. Its lengths are real millimetres, from the near left corner of the travel as one faces the targets."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from protocol.scene import Length
+from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, validate
+
+VERSION = 1
+LETTERS = "XYZABC"
+
+RigCoordinate = Annotated[Number, Field(ge=-100_000, le=100_000)]
+Pixels = Annotated[Whole, Field(ge=0, le=16_384)]
+
+
+def _axis(value: Any) -> Any:
+    name = str(value).strip().upper().removeprefix("+")
+    if name.removeprefix("-") not in list(LETTERS):
+        raise ValueError(f"should be one of {', '.join(LETTERS)}, with a minus sign if it runs the other way")
+    return name
+
+
+Axis = Annotated[str, BeforeValidator(_axis)]
+
+
+class BoardSettings(SettingsSection):
+    port: str = Field(min_length=1, description="The serial port of the Grbl, grblHAL or FluidNC board.")
+    baud: Whole = Field(115_200, ge=9600, le=4_000_000, description="Its speed.")
+
+
+class Axes(SettingsSection):
+    travel_mm: Pair[Length] = Field(description="[across, towards the targets]. No move ever leaves this rectangle.")
+    x: Axis = Field("X", description='The axis that moves right, as one faces the targets; "-X" if it moves left.')
+    y: Axis = Field("Y", description="The axis that moves towards the targets.")
+    heading: Axis = Field("Z", description="The axis that turns the view anticlockwise, seen from above.")
+    degrees_per_unit: Number = Field(10.0, ge=0.1, le=360, description="Of the heading axis. About 10 works best.")
+    steps_per_turn: Annotated[Number, Field(ge=1, le=1e8)] | None = Field(
+        None, examples=[3200], description="Of the heading: the motor's steps, times its microsteps and any gearing."
+    )
+    turn_limit_deg: Number = Field(720.0, ge=270, le=100_000, description="How far it may turn each way from its zero.")
+    homing: bool = Field(False, description="Whether to find the position with $H. If not, you jog to the corner.")
+    corner: Pair[RigCoordinate] | None = Field(
+        None, examples=[[-400.0, -400.0]], description="With homing: the near left corner, on the x and y axes."
+    )
+    heading_zero: RigCoordinate = Field(
+        0.0, description="With homing: the heading axis's position mid-way in its turn."
+    )
+    facing_deg: Number = Field(
+        0.0, ge=-180, le=180, description="The turn from its zero to face the targets. Calibrated."
+    )
+    scale: Annotated[Number, Field(gt=0, le=10)] | None = Field(
+        None,
+        examples=[0.25],
+        description="Of the genome's lengths and speed. Left out: the largest that fits, up to 1.",
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.letters)) < 3:
+            raise ValueError("x, y and heading should be three different axes")
+        if self.homing and self.corner is None:
+            raise ValueError("corner is needed when homing = true")
+        return self
+
+    @property
+    def letters(self) -> tuple[str, ...]:
+        return self.x[-1], self.y[-1], self.heading[-1]
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        return tuple(map(LETTERS.index, self.letters))
+
+    @property
+    def units(self) -> tuple[float, ...]:
+        """Machine units for a millimetre along x and y, and for a degree anticlockwise."""
+        x, y, heading = (-1.0 if name.startswith("-") else 1.0 for name in (self.x, self.y, self.heading))
+        return x, y, heading / self.degrees_per_unit
+
+
+class CameraSettings(SettingsSection):
+    source: Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)] = Field(
+        min_length=1, description="A device number or path, a stream URL, or a video file."
+    )
+    size: Pair[Annotated[Pixels, Field(ge=40)]] | None = Field(
+        None, examples=[[640, 480]], description="The frame size to ask a device for."
+    )
+    exposure: Number | None = Field(
+        None, examples=[150], description="A fixed exposure for a device. On Linux its unit is 0.1 ms."
+    )
+    crop: tuple[Pixels, Pixels, Pixels, Pixels] | None = Field(
+        None, examples=[[80, 0, 480, 480]], description="[left, top, width, height], centred on the optical axis."
+    )
+    fov_deg: Number = Field(60.0, ge=1, le=175, description="Across the width of the cropped frame. Calibrated.")
+    tilt_deg: Number = Field(0.0, ge=-45, le=45, description="How far above the horizon the camera looks. Calibrated.")
+    flip: bool = Field(False, description="Whether the image is mirrored. Calibrated.")
+    rotation_deg: Number = Field(
+        0.0, ge=-360, le=360, description="Its anticlockwise rotation when facing the targets. Calibrated."
+    )
+    rotates: Literal["no", "anticlockwise", "clockwise"] = Field(
+        "no", description="How the image turns as the heading turns anticlockwise. Calibrated."
+    )
+    levels: Pair[Annotated[Number, Field(ge=0, le=300)]] = Field(
+        (0.0, 255.0), description="The grey levels that read as 0 and 1. Calibrated."
+    )
+    delay_s: Number = Field(0.05, ge=0, le=2, description="From exposure until the frame arrives. Calibrated.")
+
+    @model_validator(mode="after")
+    def _has_contrast(self) -> Self:
+        if self.levels[1] <= self.levels[0]:
+            raise ValueError("levels should be [black, white], with white the greater")
+        return self
+
+
+class Targets(SettingsSection):
+    x_mm: Pair[RigCoordinate] = Field(description="The middles of the left and the right target.")
+    y_mm: RigCoordinate = Field(description="The wall that they stand against.")
+    swap_url: str | None = Field(
+        None,
+        pattern="^https?://",
+        description="If a PUT to this URL/left or /right moves the triangle, nobody is asked to.",
+    )
+
+    @model_validator(mode="after")
+    def _left_comes_first(self) -> Self:
+        if self.x_mm[0] >= self.x_mm[1]:
+            raise ValueError("x_mm should be [left, right]")
+        return self
+
+
+class TelemetrySettings(SettingsSection):
+    mqtt: str | None = Field(None, examples=["mqtt://robot@laptop.local"], description="The broker to publish to.")
+    name: str | None = Field(None, examples=["plotter"], description="The robot's name. Left out: the computer's.")
+
+
+class RigFile(SettingsSection):
+    board: BoardSettings
+    axes: Axes
+    camera: CameraSettings
+    telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
+    targets: Targets | None = None
+
+
+def load_rig(path: Path) -> RigFile:
+    return validate(RigFile, read_toml(path, VERSION), path)

@@ -1,0 +1,154 @@
+"""Tell a broker, a recording or both what the trials are doing. It is a watcher, so it never waits."""
+
+import asyncio
+import itertools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from controller.rig.arena import Arena, Place
+from controller.trials import watcher
+from controller.trials.stop_topics import StopTopics
+from protocol.genome import Genome
+from protocol.telemetry.broker import Broker
+from protocol.telemetry.link import Link
+from protocol.telemetry.messages import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender
+from protocol.telemetry.recording import Recorder, is_spare_genome_due
+
+HEARTBEAT_S = 2.0
+BEATS_PER_GENOME = 5
+
+
+class Telemetry:
+    """One run's messages, and its ear for a stop."""
+
+    def __init__(self, name: str, genome: Genome, arena: Arena, tell: Callable[[str], None]) -> None:
+        self._sender, self._genome, self._arena, self._tell = new_sender(name), genome, arena, tell
+        self._nodes = genome.network().nodes["id"].tolist()
+        self._recorder: Recorder | None = None
+        self._link: Link | None = None
+        self._stop_topics = StopTopics(name, self._sender["session"])
+        self._seq = self._step = 0
+        self._has_told_of_range = False
+
+    def record(self, path: Path) -> None:
+        self._recorder = Recorder(path, self._tell)
+
+    def publish(self, broker: Broker, stop: Callable[[], None]) -> None:
+        """`stop` is called on another thread, once for each stop that arrives."""
+        has_link = threading.Event()
+
+        def receive(topic: str, payload: bytes, retained: bool) -> None:
+            has_link.wait()  # the link's thread can be here before its constructor has returned
+            if self._stop_topics.means_stop(topic, payload, retained, is_first_connection=link.connections == 1):
+                stop()
+
+        self._tell(f"MQTT: this is run {self._sender['session']} of {self._sender['name']}.")
+        will = self._status(online=False, reason=CONNECTION_LOST)
+        self._link = link = Link(broker, self._tell, will, self._stop_topics.both, receive)
+        has_link.set()
+
+    def _status(self, *, online: bool, reason: str = "", at_rest: bool | None = None) -> Status:
+        stop_by = self._stop_topics.most_exact(self._link.refused if self._link else [])
+        return Status(**self._sender, online=online, reason=reason, ticks=self._seq, at_rest=at_rest, stop_by=stop_by)
+
+    def _send(self, message: Message) -> None:
+        payload = message.pack()
+        if self._recorder:
+            self._recorder.write(payload)
+        if self._link:
+            (self._link.stream if isinstance(message, Tick) else self._link.keep)(message.topic, payload)
+
+    def begin(self) -> None:
+        arena = self._arena
+        places = [arena.triangle(side) for side in SIDES]
+        self._setup = Setup(
+            **self._sender,
+            genome=self._genome.model_copy(update={"origin": None}).fields(),
+            scale=arena.scale,
+            targets=[arena.pose(Place(*place, 0.0)) for place in places if place] or None,
+            camera_delay_s=arena.rig.camera.delay_s,
+            nodes=self._nodes,
+            sensors=self._genome.network().sensors["node"].tolist(),
+        )
+        self._send(self._status(online=True))
+        self._send(self._setup)
+
+    async def heartbeat(self) -> None:
+        """This also finds out a frozen broker, and mends what a late will or a namesake has overwritten."""
+        if not self._link:
+            return
+        for beat in itertools.count(1):
+            await asyncio.sleep(HEARTBEAT_S)
+            status = self._status(online=True)
+            self._link.keep(status.topic, status.pack())
+            if beat % BEATS_PER_GENOME == 0:
+                self._link.keep(self._setup.topic, self._setup.pack())
+
+    def started(self, start: watcher.Start) -> None:
+        self._start, self._step = start, 0
+
+    def ticked(self, tick: watcher.Tick) -> None:
+        """Send a tick. One that no message can hold still takes its number, so that every reader counts it as lost."""
+        try:
+            message = self._tick_message(tick)
+        except ValidationError as error:
+            if not self._has_told_of_range:
+                self._has_told_of_range = True
+                field = error.errors()[0]["loc"][0]
+                self._tell(f"Telemetry leaves out ticks whose {field} are NaN or beyond ±1e12, from tick {self._seq}.")
+        else:
+            self._send(message)
+        self._seq, self._step = self._seq + 1, self._step + 1
+        if self._recorder and is_spare_genome_due(self._seq):
+            self._recorder.write(self._setup.pack())
+
+    def _tick_message(self, tick: watcher.Tick) -> Tick:
+        return Tick(
+            **self._sender,
+            seq=self._seq,
+            trial=self._start.trial,
+            step=self._step,
+            seconds=tick.number / self._arena.robot.tick_hz,
+            triangle=self._start.side,
+            pixels=tick.pixels,
+            noise=tick.noise,
+            outputs=[float(tick.state.output[node]) for node in self._nodes],
+            gases=[float(tick.state.level[node]) for node in self._nodes],
+            wheels=tick.wheels,
+            pose=tick.pose,
+            held=tick.held,
+            frame_age_ms=1000 * tick.frame_age_s,
+            lateness_ms=1000 * tick.lateness_s,
+            work_ms=1000 * tick.work_s,
+        )
+
+    def ended(self, result: watcher.Result) -> None:
+        start, pose = result.start, self._arena.pose
+        self._send(
+            TrialResult(
+                **self._sender,
+                trial=start.trial,
+                triangle=start.side,
+                outcome=result.outcome,
+                seconds=result.seconds,
+                start=pose(start.place),
+                end=pose(result.end),
+            )
+        )
+
+    def close(self, reason: str, at_rest: bool = True) -> None:
+        """Send the last status. `at_rest` is False if the board did not confirm the stop."""
+        status = self._status(online=False, reason=reason[:1000], at_rest=at_rest)
+        self._send(status)
+        if self._recorder:
+            self._recorder.close()
+        if not self._link:
+            return
+        unconfirmed = self._link.close()
+        if results := sum("/trial/" in topic for topic in unconfirmed):
+            self._tell(f"MQTT: the broker never confirmed {results} trial results.")
+        if status.topic in unconfirmed and self._link.connections:
+            self._tell("MQTT: the broker never confirmed the last status, so a monitor can't tell that this run ended.")
