@@ -5,17 +5,24 @@ from typing import Any
 
 import click
 
+from controller.motion.catalogue import drive_wording
 from protocol.networks.machinery.option import network_files
 from protocol.support.command import HELP, run_command
 
 PATH = click.Path(path_type=Path)
+WORDING = drive_wording()
 
 rig_option = click.option("--rig", type=PATH, default="rig.toml", metavar="FILE", show_default=True)
 genome_option = click.option("--genome", type=PATH, metavar="FILE", help="Default: best.msgpack.")
 slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the rig is too slow for the genome.")
 
 
-@click.group(context_settings=HELP, invoke_without_command=True, no_args_is_help=True)
+@click.group(
+    help=f"Drive a {WORDING['drive']} gantry from a camera, with an evolved GasNet.",
+    context_settings=HELP,
+    invoke_without_command=True,
+    no_args_is_help=True,
+)
 @click.option("--genome", "genome_path", type=PATH, metavar="FILE", help="The genome to run.")
 @click.option("--rig", "rig_path", type=PATH, metavar="FILE", help="The rig file. Without one, a virtual rig starts.")
 @click.option("--trials", type=click.IntRange(1, 10_000), default=1, metavar="N", show_default=True)
@@ -30,16 +37,16 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object at the end.")
 @click.pass_context
 def controller(context: click.Context, /, **options: Any) -> None:
-    """Drive a Grbl gantry from a camera, with an evolved GasNet."""
+    """Run a genome, unless another command is named."""
     if context.invoked_subcommand:
         if any(context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT for name in options):
             raise click.UsageError(f"put the options after `{context.invoked_subcommand}`")
         return
     if not options["genome_path"]:
         raise click.UsageError("name the genome to run with --genome")
-    from controller.commands.run import Options, drive
+    from controller.commands.run import RunOptions, run
 
-    drive(Options(**options))
+    run(RunOptions(**options))
 
 
 @controller.command()
@@ -59,19 +66,19 @@ def init(rig: Path, port: str | None, camera: str | None) -> None:
 @network_files
 def check(rig: Path, genome: Path | None) -> int:
     """Report what is wrong with the rig. Nothing moves."""
-    from controller.commands import check as bench
+    from controller.commands import check as command
 
-    return bench.check(rig, genome)
+    return command.check(rig, genome)
 
 
-@controller.command("set")
+@controller.command("set", help=f"Store settings on the board, such as '{WORDING['example_setting']}'.")
 @rig_option
 @click.argument("settings", nargs=-1, required=True)
-def change(rig: Path, settings: tuple[str, ...]) -> None:
-    """Store settings on the board, such as '$110=5000'."""
-    from controller.commands import check as bench
+def store(rig: Path, settings: tuple[str, ...]) -> None:
+    """Store settings on the board."""
+    from controller.commands import store as command
 
-    bench.change_settings(rig, settings)
+    command.store(rig, settings)
 
 
 @controller.command()
@@ -99,4 +106,5 @@ def calibrate(rig: Path, genome: Path | None, allow_slow: bool) -> None:
 
 
 def main() -> None:
+    """Run the command, and exit."""
     run_command(controller, "controller")

@@ -1,9 +1,10 @@
-"""`controller calibrate`."""
+"""`controller calibrate`: measure the camera against the targets."""
 
 import asyncio
 import json
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from controller.calibration.result import work_out
@@ -20,13 +21,16 @@ from protocol.support.settings import update_toml
 
 
 def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> None:
+    """Survey the targets, and save the camera's settings in the rig file."""
     genome, robot, scene = genome_or_defaults(genome_path)
-    arena, survey = Arena(load_rig(rig_path), robot, scene), Survey()
+    arena = Arena(load_rig(rig_path), robot, scene)
     if not arena.rig.targets:
         command = command_to_paste("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
         raise UserError(f"{rig_path} has no [targets]; run `{command}`")
+    survey = Survey()
     with closing(Console(sys.stdout)) as console:
-        asyncio.run(Session(arena, console, rig_path).run(lambda session: survey.take(session, allow_slow)))
+        session = Session(arena, console, rig_path)
+        asyncio.run(session.run(partial(survey.take, allow_slow=allow_slow)))
     found = work_out(arena, genome, survey)
     before = arena.rig.model_dump()
     for section, values in found.changes.items():

@@ -12,6 +12,7 @@ DEFAULT_GENOME = Path("best.msgpack")
 
 
 def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
+    """Load a genome with its robot and scene, and refuse one that can't drive a gantry."""
     genome = load_genome(path)
     if genome.task != GANTRY or not (genome.robot and genome.scene):
         raise UserError(f"{path}: this genome was evolved for the {genome.task!r} task, and can't drive a gantry")
@@ -25,13 +26,13 @@ def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
 
 
 def genome_or_defaults(path: Path | None) -> tuple[Genome | None, Robot, Scene]:
-    """A rig can be set up before there is a genome for it."""
+    """Load the genome if there is one. A rig can be set up for the default robot and scene without one."""
     if path or DEFAULT_GENOME.exists():
         return gantry_genome(path or DEFAULT_GENOME)
     return None, Robot(), Scene()
 
 
 def genome_flags(genome: Genome | None, path: Path | None) -> list[str | Path]:
-    """The words that name the same genome and its network again, in a command to paste."""
+    """Return the words that name the same genome and its network again, in a command to paste."""
     network = flag_for("network", user_kind.SOURCES.get(genome.model)) if genome else []
     return ["--genome", path, *network] if path else network

@@ -1,4 +1,4 @@
-"""`controller --genome`."""
+"""`controller --genome`: run a genome in trials."""
 
 import asyncio
 import json
@@ -21,21 +21,33 @@ from controller.trials.series import TrialSeries
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import MAX_NAME, Side
 
+SEEDS = 10**9  # a seed that is drawn at random is below this
+CONSOLE_PATIENCE_S = 1.0
+
+
+def _verdict(report: dict[str, Any]) -> str:
+    if report["reached"] is None:
+        return "The rig file doesn't say where the targets are, so no trial was judged."
+    return (
+        f"Reached the triangle in {report['reached']} of {report['trials']}; "
+        f"the longest streak was {report['longest_streak']}."
+    )
+
 
 def _summary(report: dict[str, Any]) -> str:
     timing = report["timing"]
-    verdict = f"Reached the triangle in {report['reached']} of {report['trials']}"
-    verdict += f"; the longest streak was {report['longest_streak']}."
-    if report["reached"] is None:
-        verdict = "The rig file doesn't say where the targets are, so no trial was judged."
-    work_ms, late_ms = timing["work_ms"]["p99"], timing["lateness_ms"]["p99"]
+    work_ms = timing["work_ms"]["p99"]
+    late_ms = timing["lateness_ms"]["p99"]
     return (
-        f"{verdict}\n{timing['ticks']:,} ticks, {timing['missed']} missed, {timing['held']} held for the board. "
+        f"{_verdict(report)}\n"
+        f"{timing['ticks']:,} ticks, {timing['missed']} missed, {timing['held']} held for the board. "
         f"99% took under {work_ms:.2f} ms, and began under {late_ms:.2f} ms late."
     )
 
 
-class Options(NamedTuple):
+class RunOptions(NamedTuple):
+    """These are the options of the command line."""
+
     genome_path: Path
     rig_path: Path | None
     trials: int
@@ -49,12 +61,15 @@ class Options(NamedTuple):
     as_json: bool
 
 
-async def _run(session: Session, series: TrialSeries, options: Options) -> None:
-    settings, loop = session.arena.rig.telemetry, asyncio.get_running_loop()
+async def _run_series(session: Session, series: TrialSeries, options: RunOptions) -> None:
+    settings = session.arena.rig.telemetry
+    loop = asyncio.get_running_loop()
     url = options.mqtt or settings.mqtt
     if not (url or options.record):
-        return await session.run(series.run)
+        await session.run(series.run)
+        return
 
+    # MQTT is slow to import, and most runs don't use it.
     from controller.trials.telemetry import Telemetry
     from protocol.telemetry.broker import parse_broker
 
@@ -71,7 +86,8 @@ async def _run(session: Session, series: TrialSeries, options: Options) -> None:
         telemetry.publish(broker, stop)
     series.watchers = [*series.watchers, telemetry]
     telemetry.begin()
-    heartbeat, reason = asyncio.create_task(telemetry.heartbeat()), "finished"
+    heartbeat = asyncio.create_task(telemetry.heartbeat())
+    reason = "finished"
     try:
         await session.run(series.run)
     except UserError as error:
@@ -82,9 +98,10 @@ async def _run(session: Session, series: TrialSeries, options: Options) -> None:
         telemetry.close(reason, at_rest=session.is_at_rest)
 
 
-def drive(options: Options) -> None:
+def run(options: RunOptions) -> None:
+    """Run the trials, and print their results. After a fault, print those that there are, and then raise it."""
     genome, robot, scene = gantry_genome(options.genome_path)
-    seed = secrets.randbelow(10**9) if options.seed is None else options.seed
+    seed = secrets.randbelow(SEEDS) if options.seed is None else options.seed
     with ExitStack() as stack:
         console = stack.enter_context(closing(Console(sys.stderr if options.as_json else sys.stdout)))
         if options.rig_path:
@@ -98,14 +115,16 @@ def drive(options: Options) -> None:
         series = TrialSeries(genome, options.trials, seed, options.side, options.ticks, options.allow_slow, [display])
         error = None
         try:
-            run_precisely(_run(Session(arena, console, options.rig_path), series, options))
+            run_precisely(_run_series(Session(arena, console, options.rig_path), series, options))
         except UserError as caught:
             error = caught
-        report = series.report(judged=rig.targets is not None) | {"scale": arena.scale, "error": error and str(error)}
+        report = series.report(judged=rig.targets is not None)
+        report["scale"] = arena.scale
+        report["error"] = str(error) if error else None
         if series.results:
             console.say(_summary(report))
         if options.as_json:
-            console.close(patience_s=1.0)  # a paused terminal must not keep the results from a file
+            console.close(CONSOLE_PATIENCE_S)  # a paused terminal must not keep the results from a file
             print(json.dumps(report), flush=True)
     if error:
         raise error

@@ -9,38 +9,43 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+from controller.motion.catalogue import virtual_board_options
 from controller.rig.rig_file import RigFile, load_rig
 from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 
 LENS_MARGIN = 1.5  # the frame's short side must hold the genome's view at any rotation
-ARDUINO_MM_S, ARDUINO_RAD_S = 300.0, 45.0  # past these, an 8-bit board can't make the steps
+WIDEST_LENS_DEG = 175
+LEAST_CLEARANCE_MM = 6.0  # between the travel and the targets
 
 
-def _layout(robot: Robot, scene: Scene) -> list[object]:
-    radius = max(robot.radius_mm, 6.0)
-    lens = 2 * math.degrees(math.atan(LENS_MARGIN * math.tan(math.radians(robot.fov_deg / 2))))
-    travel = [size - 2 * robot.radius_mm for size in scene.arena_mm]
-    is_within_an_arduino = robot.speed_mm_s <= ARDUINO_MM_S and robot.turn_rad_s <= ARDUINO_RAD_S
+def _layout_options(robot: Robot, scene: Scene) -> list[object]:
+    across, ahead = [size - 2 * robot.radius_mm for size in scene.arena_mm]
+    target_x = [sum(span) / 2 - robot.radius_mm for span in scene.target_x_mm]
+    lens_deg = 2 * math.degrees(math.atan(LENS_MARGIN * math.tan(math.radians(robot.fov_deg / 2))))
     return [
-        *("--travel", *travel, "--target-y", travel[1] + radius, "--target-size", *scene.target_mm),
-        *("--target-x", *(sum(span) / 2 - robot.radius_mm for span in scene.target_x_mm)),
-        *("--eye-height", robot.eye_height_mm, "--lens", min(lens, 175)),
+        *("--travel", across, ahead),
+        *("--target-y", ahead + max(robot.radius_mm, LEAST_CLEARANCE_MM)),
+        *("--target-size", *scene.target_mm),
+        *("--target-x", *target_x),
+        *("--eye-height", robot.eye_height_mm),
+        *("--lens", min(lens_deg, WIDEST_LENS_DEG)),
         *("--fast-enough-for", robot.speed_mm_s, math.degrees(robot.turn_rad_s)),
-        *("--firmware", "grbl" if is_within_an_arduino else "grblhal"),
+        *virtual_board_options(robot),
     ]
 
 
 @contextmanager
 def virtual_rig(robot: Robot, scene: Scene, seed: int) -> Iterator[RigFile]:
+    """Run a virtual rig for as long as the block lasts, and give the block its rig file."""
     if not find_spec("sim"):
         raise UserError(
             f"no --rig was given, and this install has no virtual rig; run `{command_to_paste('controller', 'init')}`"
         )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rig.toml")
-        arguments = ["--write-rig", path, "--exit-with-input", "--seed", seed, *_layout(robot, scene)]
+        arguments = ["--write-rig", path, "--exit-with-input", "--seed", seed, *_layout_options(robot, scene)]
         # In its own session, so that Ctrl-C reaches only us, as with a real board.
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "sim.rig", *map(str, arguments)],

@@ -1,4 +1,4 @@
-"""Whether the things round the gantry are ready: the targets, whatever swaps them, and the rig file itself."""
+"""Whether the things round the gantry are ready: the targets, the telemetry and the rig file itself."""
 
 import re
 import shlex
@@ -12,27 +12,30 @@ from protocol.support.errors import UserError
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.messages import new_sender
 
+TARGET_SLACK = 0.25  # as a share of the distance that counts as reaching a target
+
 _SECRET = re.compile(r":[^/]*@|pass|pwd|token|key|auth|secret", re.IGNORECASE)
 
 
 def target_findings(arena: Arena) -> list[Finding]:
-    """Whether the targets stand where the genome expects them."""
+    """Check that the targets stand where the genome expects them."""
     targets = arena.rig.targets
     scene = arena.scene
     if not targets:
         return []
-    if targets.y_mm <= arena.rig.axes.travel_mm[1]:
+    if targets.y_mm <= arena.travel.high.y_mm:
         return [Finding("targets.y_mm is inside the travel, so the gantry could run into them")]
     spans = [[arena.point(x, 0)[0] for x in span] for span in scene.target_x_mm]
-    slack = 0.25 * scene.reach_mm * arena.scale
+    slack = TARGET_SLACK * scene.reach_mm * arena.scale
     in_range = all(low - slack <= x <= high + slack for x, (low, high) in zip(targets.x_mm, spans, strict=True))
-    if in_range and abs(targets.y_mm - arena.ideal_targets[1]) <= slack:
+    _, ideal_y = arena.ideal_targets
+    if in_range and abs(targets.y_mm - ideal_y) <= slack:
         return []
     return [Finding("the targets are not where this genome expects them; `controller targets` says where")]
 
 
 def telemetry_findings(rig: RigFile) -> list[Finding]:
-    """A broker may come up later, but a run refuses an address or a name that can never work."""
+    """Find an address or a name that can never work. The broker itself may come up later."""
     try:
         if rig.telemetry.mqtt:
             parse_broker(rig.telemetry.mqtt)
@@ -44,8 +47,8 @@ def telemetry_findings(rig: RigFile) -> list[Finding]:
 
 
 def privacy_findings(rig: RigFile, path: Path) -> list[Finding]:
-    """Whether other users of this computer can read a password in the rig file."""
-    addresses = [rig.camera.source, rig.telemetry.mqtt, rig.targets.swap_url if rig.targets else None]
+    """Check that other users of this computer can't read a password in the rig file."""
+    addresses = [rig.camera.source, rig.telemetry.mqtt, rig.swap_url]
     has_secret = any(_SECRET.search(address.partition("://")[2]) for address in addresses if address)
     if has_secret and path.stat().st_mode & stat.S_IROTH:
         command = shlex.join(["chmod", "600", str(path)])

@@ -1,36 +1,50 @@
 """The rig file. Its lengths are real millimetres, from the near left corner of the travel as one faces the targets."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from protocol.scene import Length
-from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, validate
+from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, to_toml, validate
 
 VERSION = 1
 LETTERS = "XYZABC"
+HEADING = 2  # its index in anything that is given for x, y and the heading
 
 RigCoordinate = Annotated[Number, Field(ge=-100_000, le=100_000)]
 Pixels = Annotated[Whole, Field(ge=0, le=16_384)]
 
 
-def _axis(value: Any) -> Any:
+def _axis(value: object) -> str:
     name = str(value).strip().upper().removeprefix("+")
     if name.removeprefix("-") not in list(LETTERS):
         raise ValueError(f"should be one of {', '.join(LETTERS)}, with a minus sign if it runs the other way")
     return name
 
 
+def _sign(axis: str) -> float:
+    return -1.0 if axis.startswith("-") else 1.0
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
 Axis = Annotated[str, BeforeValidator(_axis)]
 
 
 class BoardSettings(SettingsSection):
-    port: str = Field(min_length=1, description="The serial port of the Grbl, grblHAL or FluidNC board.")
+    """`[board]` says how to reach the drive."""
+
+    port: str = Field(min_length=1, description="The serial port of the {boards} board.")
     baud: Whole = Field(115_200, ge=9600, le=4_000_000, description="Its speed.")
 
 
 class Axes(SettingsSection):
+    """`[axes]` gives the travel, and says which of the machine's axes does what."""
+
     travel_mm: Pair[Length] = Field(description="[across, towards the targets]. No move ever leaves this rectangle.")
     x: Axis = Field("X", description='The axis that moves right, as one faces the targets; "-X" if it moves left.')
     y: Axis = Field("Y", description="The axis that moves towards the targets.")
@@ -40,7 +54,9 @@ class Axes(SettingsSection):
         None, examples=[3200], description="Of the heading: the motor's steps, times its microsteps and any gearing."
     )
     turn_limit_deg: Number = Field(720.0, ge=270, le=100_000, description="How far it may turn each way from its zero.")
-    homing: bool = Field(False, description="Whether to find the position with $H. If not, you jog to the corner.")
+    homing: bool = Field(
+        False, description="Whether to find the position with {homing}. If not, you jog to the corner."
+    )
     corner: Pair[RigCoordinate] | None = Field(
         None, examples=[[-400.0, -400.0]], description="With homing: the near left corner, on the x and y axes."
     )
@@ -66,21 +82,30 @@ class Axes(SettingsSection):
 
     @property
     def letters(self) -> tuple[str, ...]:
+        """These name the machine's axes for x, y and the heading."""
         return self.x[-1], self.y[-1], self.heading[-1]
 
     @property
     def indices(self) -> tuple[int, ...]:
+        """These number the machine's axes for x, y and the heading, from 0."""
         return tuple(map(LETTERS.index, self.letters))
 
     @property
     def units(self) -> tuple[float, ...]:
-        """Machine units for a millimetre along x and y, and for a degree anticlockwise."""
-        x, y, heading = (-1.0 if name.startswith("-") else 1.0 for name in (self.x, self.y, self.heading))
-        return x, y, heading / self.degrees_per_unit
+        """These are the machine units in a millimetre along x and y, and for a degree anticlockwise."""
+        return _sign(self.x), _sign(self.y), _sign(self.heading) / self.degrees_per_unit
+
+    @property
+    def homed_datum(self) -> tuple[float, float, float]:
+        """These are the machine coordinates of the corner and of the heading's zero, on a rig that homes."""
+        assert self.corner, "a rig file with homing has a corner"
+        return *self.corner, self.heading_zero
 
 
 class CameraSettings(SettingsSection):
-    source: Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)] = Field(
+    """`[camera]` gives the source, and says how its frames map to the robot's view."""
+
+    source: Annotated[str, BeforeValidator(_number_as_text)] = Field(
         min_length=1, description="A device number or path, a stream URL, or a video file."
     )
     size: Pair[Annotated[Pixels, Field(ge=40)]] | None = Field(
@@ -108,12 +133,15 @@ class CameraSettings(SettingsSection):
 
     @model_validator(mode="after")
     def _has_contrast(self) -> Self:
-        if self.levels[1] <= self.levels[0]:
+        black, white = self.levels
+        if white <= black:
             raise ValueError("levels should be [black, white], with white the greater")
         return self
 
 
 class Targets(SettingsSection):
+    """`[targets]` says where the targets stand."""
+
     x_mm: Pair[RigCoordinate] = Field(description="The middles of the left and the right target.")
     y_mm: RigCoordinate = Field(description="The wall that they stand against.")
     swap_url: str | None = Field(
@@ -124,23 +152,40 @@ class Targets(SettingsSection):
 
     @model_validator(mode="after")
     def _left_comes_first(self) -> Self:
-        if self.x_mm[0] >= self.x_mm[1]:
+        left, right = self.x_mm
+        if left >= right:
             raise ValueError("x_mm should be [left, right]")
         return self
 
 
 class TelemetrySettings(SettingsSection):
+    """`[telemetry]` says where to publish a run."""
+
     mqtt: str | None = Field(None, examples=["mqtt://robot@laptop.local"], description="The broker to publish to.")
     name: str | None = Field(None, examples=["plotter"], description="The robot's name. Left out: the computer's.")
 
 
 class RigFile(SettingsSection):
+    """The content of a rig file."""
+
     board: BoardSettings
     axes: Axes
     camera: CameraSettings
     telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
     targets: Targets | None = None
 
+    @property
+    def swap_url(self) -> str | None:
+        """This is the address that moves the targets, if the rig has one."""
+        return self.targets.swap_url if self.targets else None
+
 
 def load_rig(path: Path) -> RigFile:
+    """Read a rig file, or raise `UserError` with the first key at fault."""
     return validate(RigFile, read_toml(path, VERSION), path)
+
+
+def rig_file_text(rig: RigFile, wording: Mapping[str, str]) -> str:
+    """Write out a rig file with every key explained. The drive's `wording` fills the {gaps} in the explanations."""
+    lines = to_toml(rig, VERSION).split("\n")
+    return "\n".join(line.format_map(wording) if line.startswith("#") else line for line in lines)

@@ -1,0 +1,1 @@
+"""The envelope round everything that moves: finding the position, stopping, and remembering where."""

@@ -28,19 +28,19 @@ class LastPlace(SettingsSection):
 
     @classmethod
     def lost(cls, rig: RigFile) -> Self:
-        """The record of a gantry whose position is unknown."""
+        """Make the record of a gantry whose position is unknown."""
         axes = rig.axes
         camera = address_to_show(rig.camera.source)
         return cls(rig=f"{rig.board.port} {camera} {axes.x} {axes.y} {axes.heading} {axes.degrees_per_unit:g}")
 
     @classmethod
     def at(cls, rig: RigFile, place: Place, board_position: tuple[float, ...]) -> Self:
-        """The record of a gantry that is at rest in a known place."""
+        """Make the record of a gantry that is at rest in a known place."""
         rounded = tuple(round(value, 3) for value in place)
         return cls.lost(rig).model_copy(update={"place": rounded, "board_position": board_position})
 
     def place_if_unmoved(self, board_position: tuple[float, ...]) -> Place | None:
-        """A board reads zero after a reboot. Any other change means that another program has moved it."""
+        """Return the place, unless another program has changed the board's counters. A reboot only zeroes them."""
         has_rebooted = not any(board_position)
         pairs = zip(self.board_position, board_position, strict=False)
         is_unchanged = all(math.isclose(then, now, abs_tol=SAME_POSITION) for then, now in pairs)
@@ -56,7 +56,7 @@ class PlaceFile:
         self._lost = LastPlace.lost(rig)
 
     def findings(self) -> list[Finding]:
-        """Nothing moves unless the record can be kept, since a stale one would point the wrong way back."""
+        """Check that the record can be kept. Nothing moves otherwise, since a stale one would mislead."""
         try:
             self.read()
         except UserError as error:
@@ -66,7 +66,7 @@ class PlaceFile:
         return [Finding(f"{self.path} can't be written, to remember the gantry's place; move the rig file elsewhere")]
 
     def read(self) -> LastPlace | None:
-        """None if the rig has never been zeroed. A record of another set-up counts as lost."""
+        """Return the record, or None if the rig has never been zeroed. One of another set-up counts as lost."""
         if not self.path.exists():
             return None
         try:

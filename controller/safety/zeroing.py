@@ -2,9 +2,10 @@
 
 import re
 
+from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
-from controller.motion.grbl.wire.board import Board
-from controller.rig.arena import Arena, Place
+from controller.motion.track import Track
+from controller.rig.arena import Arena, Box, Place
 from controller.safety.last_place import LastPlace
 from controller.support.console import Console
 
@@ -12,7 +13,7 @@ HAND_SPEED_MM_S = 50.0
 CORNER = Place(0.0, 0.0, 0.0)
 NEAR_CORNER = Place(3.0, 3.0, 10.0)  # room for a nudge onto the marks
 
-_JOG = re.compile(r"(x|y|turn) *([-+]?(?:\d+\.?\d*|\.\d+))")
+_JOG = re.compile(r"(?P<name>x|y|turn) *(?P<amount>[-+]?(?:\d+\.?\d*|\.\d+))")
 _JOG_NAMES = ("x", "y", "turn")
 _INSTRUCTIONS = """\
 This rig has no switches, so it must be zeroed by hand. Nothing guards its ends until then.
@@ -26,53 +27,52 @@ _ANYWAY = "If you can see that it is at the corner, type `zero anyway`."
 
 
 def is_at_corner(place: Place) -> bool:
-    """Whether a place is close enough to the corner to be zeroed without a question."""
+    """Return whether a place is close enough to the corner to be zeroed without a question."""
     return all(abs(value) <= near for value, near in zip(place, NEAR_CORNER, strict=True))
 
 
 class HandZeroing:
     """One dialogue with the operator. It also keeps track of the corner, until the run is over."""
 
-    def __init__(self, board: Board, arena: Arena, console: Console, left: LastPlace | None) -> None:
-        """`left` is the record of the last run, or None if the rig has never been zeroed."""
-        assert board.status, "the board is awake"
-        self._board = board
+    def __init__(self, drive: Drive, arena: Arena, console: Console, last_record: LastPlace | None) -> None:
+        """`last_record` is what the last run left, or None if the rig has never been zeroed."""
+        self._drive = drive
         self._arena = arena
         self._console = console
-        self._left = left
-        place = left.place_if_unmoved(board.status.position) if left else None
-        self.knows_corner = place is not None  # whether `gantry.place` is measured from it
-        self.gantry = self._gantry_at(place or CORNER, is_guarded=False)
+        self._last_record = last_record
+        self._remembered_place = last_record.place_if_unmoved(drive.counters) if last_record else None
         self._has_jogged = False
+        self.knows_corner = self._remembered_place is not None
+        self.track_from_corner: Track | None = None  # the gantry's track, once that is measured from the true corner
 
-    def _gantry_at(self, place: Place, *, is_guarded: bool) -> Gantry:
-        status = self._board.status
-        assert status, "the board is awake"
-        axes = self._arena.rig.axes
-        parts = zip(axes.indices, place, axes.units, strict=True)
-        datum = tuple(status.position[index] - value * unit for index, value, unit in parts)
-        return Gantry(self._board, self._arena, datum, self._arena.travel if is_guarded else None, status)
+    async def _measure_from(self, place: Place, bounds: Box | None) -> None:
+        track = await self._drive.zero(place)
+        self._gantry = Gantry(self._drive, track, self._arena.rig.axes, bounds)
+
+    @property
+    def _place(self) -> Place:
+        return self._gantry.track.place
 
     def _opening(self) -> str:
         instructions = _INSTRUCTIONS.format(*self._arena.rig.axes.travel_mm)
-        if not self._left:
+        if not self._last_record:
             return instructions
         if not self.knows_corner:
             return f"{instructions}\n{_LOST}"
-        news = _PARKED if is_at_corner(self.gantry.place) else _AWAY.format(self.gantry.place)
+        news = _PARKED if is_at_corner(self._place) else _AWAY.format(self._place)
         return f"{instructions}\n{news}"
 
     def _objection(self) -> str | None:
-        """Why the gantry can't be at the corner. A wrong zero would drive it into its end stops."""
-        if self.knows_corner and not is_at_corner(self.gantry.place):
-            return f"That can't be the corner: it should be at {self.gantry.place}. Type `back` to drive it there."
-        if self._left and not self.knows_corner and not self._has_jogged:
+        """Say why the gantry can't be at the corner, if it can't. A wrong zero would drive it into its end stops."""
+        if self.knows_corner and not is_at_corner(self._place):
+            return f"That can't be the corner: it should be at {self._place}. Type `back` to drive it there."
+        if self._last_record and not self.knows_corner and not self._has_jogged:
             return "It did not park last time, and hasn't been jogged since. Jog it to the corner."
         return None
 
     async def _drive_to(self, goal: Place) -> None:
         self._has_jogged = True
-        await self.gantry.drive_to(goal, min(HAND_SPEED_MM_S, self._arena.speed_mm_s), self._arena.turn_deg_s)
+        await self._gantry.drive_to(goal, min(HAND_SPEED_MM_S, self._arena.speed_mm_s), self._arena.turn_deg_s)
 
     async def _go_back(self) -> str:
         if not self.knows_corner:
@@ -86,20 +86,20 @@ class HandZeroing:
         most = (*axes.travel_mm, axes.turn_limit_deg)[axis]
         if abs(amount) > most:
             return f"That is more than the whole travel, {most:g}."
-        goal = list(self.gantry.target)
+        goal = list(self._gantry.track.target)
         goal[axis] += amount
         await self._drive_to(Place(*goal))
         return "Next jog, or `zero`."
 
     async def run(self) -> Gantry:
         """Take orders until the operator has zeroed the gantry, and return it guarded by its travel."""
-        if (await self._board.fresh_status()).state == "Alarm":
-            await self._board.ask("$X")
-            await self._board.fresh_status()  # this one may have been asked for before the unlock
-        self.gantry.listen()
+        await self._measure_from(self._remembered_place or CORNER, bounds=None)
+        if self.knows_corner:
+            self.track_from_corner = self._gantry.track
         question = self._opening()
         while True:
-            answer = " ".join((await self._console.ask(question)).lower().split())
+            typed = await self._console.ask(question)
+            answer = " ".join(typed.lower().split())
             objection = self._objection()
             if answer == "zero anyway" or (answer == "zero" and not objection):
                 break
@@ -108,11 +108,10 @@ class HandZeroing:
             elif answer == "back":
                 question = await self._go_back()
             elif jog := _JOG.fullmatch(answer):
-                question = await self._jog(jog[1], float(jog[2]))
+                question = await self._jog(jog["name"], float(jog["amount"]))
             else:
                 question = "Type `x`, `y` or `turn` and a number, or `zero`."
-        await self._board.fresh_status()
-        self.gantry = self._gantry_at(CORNER, is_guarded=True)
-        self.gantry.listen()
+        await self._measure_from(CORNER, self._arena.travel)
         self.knows_corner = True
-        return self.gantry
+        self.track_from_corner = self._gantry.track
+        return self._gantry

@@ -1,0 +1,1 @@
+"""What every other room uses: faults, findings, the clock, the terminal and network addresses."""

@@ -8,7 +8,8 @@ from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-BINS_PER_DOUBLING, SHORTEST_S = 32, 1e-6
+BINS_PER_DOUBLING = 32
+SHORTEST_S = 1e-6
 AWAY_S = 0.5  # by then the queue has run dry, and the machine stands still
 
 
@@ -16,9 +17,11 @@ class Ticker:
     """Deadline n is `start + n × period`. One that is a whole period late is skipped, not made up."""
 
     def __init__(self, period_s: float, start: float | None = None) -> None:
-        self._loop, self._period_s = asyncio.get_running_loop(), period_s
+        self._loop = asyncio.get_running_loop()
+        self._period_s = period_s
         self._start = self._loop.time() if start is None else start
-        self.index, self.missed = -1, 0
+        self.index = -1  # of the last deadline
+        self.missed = 0
 
     async def next(self) -> float:
         """Wait for the next deadline, and return it."""
@@ -30,18 +33,18 @@ class Ticker:
 
 
 def _time_asleep() -> float:
-    """How long the computer has been suspended, which the event loop's clock leaves out."""
+    """Return how long the computer has been suspended, which the event loop's clock leaves out."""
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) - time.monotonic()
 
 
 class Presence:
-    """Notices a gap between calls, as when the process was stopped or a laptop's lid was shut."""
+    """It notices a gap between calls, as when the process was stopped or a laptop's lid was shut."""
 
     def __init__(self) -> None:
         self._seen_at: float | None = None
 
     def absence_s(self) -> float | None:
-        """The time since the last call, if that is too long."""
+        """Return the time since the last call if that is too long, and otherwise None."""
         now = asyncio.get_running_loop().time() + _time_asleep()
         gap_s = 0.0 if self._seen_at is None else now - self._seen_at
         self._seen_at = now
@@ -49,31 +52,36 @@ class Presence:
 
 
 class Histogram:
-    """Durations, to within about 2%."""
+    """It counts durations, to within about 2%."""
 
     def __init__(self) -> None:
         self._counts: dict[int, int] = {}
         self._longest_s = 0.0
 
     def add(self, seconds: float) -> None:
-        size = math.ceil(BINS_PER_DOUBLING * math.log2(max(seconds, SHORTEST_S)))
-        self._counts[size] = self._counts.get(size, 0) + 1
+        """Count one duration."""
+        bin_number = math.ceil(BINS_PER_DOUBLING * math.log2(max(seconds, SHORTEST_S)))
+        self._counts[bin_number] = self._counts.get(bin_number, 0) + 1
         self._longest_s = max(self._longest_s, seconds)
 
     def percentile_ms(self, percent: float) -> float:
+        """Return the duration that this percentage of all did not exceed, or 0 if there are none."""
         left = sum(self._counts.values()) * percent / 100
-        for size, count in sorted(self._counts.items()):
+        for bin_number, count in sorted(self._counts.items()):
             left -= count
             if left <= 0:
-                return round(1000 * min(2.0 ** (size / BINS_PER_DOUBLING), self._longest_s), 3)
+                return round(1000 * min(2.0 ** (bin_number / BINS_PER_DOUBLING), self._longest_s), 3)
         return 0.0
 
     def summary(self) -> dict[str, float]:
+        """Return the median, the 99th percentile and the longest, in milliseconds."""
         return {"median": self.percentile_ms(50), "p99": self.percentile_ms(99), "max": self.percentile_ms(100)}
 
 
 @dataclass
 class Timing:
+    """How well the ticks of a run kept time."""
+
     ticks: int = 0
     missed: int = 0  # deadlines skipped because the computer was late
     held: int = 0  # ticks whose motion was dropped because the board's queue was full
@@ -81,17 +89,20 @@ class Timing:
     lateness: Histogram = field(default_factory=Histogram)
 
     def count(self, work_s: float, lateness_s: float, held: bool) -> None:
+        """Count one tick."""
         self.ticks += 1
-        self.held += held
+        if held:
+            self.held += 1
         self.work.add(work_s)
         self.lateness.add(lateness_s)
 
     def summary(self) -> dict[str, Any]:
+        """Return the `timing` of a run's JSON report."""
         counts = {"ticks": self.ticks, "missed": self.missed, "held": self.held}
         return {**counts, "work_ms": self.work.summary(), "lateness_ms": self.lateness.summary()}
 
 
 def run_precisely(job: Coroutine[Any, Any, None]) -> None:
-    """Like `asyncio.run`, but on select, which waits in microseconds where epoll rounds up to milliseconds."""
+    """Do as `asyncio.run` does, but on select, which waits in microseconds where epoll rounds up to milliseconds."""
     with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
         runner.run(job)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TextIO
 
-from controller.support.fault import Stopped
+from controller.support.fault import Stopped, exit_code_for
 from protocol.support.errors import UserError
 
 KEYBOARD = 0  # the descriptor of standard input
@@ -19,10 +19,13 @@ LONGEST_ANSWER = 1000
 
 
 def _read_line() -> bytes:
-    """No buffered reader, which would hold a lock at the exit, and keep keys that were pressed too early."""
+    """Read byte by byte. A buffered reader would hold a lock at the exit, and keep keys that were pressed too early."""
     line = b""
     with suppress(OSError):
-        while not line.endswith(b"\n") and len(line) < LONGEST_ANSWER and (byte := os.read(KEYBOARD, 1)):
+        while not line.endswith(b"\n") and len(line) < LONGEST_ANSWER:
+            byte = os.read(KEYBOARD, 1)
+            if not byte:
+                break
             line += byte
     return line
 
@@ -37,7 +40,7 @@ def _write_to_screen(text: str) -> bool:
 
 
 class Console:
-    """Writes on a thread of its own, in order. Only what `show` is given may ever be dropped."""
+    """It writes on a thread of its own, in order. Only what `show` is given may ever be dropped."""
 
     def __init__(self, stream: TextIO) -> None:
         self.is_terminal = stream.isatty()
@@ -71,7 +74,8 @@ class Console:
     def _pose(self, question: str) -> None:
         """Write the question where the operator can see it, and forget every key that was pressed before."""
         if not self._has_keyboard:
-            return self._write(question)
+            self._write(question)
+            return
         _write_to_screen("\r")  # this waits for a terminal that is paused
         with suppress(termios.error):
             termios.tcdrain(KEYBOARD)
@@ -97,10 +101,11 @@ class Console:
         self._jobs.put(partial(self._pose, question))
         # A daemon, so that an unanswered question can't hold up the exit.
         self._jobs.put(threading.Thread(target=listen, name="question", daemon=True).start)
-        if line := await answer:
+        line = await answer
+        if line:
             return line.decode(errors="replace").strip()
         if self._has_keyboard and not os.isatty(KEYBOARD):
-            raise Stopped("the terminal was closed", 128 + signal.SIGHUP)
+            raise Stopped("the terminal was closed", exit_code_for(signal.SIGHUP))
         raise UserError("an answer was needed, but the input has ended")
 
     def close(self, patience_s: float | None = None) -> None:

@@ -23,4 +23,5 @@ class Finding:
 
     @property
     def stops_a_run(self) -> bool:
+        """This is true if a run is refused, unless it allows a slow rig."""
         return self.weight in (Weight.WRONG, Weight.SLOW)

@@ -1,0 +1,1 @@
+"""Running a genome in trials, and telling whoever watches."""

@@ -5,9 +5,14 @@ import math
 from controller.rig.arena import Arena, Place
 from controller.support.console import Console
 from controller.trials.watcher import FinishedTrial, LiveTick, Start
-from protocol.telemetry.messages import SIDES
+from protocol.telemetry.messages import SIDES, Pose
 
-COLUMNS, ROWS = 46, 14
+COLUMNS = 46
+ROWS = 14
+MAP_EVERY_S = 0.2
+LINE_EVERY_S = 2.0
+MOST_PIXELS = 20
+WHITE = 0.9
 ARROWS = "→↗↑↖←↙↓↘"
 SHADES = " ░▒▓"
 OUTCOMES = {
@@ -18,48 +23,72 @@ OUTCOMES = {
 }
 
 
-class Display:
-    def __init__(self, console: Console, arena: Arena, trials: int) -> None:
-        self._console, self._arena, self._trials = console, arena, trials
-        self._every_s = 0.2 if console.is_terminal else 2.0
-        self._marks: dict[tuple[int, int], str] = {}
-        self._due, self._title = 0.0, ""
+def _arrow(heading: float) -> str:
+    eighths = round(heading / math.pi * 4)
+    return ARROWS[eighths % len(ARROWS)]
 
-    def _cell(self, x: float, y: float) -> tuple[int, int]:
+
+def _shade(value: float) -> str:
+    return "█" if value > WHITE else SHADES[int(value * len(SHADES))]
+
+
+class Display:
+    """This watcher shows the trials on the console."""
+
+    def __init__(self, console: Console, arena: Arena, trials: int) -> None:
+        self._console = console
+        self._arena = arena
+        self._trials = trials
+        self._every_s = MAP_EVERY_S if console.is_terminal else LINE_EVERY_S
+        self._title = ""
+        self._marks: dict[tuple[int, int], str] = {}  # the targets and the trail, by row and column
+        self._due_s = 0.0
+
+    def _cell(self, pose: Pose) -> tuple[int, int]:
         width, depth = self._arena.scene.arena_mm
-        return min(max(int((1 - y / depth) * ROWS), 0), ROWS - 1), min(max(int(x / width * COLUMNS), 0), COLUMNS - 1)
+        row = int((1 - pose.y / depth) * ROWS)
+        column = int(pose.x / width * COLUMNS)
+        return min(max(row, 0), ROWS - 1), min(max(column, 0), COLUMNS - 1)
 
     def started(self, start: Start) -> None:
-        self._title, self._marks, self._due = f"Trial {start.trial} of {self._trials}", {}, 0.0
+        """Begin a new map, with only the targets on it."""
+        self._title = f"Trial {start.trial} of {self._trials}"
+        self._marks = {}
+        self._due_s = 0.0
         for side in SIDES:
             if target := self._arena.triangle(side):
                 pose = self._arena.pose(Place(*target, 0))
-                self._marks[self._cell(pose.x, pose.y)] = "▲" if side == start.side else "■"
+                self._marks[self._cell(pose)] = "▲" if side == start.side else "■"
 
-    def _map(self, tick: LiveTick) -> str:
-        here = self._cell(tick.pose.x, tick.pose.y)
+    def _map(self, pose: Pose) -> str:
+        here = self._cell(pose)
         self._marks.setdefault(here, "·")
+        marks = self._marks | {here: _arrow(pose.heading)}
         grid = [[" "] * COLUMNS for _ in range(ROWS)]
-        for (row, column), mark in (self._marks | {here: ARROWS[round(tick.pose.heading / math.pi * 4) % 8]}).items():
+        for (row, column), mark in marks.items():
             grid[row][column] = mark
-        return "\n".join([f"┌{'─' * COLUMNS}┐", *(f"│{''.join(row)}│" for row in grid), f"└{'─' * COLUMNS}┘"])
+        rule = "─" * COLUMNS
+        lines = [f"│{''.join(cells)}│" for cells in grid]
+        return "\n".join([f"┌{rule}┐", *lines, f"└{rule}┘"])
 
     def ticked(self, tick: LiveTick) -> None:
+        """Show where the robot is, if that is due."""
         seconds = tick.number / self._arena.robot.tick_hz
-        if seconds < self._due:
+        if seconds < self._due_s:
             return
-        self._due = seconds + self._every_s - 1e-6
+        self._due_s = seconds + self._every_s - 1e-6  # or rounding could skip the tick that is due
         if self._console.is_terminal:
-            pixels = "".join("█" if value > 0.9 else SHADES[int(value * 4)] for value in tick.pixels[:20])
-            wheels = "{:+.0f} {:+.0f}".format(*tick.wheels)
-            self._console.show(f"{self._map(tick)}\n{self._title}, {seconds:.1f} s  wheels {wheels}  pixels [{pixels}]")
+            pixels = "".join(_shade(value) for value in tick.pixels[:MOST_PIXELS])
+            left, right = tick.wheels
+            caption = f"{self._title}, {seconds:.1f} s  wheels {left:+.0f} {right:+.0f}  pixels [{pixels}]"
+            self._console.show(f"{self._map(tick.pose)}\n{caption}")
         else:
             x, y = self._arena.point(tick.pose.x, tick.pose.y)
-            self._console.show(
-                f"  {seconds:4.0f} s  x {x:.0f} mm, y {y:.0f} mm, heading {math.degrees(tick.pose.heading) % 360:.0f}°"
-            )
+            heading_deg = math.degrees(tick.pose.heading) % 360
+            self._console.show(f"  {seconds:4.0f} s  x {x:.0f} mm, y {y:.0f} mm, heading {heading_deg:.0f}°")
 
     def ended(self, result: FinishedTrial) -> None:
+        """Say how the trial ended, in a line that stays."""
         self._console.say(
             f"{self._title}, triangle on the {result.start.side}: "
             f"{OUTCOMES[result.outcome]} after {result.seconds:.1f} s, at {result.end}."

@@ -1,12 +1,14 @@
 """A series of trials: drive to a random start, run, judge, repeat."""
 
 import itertools
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from controller.rig.sides import place_triangle, swap_url
+from controller.rig.arena import Place
+from controller.rig.sides import place_triangle
 from controller.safety.session import Session
 from controller.support.clock import Timing
 from controller.trials.pilot import Pilot
@@ -14,9 +16,27 @@ from controller.trials.watcher import FinishedTrial, LiveTick, Start, Watcher
 from protocol.genome import Genome
 from protocol.telemetry.messages import Side
 
+REPORT_VERSION = 1
+
+
+def _place_as_json(place: Place) -> dict[str, float]:
+    return {name: round(value, 1) for name, value in place._asdict().items()}
+
+
+def _result_as_json(result: FinishedTrial) -> dict[str, object]:
+    return {
+        "triangle": result.start.side,
+        "outcome": result.outcome,
+        "seconds": round(result.seconds, 3),
+        "start": _place_as_json(result.start.place),
+        "end": _place_as_json(result.end),
+    }
+
 
 @dataclass
 class TrialSeries:
+    """`run` is a job for a session. The results of the trials that ended outlast any fault."""
+
     genome: Genome
     count: int
     seed: int
@@ -31,47 +51,48 @@ class TrialSeries:
         for watcher in self.watchers:
             watcher.ticked(tick)
 
+    def _side_in(self, trial: int) -> Side:
+        if self.fixed_side:
+            return self.fixed_side
+        return "left" if trial <= math.ceil(self.count / 2) else "right"
+
     async def run(self, session: Session) -> None:
-        pilot, rng = Pilot(session, self.genome, self.seed), random.Random(self.seed)
+        """Find the gantry's position, run every trial, and park."""
+        arena = session.arena
+        pilot = Pilot(session, self.genome, self.seed)
         self.timing = pilot.timing
-        limit_s = (self.ticks or self.genome.trial_ticks) / session.arena.robot.tick_hz
+        rng = random.Random(self.seed)
+        limit_s = (self.ticks or self.genome.trial_ticks) / arena.robot.tick_hz
         gantry = await session.locate(allow_slow=self.allow_slow)
         # A rig that can move its own targets is always told to, since they may be either way round.
-        placed = None if swap_url(session.arena.rig) else self.fixed_side
-        for number in range(1, self.count + 1):
-            side = self.fixed_side or ("left" if number <= (self.count + 1) // 2 else "right")
-            await session.drive_to(session.arena.random_start(rng))
+        placed = None if arena.rig.swap_url else self.fixed_side
+        for trial in range(1, self.count + 1):
+            side = self._side_in(trial)
+            await session.drive_to(arena.random_start(rng))
             if side != placed:
-                await place_triangle(session, side)
+                await place_triangle(arena.rig, session.console, side)
                 placed = side
-            start = Start(number, side, gantry.place)
+            start = Start(trial, side, gantry.track.place)
             for watcher in self.watchers:
                 watcher.started(start)
-            outcome, seconds = await pilot.fly(gantry, side, limit_s, self._tell)
-            self.results.append(FinishedTrial(start, outcome, gantry.place, seconds))
+            outcome, seconds = await pilot.run_trial(gantry, side, limit_s, self._tell)
+            result = FinishedTrial(start, outcome, gantry.track.place, seconds)
+            self.results.append(result)
             for watcher in self.watchers:
-                watcher.ended(self.results[-1])
+                watcher.ended(result)
         await session.park()
 
     def report(self, judged: bool) -> dict[str, Any]:
+        """Return the results as `--json` prints them. Trials are `judged` if the rig file has the targets' places."""
         reached = [result.outcome == "reached" for result in self.results]
-        streaks = [len(list(run)) for success, run in itertools.groupby(reached) if success]
+        streaks = [len(list(streak)) for is_success, streak in itertools.groupby(reached) if is_success]
         return {
-            "version": 1,
+            "version": REPORT_VERSION,
             "genome": self.genome.id,
             "seed": self.seed,
             "trials": len(reached),
             "reached": sum(reached) if judged else None,
             "longest_streak": max(streaks, default=0) if judged else None,
             "timing": self.timing.summary(),
-            "results": [
-                {
-                    "triangle": result.start.side,
-                    "outcome": result.outcome,
-                    "seconds": round(result.seconds, 3),
-                    "start": {name: round(value, 1) for name, value in result.start.place._asdict().items()},
-                    "end": {name: round(value, 1) for name, value in result.end._asdict().items()},
-                }
-                for result in self.results
-            ],
+            "results": [_result_as_json(result) for result in self.results],
         }

@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from controller.rig.arena import Arena, Place
-from controller.trials import watcher
 from controller.trials.stop_topics import StopTopics
+from controller.trials.watcher import FinishedTrial, LiveTick, Start
 from protocol.genome import Genome
 from protocol.telemetry.broker import Broker
 from protocol.telemetry.link import Link
@@ -19,25 +19,31 @@ from protocol.telemetry.recording import Recorder, is_spare_genome_due
 
 HEARTBEAT_S = 2.0
 BEATS_PER_GENOME = 5
+LONGEST_REASON = 1000
 
 
 class Telemetry:
-    """One run's messages, and its ear for a stop."""
+    """This watcher sends one run's messages, and listens for a stop."""
 
     def __init__(self, name: str, genome: Genome, arena: Arena, tell: Callable[[str], None]) -> None:
-        self._sender, self._genome, self._arena, self._tell = new_sender(name), genome, arena, tell
+        self._sender = new_sender(name)
+        self._genome = genome
+        self._arena = arena
+        self._tell = tell
         self._nodes = genome.network().nodes["id"].tolist()
         self._recorder: Recorder | None = None
         self._link: Link | None = None
         self._stop_topics = StopTopics(name, self._sender["session"])
-        self._seq = self._step = 0
+        self._seq = 0  # ticks in the run
+        self._step = 0  # ticks in the trial
         self._has_told_of_range = False
 
     def record(self, path: Path) -> None:
+        """Write every message to a new file from now on."""
         self._recorder = Recorder(path, self._tell)
 
     def publish(self, broker: Broker, stop: Callable[[], None]) -> None:
-        """`stop` is called on another thread, once for each stop that arrives."""
+        """Send every message to a broker from now on. `stop` is called, on another thread, for each stop."""
         has_link = threading.Event()
 
         def receive(topic: str, payload: bytes, retained: bool) -> None:
@@ -47,7 +53,8 @@ class Telemetry:
 
         self._tell(f"MQTT: this is run {self._sender['session']} of {self._sender['name']}.")
         will = self._status(online=False, reason=CONNECTION_LOST)
-        self._link = link = Link(broker, self._tell, will, self._stop_topics.both, receive)
+        link = Link(broker, self._tell, will, self._stop_topics.both, receive)
+        self._link = link
         has_link.set()
 
     def _status(self, *, online: bool, reason: str = "", at_rest: bool | None = None) -> Status:
@@ -58,10 +65,15 @@ class Telemetry:
         payload = message.pack()
         if self._recorder:
             self._recorder.write(payload)
-        if self._link:
-            (self._link.stream if isinstance(message, Tick) else self._link.keep)(message.topic, payload)
+        if not self._link:
+            return
+        if isinstance(message, Tick):
+            self._link.stream(message.topic, payload)
+        else:
+            self._link.keep(message.topic, payload)
 
     def begin(self) -> None:
+        """Announce the run, with its genome and its arena."""
         arena = self._arena
         places = [arena.triangle(side) for side in SIDES]
         self._setup = Setup(
@@ -77,7 +89,10 @@ class Telemetry:
         self._send(self._setup)
 
     async def heartbeat(self) -> None:
-        """This also finds out a frozen broker, and mends what a late will or a namesake has overwritten."""
+        """Repeat the status for ever. That finds out a frozen broker, and mends what was overwritten.
+
+        A late will can overwrite it, and so can another run of the same name.
+        """
         if not self._link:
             return
         for beat in itertools.count(1):
@@ -87,10 +102,12 @@ class Telemetry:
             if beat % BEATS_PER_GENOME == 0:
                 self._link.keep(self._setup.topic, self._setup.pack())
 
-    def started(self, start: watcher.Start) -> None:
-        self._start, self._step = start, 0
+    def started(self, start: Start) -> None:
+        """Note which trial the coming ticks belong to."""
+        self._start = start
+        self._step = 0
 
-    def ticked(self, tick: watcher.Tick) -> None:
+    def ticked(self, tick: LiveTick) -> None:
         """Send a tick. One that no message can hold still takes its number, so that every reader counts it as lost."""
         try:
             message = self._tick_message(tick)
@@ -101,11 +118,12 @@ class Telemetry:
                 self._tell(f"Telemetry leaves out ticks whose {field} are NaN or beyond ±1e12, from tick {self._seq}.")
         else:
             self._send(message)
-        self._seq, self._step = self._seq + 1, self._step + 1
+        self._seq += 1
+        self._step += 1
         if self._recorder and is_spare_genome_due(self._seq):
             self._recorder.write(self._setup.pack())
 
-    def _tick_message(self, tick: watcher.Tick) -> Tick:
+    def _tick_message(self, tick: LiveTick) -> Tick:
         return Tick(
             **self._sender,
             seq=self._seq,
@@ -125,8 +143,9 @@ class Telemetry:
             work_ms=1000 * tick.work_s,
         )
 
-    def ended(self, result: watcher.Result) -> None:
-        start, pose = result.start, self._arena.pose
+    def ended(self, result: FinishedTrial) -> None:
+        """Send a trial's result."""
+        start = result.start
         self._send(
             TrialResult(
                 **self._sender,
@@ -134,21 +153,22 @@ class Telemetry:
                 triangle=start.side,
                 outcome=result.outcome,
                 seconds=result.seconds,
-                start=pose(start.place),
-                end=pose(result.end),
+                start=self._arena.pose(start.place),
+                end=self._arena.pose(result.end),
             )
         )
 
     def close(self, reason: str, at_rest: bool = True) -> None:
         """Send the last status. `at_rest` is False if the board did not confirm the stop."""
-        status = self._status(online=False, reason=reason[:1000], at_rest=at_rest)
+        status = self._status(online=False, reason=reason[:LONGEST_REASON], at_rest=at_rest)
         self._send(status)
         if self._recorder:
             self._recorder.close()
         if not self._link:
             return
         unconfirmed = self._link.close()
-        if results := sum("/trial/" in topic for topic in unconfirmed):
-            self._tell(f"MQTT: the broker never confirmed {results} trial results.")
+        results = [topic for topic in unconfirmed if "/trial/" in topic]
+        if results:
+            self._tell(f"MQTT: the broker never confirmed {len(results)} trial results.")
         if status.topic in unconfirmed and self._link.connections:
             self._tell("MQTT: the broker never confirmed the last status, so a monitor can't tell that this run ended.")

@@ -8,12 +8,16 @@ from protocol.telemetry.messages import Outcome, Pose, Side
 
 
 class Start(NamedTuple):
+    """How a trial begins."""
+
     trial: int  # from 1
     side: Side  # of the triangle
     place: Place
 
 
 class LiveTick(NamedTuple):
+    """What the robot saw and did in one tick."""
+
     number: int  # within its trial; missed deadlines leave gaps
     time: float  # on the loop's clock
     pixels: list[float]  # one for each sensor of the pruned network
@@ -21,13 +25,15 @@ class LiveTick(NamedTuple):
     state: State  # valid only during the call
     wheels: tuple[float, float]
     pose: Pose
-    held: bool
+    held: bool  # whether its move was dropped, because the drive had no room
     frame_age_s: float
     lateness_s: float
     work_s: float
 
 
 class FinishedTrial(NamedTuple):
+    """How a trial began and ended."""
+
     start: Start
     outcome: Outcome
     end: Place
@@ -35,8 +41,13 @@ class FinishedTrial(NamedTuple):
 
 
 class Watcher(Protocol):
-    def started(self, start: Start) -> None: ...
+    """Something that follows the trials, such as the display or the telemetry."""
 
-    def ticked(self, tick: LiveTick) -> None: ...
+    def started(self, start: Start) -> None:
+        """Hear that a trial is about to begin."""
 
-    def ended(self, result: FinishedTrial) -> None: ...
+    def ticked(self, tick: LiveTick) -> None:
+        """Hear of a tick, just after its move was sent."""
+
+    def ended(self, result: FinishedTrial) -> None:
+        """Hear that a trial is over, and that the gantry is at rest."""

@@ -1,0 +1,1 @@
+"""From a camera to the few pixels that a genome reads."""

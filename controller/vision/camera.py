@@ -5,10 +5,11 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from controller.rig.rig_file import CameraSettings
 from controller.vision.video.device import device_pictures, is_device
@@ -36,7 +37,7 @@ class Repetition:
 class Frame(NamedTuple):
     """One picture. `changed_at` is when the picture last differed from the one before."""
 
-    image: Any  # grey or BGR
+    image: MatLike  # grey or BGR
     arrived_at: float
     changed_at: float
     repetition: Repetition
@@ -49,11 +50,12 @@ class FrameSource(Protocol):
     trouble: str | None  # why no more frames will come
     notes: list[str]  # the settings that it didn't take; complete by the first frame
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of the source."""
 
 
-def following(last: Frame | None, image: Any, now: float) -> Frame:
-    """The frame for an image that has just arrived."""
+def following(last: Frame | None, image: MatLike, now: float) -> Frame:
+    """Make the frame for an image that has just arrived."""
     if last and np.array_equal(image, last.image):
         return last._replace(arrived_at=now)
     return Frame(image, now, now, Repetition(now))
@@ -105,10 +107,13 @@ class Camera:
             return stream_pictures(source, lambda: NOT_A_VIDEO, is_flash=False)
         return file_pictures(source)
 
-    def _note_size(self, image: Any) -> None:
+    def _note_size(self, image: MatLike) -> None:
         height, width = image.shape[:2]
-        if (wanted := self._settings.size) and wanted != (width, height):
-            self.notes.append(f"camera.size is {wanted[0]} × {wanted[1]}, but the camera gives {width} × {height}")
+        wanted_width, wanted_height = self._settings.size or (width, height)
+        if (wanted_width, wanted_height) != (width, height):
+            self.notes.append(
+                f"camera.size is {wanted_width} × {wanted_height}, but the camera gives {width} × {height}"
+            )
 
     def close(self) -> None:
         """Let go of the source."""

@@ -4,16 +4,15 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 
-import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from controller.rig.arena import Arena
 from controller.support.fault import Fault
 from controller.support.finding import Finding, Weight
 from controller.vision.camera import Camera, Frame, FrameSource
-from controller.vision.retina import TOO_NARROW, Retina
+from controller.vision.retina import TOO_NARROW, Retina, as_grey
 from controller.vision.video.backlog import CATCH_UP_S
 from controller.vision.video.ffmpeg import NO_PICTURE
 from controller.vision.video.reader import KEYFRAME_WAIT_S
@@ -24,7 +23,9 @@ STALE_S = 0.5
 BLANK_S = 30.0  # of motion; crossing the arena and driving back to a start takes less
 FIRST_FRAME_S = KEYFRAME_WAIT_S + CATCH_UP_S
 PATIENCE_S = 3.0  # a longer wait for the first frame is explained
-WATCH_S, GLANCE_S = 1.0, 0.002
+WAIT_STEP_S = 0.01
+WATCH_S = 1.0
+GLANCE_S = 0.002
 SLOWEST_RATE = 10  # frames/s
 
 # A picture is blank if its samples hardly ever differ from their neighbours, by an edge or by noise.
@@ -49,20 +50,21 @@ async def first_frame(camera: FrameSource, say: Callable[[str], None] | None = N
         if say and loop.time() - began > PATIENCE_S:
             say(f"Waiting up to {FIRST_FRAME_S:g} s for the camera's first whole picture.")
             say = None
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(WAIT_STEP_S)
 
 
-def _is_blank(image: Any) -> bool:
-    """Whether the picture is so dark, saturated or plain that moving the camera might not change it."""
+def _is_blank(image: MatLike) -> bool:
+    """Return whether the picture is so dark, saturated or plain that moving the camera might not change it."""
     samples = np.ascontiguousarray(image[::SAMPLE_PITCH, ::SAMPLE_PITCH])
-    grey = (samples if samples.ndim == 2 else cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY)).astype(int)
+    grey = as_grey(samples).astype(int)
     steps = sum(np.count_nonzero(np.abs(np.diff(grey, axis=axis)) > FAINTEST_STEP) for axis in (0, 1))
     return bool(steps <= STRAY_STEPS)
 
 
 def require_live_picture(camera: FrameSource, now: float, moving_for_s: float) -> None:
     """Raise a fault unless the newest frame shows the present. The view has been moving for `moving_for_s`."""
-    if not (frame := camera.frame):
+    frame = camera.frame
+    if not frame:
         return
     if camera.trouble:
         raise Fault(camera.trouble)
@@ -77,14 +79,16 @@ def require_live_picture(camera: FrameSource, now: float, moving_for_s: float) -
 
 
 def camera_notes(camera: FrameSource) -> list[Finding]:
-    """What a run should mention about a camera that has given its first frame."""
+    """Return what a run should mention about a camera that has given its first frame."""
     return [Finding(note, Weight.NOTE) for note in camera.notes]
 
 
 async def _watch(camera: FrameSource, retina: Retina) -> tuple[float, bool]:
     """Hold a camera at rest to a run's rules. Return its rate, and whether its picture ever changed."""
-    first = newest = await first_frame(camera)
-    count, began = 0, time.monotonic()
+    first = await first_frame(camera)
+    newest = first
+    count = 0
+    began = time.monotonic()
     while time.monotonic() - began < WATCH_S:
         await asyncio.sleep(GLANCE_S)
         require_live_picture(camera, time.monotonic(), moving_for_s=0.0)
@@ -96,8 +100,8 @@ async def _watch(camera: FrameSource, retina: Retina) -> tuple[float, bool]:
     return rate, newest.changed_at != first.changed_at
 
 
-def _doubts(image: Any, rate: float, has_changed: bool) -> list[Finding]:
-    """What would spoil a run without stopping it, or can't be told at rest."""
+def _doubts(image: MatLike, rate: float, has_changed: bool) -> list[Finding]:
+    """Find what would spoil a run without stopping it, or can't be told at rest."""
     doubts = []
     if round(rate) < SLOWEST_RATE:
         doubts.append(f"the camera gives under {SLOWEST_RATE} frames/s; add light, or fix camera.exposure")
@@ -113,11 +117,12 @@ async def camera_findings(arena: Arena, genome: Genome | None) -> list[Finding]:
     pixels = list(sensor_pixels(genome.network()).values()) if genome else []
     with closing(Camera(arena.rig.camera)) as camera:
         try:
-            image = (await first_frame(camera, print)).image
-            retina = Retina(arena.rig.camera, arena.robot.fov_deg, pixels, image)
+            frame = await first_frame(camera, print)
+            retina = Retina(arena.rig.camera, arena.robot.fov_deg, pixels, frame.image)
             rate, has_changed = await _watch(camera, retina)
         except Fault as fault:
             return [Finding(str(fault)), *camera_notes(camera)]
-    print(f"Camera: {image.shape[1]} × {image.shape[0]}, {rate:.0f} frames/s")
+    height, width = frame.image.shape[:2]
+    print(f"Camera: {width} × {height}, {rate:.0f} frames/s")
     findings = [] if retina.fits else [Finding(TOO_NARROW)]
-    return findings + camera_notes(camera) + _doubts(image, rate, has_changed)
+    return findings + camera_notes(camera) + _doubts(frame.image, rate, has_changed)

@@ -9,25 +9,31 @@ SPINS = {"no": 0, "anticlockwise": 1, "clockwise": -1}
 
 
 class Optics(NamedTuple):
-    """A pinhole camera. Angles are in radians."""
+    """A pinhole camera. Angles are in radians. Its methods take numbers or arrays, and return the same."""
 
     focal: float  # in pixels
     tilt: float
     rotation: float
     flip: bool
-    spin: int
+    spin: int  # one of `SPINS`
 
     @classmethod
     def of(cls, camera: CameraSettings, width: int) -> "Optics":
+        """Make the optics of a rig file's camera, whose cropped frames are `width` pixels wide."""
         focal = width / 2 / math.tan(math.radians(camera.fov_deg / 2))
-        tilt, rotation = math.radians(camera.tilt_deg), math.radians(camera.rotation_deg)
+        tilt = math.radians(camera.tilt_deg)
+        rotation = math.radians(camera.rotation_deg)
         return cls(focal, tilt, rotation, camera.flip, SPINS[camera.rotates])
 
     def upright(self, right: Any, up: Any) -> Any:
-        """The ray (1 forward, `right`, `up`), as a complex offset in pixels from the centre, before its rotation."""
-        cosine, sine = math.cos(self.tilt), math.sin(self.tilt)
-        return self.focal * ((-right if self.flip else right) + 1j * (up * cosine - sine)) / (cosine + up * sine)
+        """Return where the ray (1 forward, `right`, `up`) falls, as a complex offset in pixels before rotation."""
+        cosine = math.cos(self.tilt)
+        sine = math.sin(self.tilt)
+        across = -right if self.flip else right
+        above = up * cosine - sine
+        depth = cosine + up * sine
+        return self.focal * (across + 1j * above) / depth
 
     def angle(self, heading: Any) -> Any:
-        """How far the image is rotated anticlockwise at this heading."""
+        """Return how far the image is rotated anticlockwise at this heading."""
         return self.rotation + self.spin * (heading - math.pi / 2)

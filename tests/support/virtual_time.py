@@ -6,11 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from controller.motion.grbl.drive import GrblDrive
 from controller.motion.grbl.setup.waking import wake
 from controller.motion.grbl.wire.board import Board
 from controller.rig.arena import Arena
 from controller.rig.rig_file import RigFile
 from controller.safety.session import Devices, Session
+from controller.support.tripwire import Tripwire
 from controller.trials.series import TrialSeries
 from controller.trials.telemetry import Telemetry
 from controller.vision.camera import following
@@ -66,13 +68,16 @@ class Bench:
     def session(self, genome, **changes):
         self._is_blind = not genome.network().sensors.size
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
-        return Session(arena, self, self.rig_path, Devices(lambda settings: self, lambda settings: self))
+        return Session(arena, self, self.rig_path, Devices(self.open_drive, lambda settings: self))
+
+    def open_drive(self, settings):
+        return GrblDrive(self)
 
     def wake(self, then=None):
         """The board, and what it says of itself. `then` is awaited with both, while it is still connected."""
 
         async def connect():
-            board = Board(self)
+            board = Board(self, Tripwire())
             configuration = await wake(board, self.say)
             if then:
                 await then(board, configuration)

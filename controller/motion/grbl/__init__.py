@@ -1,1 +1,1 @@
-"""Talking to Grbl 1.1, grblHAL and FluidNC."""
+"""The drive for Grbl 1.1, grblHAL and FluidNC. Their commands, numbers and states never leave this folder."""

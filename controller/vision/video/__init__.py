@@ -1,4 +1,4 @@
-"""Pictures from devices, streams and files. `controller.vision.camera` picks the reader, and runs it in a thread."""
+"""Pictures from devices, streams and files. `Camera` picks the reader, and runs it in a thread."""
 
 import os
 

@@ -10,7 +10,8 @@ from controller.vision.video.reader import Pictures, Trouble
 SPELL_S = 0.2  # the pace is judged over this long
 FASTEST_RATE = 60.0  # frames/s; some streams claim 90,000
 CATCH_UP_S = 5.0  # after this long, a stream that still races is taken to be faster than it claims
-BUSY_SHARE, BUSY_LIMIT_S = 0.9, 2.0
+BUSY_SHARE = 0.9  # of a core
+BUSY_LIMIT_S = 2.0
 TOO_HEAVY = "falls behind, since this computer can't decode it fast enough; lower its frame size or rate"
 
 
@@ -21,14 +22,17 @@ def without_backlog(pictures: Pictures, claimed_rate: float) -> Pictures:
         yield None
         if picture is not None:
             break
-    began = spell_began = time.monotonic()
+    began = time.monotonic()
+    spell_began = began
     work_began = time.thread_time()
-    count, busy_s = 0, 0.0
+    count = 0  # in this spell
+    busy_s = 0.0
     has_caught_up = False
     for picture in pictures:
         count += 1
         now = time.monotonic()
-        if (spell_s := now - spell_began) >= SPELL_S:
+        spell_s = now - spell_began
+        if spell_s >= SPELL_S:
             is_racing = count / spell_s > racing_rate and now - began < CATCH_UP_S
             # A reader that keeps up spends part of its time waiting for the next frame.
             is_busy = time.thread_time() - work_began > BUSY_SHARE * spell_s

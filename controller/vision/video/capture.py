@@ -1,32 +1,34 @@
 """Reading from an open `cv2.VideoCapture`, which gives the same answer for a bad frame as for the end."""
 
 import time
-from typing import Any
 
 import cv2
+from cv2.typing import MatLike
 
 from controller.vision.video.jpeg import decode_jpeg, split_jpegs
 from controller.vision.video.reader import Pictures
 
 MJPEG = "MJPG"
 # A source that has ended fails at once and for ever, so this notices it in a quarter of a second.
-FAILURES_AT_THE_END, RETRY_S = 25, 0.01
+FAILURES_AT_THE_END = 25
+RETRY_S = 0.01
 
 
 def codec(capture: cv2.VideoCapture) -> str:
-    """The four letters that name the format of its frames, in capitals."""
+    """Return the four letters that name the format of its frames, in capitals."""
     code = int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32
     return code.to_bytes(4, "little").decode("latin-1").upper()
 
 
-def _next(capture: cv2.VideoCapture) -> Any:
+def _next(capture: cv2.VideoCapture) -> MatLike | None:
     try:
-        return capture.read()[1]
+        _, frame = capture.read()
     except cv2.error:
         return None
+    return frame
 
 
-def _from_packet(packet: Any) -> Any:
+def _from_packet(packet: MatLike) -> MatLike | None:
     jpeg = next(split_jpegs([packet.tobytes()]), None)
     return decode_jpeg(jpeg) if jpeg else None
 

@@ -3,18 +3,26 @@
 import http.client
 import io
 import socket
-import ssl
 import string
 import urllib.error
 import urllib.request
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from http import HTTPStatus
+from urllib.parse import SplitResult, quote, urlsplit
 
+from controller.support.addresses import LOGIN_REFUSED, login_of, network_cause, without_login
 from controller.vision.video.reader import KEYFRAME_WAIT_S, CannotOpen
 
 ANSWER_S = 3.0
 USUAL_PORTS = {"rtsp": 554, "rtsps": 322, "rtmp": 1935}
 BAD_ADDRESS = "its address isn't valid; in a login, write / ? and # as %2F %3F and %23"
 NO_STREAM = "no video that FFmpeg can read came from that address"
+RTSP_ANSWER_BYTES = 256
+NETWORK_CAUSES: dict[type, str] = {
+    ConnectionRefusedError: "the connection was refused; check the port, and that the stream has been started",
+    socket.gaierror: "its host name is unknown",
+    TimeoutError: "it doesn't answer; is it switched on, and is nothing else watching it?",
+    ConnectionError: "it hung up; is anything else watching it?",
+}
 
 
 def parse_address(url: str) -> SplitResult:
@@ -31,43 +39,26 @@ def parse_address(url: str) -> SplitResult:
     return address
 
 
-def _without_login(address: SplitResult) -> str:
-    url = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
-    return quote(url, safe=string.punctuation)
+def _url_to_request(address: SplitResult) -> str:
+    return quote(without_login(address).geturl(), safe=string.punctuation)
 
 
-def _network_cause(error: object) -> str:
-    """Most errors' own words are left out, since they may quote the URL."""
-    match error:
-        case ConnectionRefusedError():
-            return "the connection was refused; check the port, and that the stream has been started"
-        case socket.gaierror():
-            return "its host name is unknown"
-        case TimeoutError():
-            return "it doesn't answer; is it switched on, and is nothing else watching it?"
-        case ssl.SSLCertVerificationError():
-            return f"its certificate isn't trusted ({error.verify_message}); SSL_CERT_FILE can name one to trust"
-        case ssl.SSLError():
-            return "it doesn't speak HTTPS on that port"
-        case ConnectionError():
-            return "it hung up; is anything else watching it?"
-        case OSError(strerror=str(words)):
-            return words.lower()
-    return BAD_ADDRESS
+def _cause(error: object) -> str:
+    return network_cause(error, NETWORK_CAUSES, otherwise=BAD_ADDRESS, restyle=str.lower)
 
 
 def _status_cause(status: int, address: SplitResult) -> str:
     """HTTP and RTSP share their status codes."""
-    if status in (401, 403):
+    if status in LOGIN_REFUSED:
         return "it refused the login" if address.username else "it needs a login; put USER:PASSWORD@ before the host"
-    if status == 404:
+    if status == HTTPStatus.NOT_FOUND:
         return "it has no stream at that path"
     return f"it answered with error {status}"
 
 
 def open_http(address: SplitResult) -> http.client.HTTPResponse:
     """Ask for an HTTP or HTTPS address, and log in if the camera demands it."""
-    url = _without_login(address)
+    url = _url_to_request(address)
     logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}),  # the camera is at hand
@@ -75,17 +66,17 @@ def open_http(address: SplitResult) -> http.client.HTTPResponse:
         urllib.request.HTTPDigestAuthHandler(logins),
     )
     if address.username:
-        whole_host = _without_login(address._replace(path="/", query="", fragment=""))
-        logins.add_password(None, whole_host, unquote(address.username), unquote(address.password or ""))
+        whole_host = _url_to_request(address._replace(path="/", query="", fragment=""))
+        logins.add_password(None, whole_host, *login_of(address))
     try:
         # Some servers say nothing until their next keyframe.
         response: http.client.HTTPResponse = opener.open(url, timeout=KEYFRAME_WAIT_S)
     except urllib.error.HTTPError as error:
         raise CannotOpen(_status_cause(error.code, address)) from None
     except urllib.error.URLError as error:
-        raise CannotOpen(_network_cause(error.reason)) from None
+        raise CannotOpen(_cause(error.reason)) from None
     except (OSError, UnicodeError, http.client.InvalidURL) as error:
-        raise CannotOpen(_network_cause(error)) from None
+        raise CannotOpen(_cause(error)) from None
     except http.client.HTTPException:
         raise CannotOpen("it doesn't speak HTTP on that port") from None
     except ValueError:  # how urllib refuses a challenge that it doesn't know
@@ -97,7 +88,7 @@ def _connect(address: SplitResult) -> socket.socket:
     try:
         return socket.create_connection((address.hostname, address.port or USUAL_PORTS[address.scheme]), ANSWER_S)
     except (OSError, UnicodeError) as error:
-        raise CannotOpen(_network_cause(error)) from None
+        raise CannotOpen(_cause(error)) from None
 
 
 def open_tcp(address: SplitResult) -> io.BufferedReader:
@@ -110,16 +101,16 @@ def open_tcp(address: SplitResult) -> io.BufferedReader:
 def _rtsp_cause(link: socket.socket, address: SplitResult) -> str:
     """Ask for the stream without logging in: a second wrong password might lock the camera."""
     try:
-        link.sendall(f"DESCRIBE {_without_login(address)} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
-        words = link.recv(256).split()
+        link.sendall(f"DESCRIBE {_url_to_request(address)} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
+        words = link.recv(RTSP_ANSWER_BYTES).split()
     except OSError as error:
-        return _network_cause(error)
+        return _cause(error)
     if len(words) < 2 or not words[0].startswith(b"RTSP/") or not words[1].isdigit():
         return "it doesn't speak RTSP on that port"
     status = int(words[1])
-    if status == 401 and address.username:
+    if status == HTTPStatus.UNAUTHORIZED and address.username:
         return "it refused the login, or has no stream at that path"
-    return NO_STREAM if status == 200 else _status_cause(status, address)
+    return NO_STREAM if status == HTTPStatus.OK else _status_cause(status, address)
 
 
 def why_it_wont_open(address: SplitResult) -> str:

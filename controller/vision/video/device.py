@@ -14,11 +14,12 @@ from controller.vision.video.capture import MJPEG, codec, read_to_the_end
 from controller.vision.video.reader import CannotOpen, Pictures
 
 MANUAL_EXPOSURE = 1  # V4L2's value
+NO_SUCH_CONTROL = -1
 FULL_RATE = 29.0  # frames/s; OpenCV asks every device for 30
 
 
 def is_device(source: str) -> bool:
-    """Whether the source names a device, even one that isn't there. A file in /dev/shm is not one."""
+    """Return whether the source names a device, even one that isn't there. A file in /dev/shm is not one."""
     if source.isdecimal():
         return True
     try:
@@ -43,8 +44,9 @@ def _size(capture: cv2.VideoCapture) -> tuple[float, float]:
 
 
 def _ask_for_size(capture: cv2.VideoCapture, size: tuple[float, float]) -> None:
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+    width, height = size
+    capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
+    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
 
 
 def _choose_format(capture: cv2.VideoCapture, size: tuple[int, int] | None) -> None:
@@ -62,8 +64,8 @@ def _fix_exposure(capture: cv2.VideoCapture, wanted: float) -> str | None:
     capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, MANUAL_EXPOSURE)
     capture.set(cv2.CAP_PROP_EXPOSURE, wanted)
     exposure = capture.get(cv2.CAP_PROP_EXPOSURE)
-    # A control that the device lacks reads -1. One with no automatic exposure is manual already.
-    if exposure < 0 or capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) not in (MANUAL_EXPOSURE, -1):
+    # A device with no automatic exposure is manual already.
+    if exposure < 0 or capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) not in (MANUAL_EXPOSURE, NO_SUCH_CONTROL):
         return "camera.exposure could not be set, so the camera may adjust itself; keep the lighting steady"
     if not math.isclose(exposure, wanted, rel_tol=0.05, abs_tol=0.5):
         return f"camera.exposure is {wanted:g}, but the camera took {exposure:g}"
@@ -81,7 +83,8 @@ def device_pictures(settings: CameraSettings, note: Callable[[str], None]) -> Pi
         gives_jpegs = codec(capture) == MJPEG and capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         if settings.exposure is not None:
             capture.grab()  # some cameras forget their exposure as they start to stream
-            if problem := _fix_exposure(capture, settings.exposure):
+            problem = _fix_exposure(capture, settings.exposure)
+            if problem:
                 note(problem)
         yield from read_to_the_end(capture, gives_jpegs=gives_jpegs)
     finally:

@@ -23,15 +23,16 @@ USERS_OPTIONS = os.environ.get(OPTIONS_VARIABLE)
 
 
 def _options(*, wait_for_keyframe: bool) -> str:
+    study_microseconds = round(KEYFRAME_WAIT_S * 1e6) if wait_for_keyframe else 1
     options = [
         "rtsp_flags;prefer_tcp",  # OpenCV's default, which any other option displaces
         "fpsprobesize;0",
         # OpenCV learns the frame size only while opening, and a stream may give it only with a keyframe.
-        f"analyzeduration;{round(KEYFRAME_WAIT_S * 1e6) if wait_for_keyframe else 1}",
+        f"analyzeduration;{study_microseconds}",
         f"probesize;{LARGEST_SEARCH_BYTES}",
         USERS_OPTIONS,  # last, so that they win
     ]
-    return "|".join(filter(None, options))
+    return "|".join(option for option in options if option)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ FFmpeg is no help here: it refuses some cameras' framing, and fills in the rest 
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from controller.vision.video.reader import Trouble
 
@@ -18,23 +18,26 @@ SCAN = b"\xff\xda"  # the picture itself follows
 END = b"\xff\xd9"
 PROGRESSIVE = b"\xff\xc2"
 START_OR_END = re.compile(b"\xff[\xd8\xd9]")  # neither can occur within a scan
+MARKER_BYTES = 2
+LENGTH_BYTES = 2  # a header's length follows its marker
 LARGEST_MB = 16
 READ_AHEAD = bytes(16)  # the decoder looks a few bytes beyond the last that it needs
 
 
 def _headers_end(data: bytes | bytearray) -> int | None:
-    """Where the headers of the JPEG that begins the data end, or stop making sense. None if there are more to come.
+    """Find where the headers of the JPEG that begins the data end, or stop making sense. None means more are to come.
 
     They have to be stepped through, since they may hold a thumbnail with markers of its own.
     """
     position = len(START)
-    while position + 4 <= len(data):
+    while position + MARKER_BYTES + LENGTH_BYTES <= len(data):
         if data[position] != MARKER or data.startswith((SCAN, START), position):
             return position
         if data[position + 1] == MARKER:  # padding
             position += 1
         else:
-            position += 2 + int.from_bytes(data[position + 2 : position + 4])
+            position += MARKER_BYTES
+            position += int.from_bytes(data[position : position + LENGTH_BYTES])
     return None
 
 
@@ -73,8 +76,8 @@ def split_jpegs(chunks: Iterable[bytes]) -> Iterator[bytes]:
             raise Trouble(f"sent a JPEG of over {LARGEST_MB} MB")
 
 
-def decode_jpeg(jpeg: bytes) -> Any:
-    """The picture in a JPEG from `split_jpegs`, or None if part of it is missing."""
+def decode_jpeg(jpeg: bytes) -> MatLike | None:
+    """Return the picture in a JPEG from `split_jpegs`, or None if part of it is missing."""
     if PROGRESSIVE not in jpeg[: _headers_end(jpeg)]:
         # A decoder that meets the end marker early paints the rest grey, and one that meets it late complains on
         # stderr. Without the marker it fails in the first case, and is quiet in the second.

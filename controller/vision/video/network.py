@@ -18,7 +18,8 @@ from controller.vision.video.ffmpeg import NOT_A_VIDEO, stream_pictures
 from controller.vision.video.jpeg import START, decode_jpeg, split_jpegs
 from controller.vision.video.reader import CannotOpen, Pictures, Trouble
 
-CHUNK_BYTES, TELLING_BYTES = 2**16, 16
+CHUNK_BYTES = 2**16
+TELLING_BYTES = 16  # so many show what kind of stream it is
 IDLE_S = 0.1  # how often a silent stream lets its reader be closed
 MJPEG_OPENINGS = (START, b"--", b"content-")  # a picture, a boundary, or a part's headers
 BROKEN = (OSError, http.client.HTTPException)  # a connection that breaks has ended, like one that is closed
@@ -98,7 +99,7 @@ def _through_ffmpeg(incoming: _Incoming) -> Pictures:
 
 
 def _refusal(head: bytes) -> str | None:
-    """Why a stream that begins like this is of no use."""
+    """Say why a stream that begins like this is of no use, if it is."""
     if not head:
         return "it took the connection, but sent nothing"
     if head.startswith(b"#EXTM3U"):

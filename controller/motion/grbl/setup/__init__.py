@@ -1,0 +1,1 @@
+"""How a board is set up: reading that, judging it and changing it."""

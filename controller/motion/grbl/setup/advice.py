@@ -6,12 +6,12 @@ from controller.support.finding import Finding, Weight
 
 
 def in_fluidnc_file(change: str) -> str:
-    """Changes that are sent to FluidNC are refused, or forgotten at the next boot."""
+    """Advise a change to FluidNC's file. One that is sent to it is refused, or forgotten at the next boot."""
     return f"{change} in the board's config.yaml, and restart it"
 
 
 def fluidnc_advice(number: int, value: float) -> str | None:
-    """How FluidNC changes what Grbl stores under this number. None if `controller set` can do it."""
+    """Say how FluidNC changes what Grbl stores under this number. Return None if `controller set` can do it."""
     if number == REPORT_FIELDS:
         return None
     if number not in FLUIDNC_KEYS:
@@ -23,15 +23,16 @@ def fluidnc_advice(number: int, value: float) -> str | None:
 def needs_setting(
     configuration: Configuration, problem: str, number: int, value: float, weight: Weight = Weight.WRONG
 ) -> Finding:
-    """A problem that one setting puts right."""
-    if configuration.firmware is FirmwareFamily.FLUIDNC and (advice := fluidnc_advice(number, value)):
+    """Report a problem that one setting puts right."""
+    advice = fluidnc_advice(number, value) if configuration.firmware is FirmwareFamily.FLUIDNC else None
+    if advice:
         return Finding(f"{problem}: {advice}", weight)
     setting = f"${number}={value:g}"
     return Finding(f"{problem}: set {setting}", weight, setting)
 
 
 def unchecked(what: str, weight: Weight = Weight.UNCHECKED) -> Finding:
-    """Something that the board would not tell. If a move would rely on it, give it a weight that stops the run."""
+    """Report what the board would not tell. If a move would rely on it, give it a weight that stops the run."""
     consequence = {
         Weight.WRONG: ", and nothing moves without it; update the firmware",
         Weight.SLOW: "; update the firmware, or run with --allow-slow",

@@ -28,8 +28,10 @@ RATE = 110
 ACCELERATION = 120
 TRAVEL = 130
 
+IS_ON = 1  # the bit of the settings for limits and homing that turns them on
 HOMES_TO_ZERO = 8  # a bit of grblHAL's homing setting
 SPARES_ROTARY_AXES = 4  # a bit of its setting for hard limits
+FIRST_ROTARY_AXIS = LETTERS.index("A")
 AVR_STEPS_PER_S = 30_000.0
 
 _AXIS_KEYS = {
@@ -88,13 +90,13 @@ class Configuration:
 
     @property
     def most_steps_per_s(self) -> float | None:
-        """An 8-bit board takes settings that ask for more steps than it can make."""
+        """This is known only for an 8-bit board, which takes settings that ask for more steps than it can make."""
         is_avr = self.firmware is FirmwareFamily.GRBL and _AVR_OPTIONS.search(self.identity)
         return AVR_STEPS_PER_S if is_avr else None
 
     @property
     def poses_as_grbl(self) -> bool:
-        """Whether this is a grblHAL that was built to hide the settings that Grbl doesn't have."""
+        """This is true of a grblHAL that was built to hide the settings that Grbl doesn't have."""
         return bool(re.search(r"\[COMPATIBILITY LEVEL:([2-9]|\d\d)", self.identity))
 
 
@@ -154,14 +156,14 @@ def _has_bit(settings: dict[int, float], number: int, bit: int) -> bool | None:
 
 
 def _grbl_limits(firmware: FirmwareFamily, identity: str, settings: dict[int, float], index: int) -> AxisLimits:
-    homes = _has_bit(settings, HOMING, 1)
+    homes = _has_bit(settings, HOMING, IS_ON)
     passes = [int(settings[number]) for number in HOMING_PASSES if number in settings]
     if homes and passes and firmware is FirmwareFamily.GRBLHAL:
         homes = any(axes & (1 << index) for axes in passes)
-    has_hard_limits = _has_bit(settings, HARD_LIMITS, 1)
-    if index > 2 and _has_bit(settings, HARD_LIMITS, SPARES_ROTARY_AXES):
+    has_hard_limits = _has_bit(settings, HARD_LIMITS, IS_ON)
+    if index >= FIRST_ROTARY_AXIS and _has_bit(settings, HARD_LIMITS, SPARES_ROTARY_AXES):
         has_hard_limits = False
-    has_soft_limits = _has_bit(settings, SOFT_LIMITS, 1)
+    has_soft_limits = _has_bit(settings, SOFT_LIMITS, IS_ON)
     if not {TRAVEL + index, HOMING_DIRECTIONS, PULL_OFF} <= settings.keys():
         return AxisLimits(homes, None, has_hard_limits, has_soft_limits)
 
@@ -171,13 +173,15 @@ def _grbl_limits(firmware: FirmwareFamily, identity: str, settings: dict[int, fl
     # Coordinates run from -travel to 0, unless the board was told to call its home 0.
     if _has_bit(settings, HOMING, HOMES_TO_ZERO) or re.search(r"\[OPT:[^,]*Z", identity):
         home = 0.0
-        span = (-travel, 0.0) if direction > 0 else (0.0, travel)
+        low, high = (-travel, 0.0) if direction > 0 else (0.0, travel)
     else:
         home = -pull_off if direction > 0 else pull_off - travel
-        span = (-travel, 0.0)
+        low = -travel
+        high = 0.0
     if firmware is FirmwareFamily.GRBLHAL and has_hard_limits:  # it keeps clear of the switches
-        span = (min(home, span[0] + pull_off), max(home, span[1] - pull_off))
-    return AxisLimits(homes, Switch(direction, home, pull_off), has_hard_limits, has_soft_limits, span)
+        low = min(home, low + pull_off)
+        high = max(home, high - pull_off)
+    return AxisLimits(homes, Switch(direction, home, pull_off), has_hard_limits, has_soft_limits, (low, high))
 
 
 async def _fluidnc_limits(board: Board, settings: dict[int, float], index: int) -> AxisLimits:
@@ -189,7 +193,8 @@ async def _fluidnc_limits(board: Board, settings: dict[int, float], index: int) 
     travel = settings.get(TRAVEL + index)
     cycle = await _number_named(board, f"{axis}/homing/cycle")
     if cycle is None:  # the axis has no homing section
-        return AxisLimits(False, None, bool(hard_limits), bool(soft_limits), (-travel, 0.0) if travel else None)
+        span = (-travel, 0.0) if travel else None
+        return AxisLimits(False, None, bool(hard_limits), bool(soft_limits), span)
 
     homes = cycle >= 1  # lower cycles look for no switch
     is_positive = await _number_named(board, f"{axis}/homing/positive_direction")

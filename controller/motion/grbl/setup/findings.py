@@ -22,7 +22,7 @@ from controller.motion.grbl.wire.board import quoted
 from controller.motion.grbl.wire.codes import FirmwareFamily, describe_alarm
 from controller.motion.grbl.wire.replies import StatusReport
 from controller.rig.arena import Arena
-from controller.rig.rig_file import Axes
+from controller.rig.rig_file import HEADING, Axes
 from controller.support.finding import Finding, Weight
 
 NEVER_IDLE = 255
@@ -52,13 +52,15 @@ def _report_findings(axes: Axes, configuration: Configuration, status: StatusRep
     if configuration.poses_as_grbl:
         found.append(unchecked("whether it reports its buttons (hold one down, and check again to see)"))
     elif configuration.firmware is FirmwareFamily.GRBLHAL:
-        wanted |= INPUTS | (WHILE_HOMING if axes.homing else 0)
+        wanted |= INPUTS
+        if axes.homing:
+            wanted |= WHILE_HOMING
         if not fields & INPUTS:
             lacking.append("the buttons and switches, so that a pressed one would go unseen")
     if lacking:
         problem = f"status reports lack {', and '.join(lacking)}"
         found.append(needs_setting(configuration, problem, REPORT_FIELDS, wanted))
-    elif wanted & ~fields & WHILE_HOMING:
+    elif wanted & WHILE_HOMING and not fields & WHILE_HOMING:
         problem = "the hold button can't be seen during homing"
         found.append(needs_setting(configuration, problem, REPORT_FIELDS, wanted, Weight.NOTE))
     return found
@@ -107,8 +109,10 @@ def _input_findings(axes: Axes, configuration: Configuration, status: StatusRepo
     buttons = [letter for letter in active if letter in inputs.BUTTONS]
     switches = [letter for letter in active if letter not in inputs.BUTTONS]
     found = []
-    for letters in filter(None, (buttons, switches)):
-        *others, last = (inputs.NAMES[letter] for letter in letters)
+    for letters in (buttons, switches):
+        if not letters:
+            continue
+        *others, last = [inputs.NAMES[letter] for letter in letters]
         problem = f"{', '.join(others)} and {last} read as active" if others else f"{last} reads as active"
         advice = f"release it; or, only if it isn't pressed or isn't wired, {_how_to_invert(configuration, letters)}"
         found.append(Finding(f"{problem}: {advice}"))
@@ -140,7 +144,7 @@ def _startup_findings(configuration: Configuration) -> list[Finding]:
 
 def _heading_findings(axes: Axes, configuration: Configuration) -> list[Finding]:
     """A heading that turns further than we think would wind up the camera's cable."""
-    number = STEPS + axes.indices[2]
+    number = STEPS + axes.indices[HEADING]
     if number not in configuration.settings:
         return [unchecked("how many steps it makes for a turn of the heading")]
     units_per_turn = 360 / axes.degrees_per_unit
@@ -162,7 +166,8 @@ def board_findings(
     """Judge a board that has just been woken. `alarm` is the one that it has raised since its reset, if any."""
     axes = arena.rig.axes
     # With part of its file skipped, FluidNC reports moves that no motor makes.
-    if mistakes := [error for error in configuration.boot_errors if _ABOUT_THE_FILE.search(error)]:
+    mistakes = [error for error in configuration.boot_errors if _ABOUT_THE_FILE.search(error)]
+    if mistakes:
         return [Finding(f"the board said {quoted(mistakes[0])} as it started: {in_fluidnc_file('correct that')}")]
     for letter, index in zip(axes.letters, axes.indices, strict=True):
         if index >= len(configuration.limits):
@@ -174,7 +179,6 @@ def board_findings(
     found += _heading_findings(axes, configuration)
     found += limit_findings(arena, configuration, status)
     found += speed_findings(arena, configuration)
-    found += [
-        Finding(f"the board said {quoted(error)} as it started", Weight.NOTE) for error in configuration.boot_errors
-    ]
-    return list(dict.fromkeys(found))
+    for error in configuration.boot_errors:
+        found.append(Finding(f"the board said {quoted(error)} as it started", Weight.NOTE))
+    return list(dict.fromkeys(found))  # without repeats

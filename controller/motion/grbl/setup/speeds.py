@@ -2,10 +2,11 @@
 
 import math
 
-from controller.motion.gantry import FEED_MARGIN
+from controller.motion.grbl.jogs import FEED_MARGIN
 from controller.motion.grbl.setup.advice import needs_setting, unchecked
 from controller.motion.grbl.setup.configuration import ACCELERATION, JUNCTION, RATE, STEPS, Configuration
 from controller.rig.arena import Arena
+from controller.rig.rig_file import Axes
 from controller.support.finding import Finding, Weight
 
 RAMP_S = 0.15  # to full speed. A move lags by half of this, which leaves the rest of the delay for the camera
@@ -15,12 +16,13 @@ GOOD_JUNCTION_MM = 0.5
 
 
 def _round_up(value: float) -> float:
+    """Round up to two significant figures."""
     step = 10.0 ** (math.floor(math.log10(value)) - 1)
     return round(math.ceil(value / step - 1e-9) * step, 6)
 
 
 def _stepping_limit(configuration: Configuration, index: int) -> float:
-    """The most units a minute that the processor can make steps for."""
+    """Return the most units a minute that the processor can make steps for."""
     steps = configuration.settings.get(STEPS + index)
     if not (configuration.most_steps_per_s and steps):
         return math.inf
@@ -34,9 +36,8 @@ def _too_low(configuration: Configuration, what: str, number: int, needed: float
     if has >= needed * (1 - 1e-9):
         return []
     weight = Weight.SLOW if has > 0 else Weight.WRONG
-    return [
-        needs_setting(configuration, f"{what} is {has:g}, too low for this genome", number, _round_up(needed), weight)
-    ]
+    problem = f"{what} is {has:g}, too low for this genome"
+    return [needs_setting(configuration, problem, number, _round_up(needed), weight)]
 
 
 def _axis_findings(configuration: Configuration, letter: str, index: int, speed: float, ramp_s: float) -> list[Finding]:
@@ -54,7 +55,7 @@ def _axis_findings(configuration: Configuration, letter: str, index: int, speed:
 
 
 def speed_findings(arena: Arena, configuration: Configuration) -> list[Finding]:
-    """What would make the rig lag behind the genome."""
+    """Find what would make the rig lag behind the genome."""
     axes = arena.rig.axes
     speeds = (arena.speed_mm_s, arena.speed_mm_s, arena.turn_deg_s / axes.degrees_per_unit)
     ramps_s = (RAMP_S, RAMP_S, HEADING_RAMP_S)
@@ -70,15 +71,12 @@ def speed_findings(arena: Arena, configuration: Configuration) -> list[Finding]:
     return found
 
 
-def slow_down(arena: Arena, configuration: Configuration) -> None:
-    """Ask a slow rig only for what it can do. Asking for more would fill its queue, and add delay as well."""
+def _top_speed(configuration: Configuration, index: int) -> float:
+    rate = min(configuration.settings.get(RATE + index, math.inf), _stepping_limit(configuration, index))
+    return rate / 60 / FEED_MARGIN
 
-    def top_speed(index: int) -> float:
-        rate = min(configuration.settings.get(RATE + index, math.inf), _stepping_limit(configuration, index))
-        return rate / 60 / FEED_MARGIN
 
-    x, y, heading = map(top_speed, arena.rig.axes.indices)
-    top_turn_deg_s = heading * arena.rig.axes.degrees_per_unit
-    arena.speed_mm_s = min(arena.speed_mm_s, x, y)
-    arena.turn_deg_s = min(arena.turn_deg_s, top_turn_deg_s)
-    arena.fastest_turn_deg_s = min(2 * arena.turn_deg_s, top_turn_deg_s)
+def top_speeds(axes: Axes, configuration: Configuration) -> tuple[float, float]:
+    """Return the most that may be asked of the board, in millimetres a second and in degrees a second."""
+    x, y, heading = [_top_speed(configuration, index) for index in axes.indices]
+    return min(x, y), heading * axes.degrees_per_unit

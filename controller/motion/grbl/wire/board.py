@@ -3,18 +3,17 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from enum import Enum, auto
 
+from controller.motion.drive import POLL_S
 from controller.motion.grbl.wire import inputs
 from controller.motion.grbl.wire.codes import BUSY, FirmwareFamily, describe_alarm, describe_error
 from controller.motion.grbl.wire.conversation import CANCEL_JOG, HOLD, RESET, STATUS, Conversation
+from controller.motion.grbl.wire.phases import Phase, PhaseEvent
 from controller.motion.grbl.wire.port import Port
 from controller.motion.grbl.wire.replies import Ack, Alarm, Banner, Garbled, Remark, Reply, Setting, StatusReport
-from controller.support.clock import Presence, Ticker
 from controller.support.fault import Fault
+from controller.support.tripwire import Tripwire
 
-# A tap on the hold button shows only in a report made while it is down, so this must be shorter than a tap.
-POLL_S = 0.05
 # Patience is counted in polls, not seconds, so that a stall of ours is not blamed on the board.
 SILENT_POLLS = 10
 UNACKNOWLEDGED_POLLS = 20
@@ -27,17 +26,11 @@ QUIET_S = 0.3  # grblHAL on USB repeats its banner 0.2 s after the port opens
 STOP_S = 2.0
 STOP_STEP_S = 0.01
 STOP_POLL_STEPS = 4
+RESTING_REPORTS = 2  # in a row with the same position, which confirm a stop
+RESTING_REPORTS_IF_UNANSWERED = 4
 STUCK_REPORTS = 12
 MOST_REMEMBERED = 2000  # lines; grblHAL lists a few hundred settings
 LONGEST_QUOTE = 100
-
-
-class Phase(Enum):
-    """What we are doing with the board, which decides what counts as a fault."""
-
-    WAKING = auto()  # banners, alarms and noise are expected
-    READY = auto()
-    HOMING = auto()  # it may send no reports, and it touches its switches
 
 
 class Refused(Fault):
@@ -49,18 +42,18 @@ class Unanswered(Fault):
 
 
 def quoted(text: str) -> str:
-    """A board's words, made short and safe to print."""
+    """Make a board's words short and safe to print."""
     return ascii(text[:LONGEST_QUOTE])
 
 
 class Board:
-    """The first thing to go wrong is put in `failure`, and from then on no move is sent."""
+    """The commands, reports and phase of one board. Whatever goes wrong with it trips `tripwire`."""
 
-    def __init__(self, port: Port) -> None:
+    def __init__(self, port: Port, tripwire: Tripwire) -> None:
         self._port = port
         self._conversation = Conversation()
         self._loop = asyncio.get_running_loop()
-        self.failure: asyncio.Future[Fault] = self._loop.create_future()
+        self.tripwire = tripwire
         self.on_status: Callable[[StatusReport], None] = lambda status: None
         self.on_jog_answer: Callable[[bool], None] = lambda accepted: None
         self.phase = Phase.WAKING
@@ -71,9 +64,6 @@ class Board:
         self.guarded_inputs: list[str] = []
         self.position_lost = False  # whether an alarm or a reset may have cost steps
         self.has_been_moved = False  # whether any jog or homing was ever sent
-        self.stopping = False
-        self.last_poll_at = self._loop.time()
-        self._presence = Presence()
         self._reports = 0
         self._banners = 0
         self._silent_polls = 0
@@ -81,22 +71,11 @@ class Board:
         self._spoke_at = self._loop.time()  # when it last sent anything but a report or a remark
         self._answer: asyncio.Future[Ack] | None = None
         self._answer_lines: deque[Setting | Remark] = deque(maxlen=MOST_REMEMBERED)
-        port.listen(self._receive, self.fail)
+        port.listen(self._receive, tripwire.trip)
 
-    def fail(self, fault: Fault) -> None:
-        """Record a fault, unless there is one already."""
-        if not self.failure.done():
-            self.failure.set_result(fault)
-
-    def raise_failure(self) -> None:
-        """Raise the recorded fault, if there is one."""
-        if self.failure.done():
-            raise self.failure.result()
-
-    def notice_absence(self) -> None:
-        """Fail if this program has been away. Someone may have taken the still machine for a stopped one."""
-        if away_s := self._presence.absence_s():
-            self.fail(Fault(f"the controller was paused, or its computer asleep or overloaded, for {away_s:.1f} s"))
+    def note(self, event: PhaseEvent) -> None:
+        """Go on to the phase that follows this event."""
+        self.phase = self.phase.after(event)
 
     def _receive(self, data: bytes) -> None:
         for reply in self._conversation.receive(data):
@@ -112,8 +91,8 @@ class Board:
         self._silent_polls = 0
         self._reports += 1
         for letter in self.guarded_inputs:
-            if letter in status.pins and (letter in inputs.BUTTONS or self.phase is not Phase.HOMING):
-                self.fail(Fault(f"{inputs.NAMES[letter]} was triggered"))
+            if letter in status.pins and (letter in inputs.BUTTONS or not self.phase.may_touch_switches):
+                self.tripwire.trip(Fault(f"{inputs.NAMES[letter]} was triggered"))
         self.on_status(status)
 
     def _handle(self, reply: Reply) -> None:
@@ -122,7 +101,7 @@ class Board:
                 self._unacknowledged_polls = 0
                 self.on_jog_answer(not reply.error)
                 if reply.error not in (0, BUSY):
-                    self.fail(Fault(describe_error(self.firmware, reply.error, line)))
+                    self.tripwire.trip(Fault(describe_error(self.firmware, reply.error, line)))
             case Ack(line=str()) if self._answer and not self._answer.done():
                 self._answer.set_result(reply)
             case Setting():
@@ -133,41 +112,39 @@ class Board:
             case Alarm(code):
                 self.alarm = code
                 self.position_lost = True
-                self._fail_if_awake(describe_alarm(self.firmware, code))
+                self._trip_unless_expected(describe_alarm(self.firmware, code))
             case Banner():
                 self._handle_banner(reply)
             case Garbled(text):
                 self.said.append(reply)
                 # Noise that eats a reply can eat a digit of a target too, so one case is enough.
-                self._fail_if_awake(f"the board sent a garbled reply, {quoted(text)}; check the cable for noise")
+                self._trip_unless_expected(f"the board sent a garbled reply, {quoted(text)}; check the cable for noise")
 
     def _handle_banner(self, banner: Banner) -> None:
         self.said.append(banner)
         self.alarm = None
         self._banners += 1
-        if self.phase is not Phase.WAKING:
+        if not self.phase.expects_noise:
             self.position_lost = True
-            self.fail(Fault("the board was reset"))
+            self.tripwire.trip(Fault("the board was reset"))
         elif self._answer and not self._answer.done():
             self._answer.set_exception(Unanswered("the board keeps restarting"))
 
-    def _fail_if_awake(self, problem: str) -> None:
-        if self.phase is not Phase.WAKING:
-            self.fail(Fault(problem))
+    def _trip_unless_expected(self, problem: str) -> None:
+        if not self.phase.expects_noise:
+            self.tripwire.trip(Fault(problem))
 
     @property
     def unfinished_line(self) -> str:
-        """What has come since the last line ending. At the wrong baud rate there may never be one."""
+        """This has come since the last line ending. At the wrong baud rate there may never be one."""
         return self._conversation.unfinished_line
 
     @property
-    def lines_in_flight(self) -> int:
-        return len(self._conversation.unanswered)
+    def _has_unanswered_lines(self) -> bool:
+        return bool(self._conversation.unanswered)
 
     def jog(self, line: str) -> bool:
         """Send a move, unless the board's receive buffer has no room for it."""
-        self.notice_absence()
-        self.raise_failure()
         if not self._conversation.has_room(line):
             return False
         self.has_been_moved = True
@@ -176,7 +153,7 @@ class Board:
 
     async def ask(self, line: str, seconds: float = ANSWER_S) -> list[Setting | Remark]:
         """Send a command, and return what the board says before its `ok`."""
-        self.raise_failure()
+        self.tripwire.raise_if_tripped()
         self._answer = self._loop.create_future()
         self._answer_lines.clear()
         self._port.write(self._conversation.send(line))
@@ -184,14 +161,14 @@ class Board:
             ack = await asyncio.wait_for(self._answer, seconds)
         except TimeoutError:
             raise Unanswered(f"the board did not answer {line} within {seconds:g} s") from None
-        self.raise_failure()  # failed homing prints its alarm, and then "ok"
+        self.tripwire.raise_if_tripped()  # failed homing prints its alarm, and then "ok"
         if ack.error:
             raise Refused(describe_error(self.firmware, ack.error, line))
         return list(self._answer_lines)
 
     async def reset(self) -> bool:
         """Send Ctrl-X, which also clears any half line that a dead host left. Return whether the board came back."""
-        self.phase = Phase.WAKING
+        self.note(PhaseEvent.RESET_SENT)
         self._port.write(RESET)
         return await self.settle()
 
@@ -217,77 +194,77 @@ class Board:
         return False
 
     async def fresh_status(self) -> StatusReport:
-        """The next report. `watch` must be running."""
+        """Wait for the next report. Something must be calling `poll` meanwhile."""
         before = self._reports
         while self._reports == before or not self.status:
-            self.raise_failure()
+            self.tripwire.raise_if_tripped()
             await asyncio.sleep(POLL_S / 5)
-        self.raise_failure()
+        self.tripwire.raise_if_tripped()
         return self.status
 
     async def home(self) -> None:
         """Run the board's homing cycle."""
-        self.notice_absence()
-        self.raise_failure()
         self.has_been_moved = True
-        self.phase = Phase.HOMING  # stays so if this is cancelled, for `stop` to see
-        await self.ask("$H", HOMING_S)
-        self.phase = Phase.READY
+        self.note(PhaseEvent.HOMING_BEGAN)
+        await self.ask("$H", HOMING_S)  # if this fails or is cancelled, the phase stays, for `stop` to see
+        self.note(PhaseEvent.HOMING_ENDED)
 
-    async def watch(self) -> None:
-        """Poll the status for ever, and fail if the board falls silent."""
-        ticker = Ticker(POLL_S)
-        while True:
-            self.last_poll_at = await ticker.next()
-            self.notice_absence()
-            if self.stopping or self.phase is Phase.WAKING:
-                continue
-            if self.phase is Phase.READY:
-                self._count_silence()
+    def poll(self) -> None:
+        """Ask for a report if the phase allows it, and trip if the board has fallen silent."""
+        if self.phase.must_answer:
+            self._count_silence()
+        if self.phase.is_polled:
             self._port.write(STATUS)
 
     def _count_silence(self) -> None:
-        self._unacknowledged_polls = self._unacknowledged_polls + 1 if self.lines_in_flight else 0
+        self._unacknowledged_polls = self._unacknowledged_polls + 1 if self._has_unanswered_lines else 0
         if self._silent_polls >= SILENT_POLLS:
-            self.fail(Fault("the board stopped answering"))
+            self.tripwire.trip(Fault("the board stopped answering"))
         elif self._unacknowledged_polls > UNACKNOWLEDGED_POLLS:
-            self.fail(Fault("the board stopped acknowledging moves"))
+            self.tripwire.trip(Fault("the board stopped acknowledging moves"))
         self._silent_polls += 1
 
     async def stop(self) -> bool:
         """Bring the machine to rest with nothing queued. Return whether the board confirmed it."""
-        self.stopping = True
+        if self.phase is Phase.HOMING:
+            self.position_lost = True
+        self.note(PhaseEvent.STOP_BEGAN)
         try:
-            self.position_lost |= self.phase is Phase.HOMING
             if not self.position_lost and await self._cancel_jogs():
                 return True
+            if not self.position_lost:
+                return False
             # Only a reset ends homing or a hard-limit alarm, and then there is no position left to lose.
-            # Grbl ignores one that comes just after an alarm.
-            return self.position_lost and (await self._reset_to_rest() or await self._reset_to_rest())
+            if await self._reset_to_rest():
+                return True
+            return await self._reset_to_rest()  # Grbl ignores a reset that comes just after an alarm
         finally:
-            self.stopping = False
+            self.note(PhaseEvent.STOP_ENDED)
 
     async def _reset_to_rest(self) -> bool:
         if not await self.reset():
             return False
-        self.phase = Phase.READY
+        self.note(PhaseEvent.WOKE)
         return bool(self.status and self.status.at_rest)
 
     async def _cancel_jogs(self) -> bool:
-        seen = first = self._reports
+        reports_at_first = self._reports
+        reports_seen = self._reports
         still_reports = 0  # in a row, with the same position
         position = None
-        held = False
+        has_held = False
         for step in range(round(STOP_S / STOP_STEP_S)):
             # Repeated, because a cancel leaves the receive buffer alone, and a jog in it restarts motion.
-            self._port.write(CANCEL_JOG + STATUS if step % STOP_POLL_STEPS == 0 else CANCEL_JOG)
+            is_poll_due = step % STOP_POLL_STEPS == 0
+            self._port.write(CANCEL_JOG + STATUS if is_poll_due else CANCEL_JOG)
             await asyncio.sleep(STOP_STEP_S)
-            status = self.status if self._reports > seen else None
-            seen = self._reports
+            status = self.status if self._reports > reports_seen else None
+            reports_seen = self._reports
             # In the Run state a cancel is ignored. A silent board may be in it too.
-            if (status and status.state == "Run") or (step == STOP_POLL_STEPS and seen == first):
+            is_silent = step == STOP_POLL_STEPS and reports_seen == reports_at_first
+            if is_silent or (status and status.state == "Run"):
                 self._port.write(HOLD)
-                held = True
+                has_held = True
             if self.position_lost:  # an alarm has overtaken us
                 return False
             if not status:
@@ -295,9 +272,12 @@ class Board:
             still_reports = still_reports + 1 if status.position == position else 1
             position = status.position
             # grblHAL drops unread lines without a word, so the wait for their answers is bounded.
-            if status.at_rest and still_reports >= (4 if self.lines_in_flight else 2):
+            enough = RESTING_REPORTS_IF_UNANSWERED if self._has_unanswered_lines else RESTING_REPORTS
+            if status.at_rest and still_reports >= enough:
                 self._conversation.unanswered.clear()
-                return await self._reset_to_rest() if held or status.state != "Idle" else True
+                if has_held or status.state != "Idle":
+                    return await self._reset_to_rest()
+                return True
             # When its door opens in a jog, grblHAL brakes but keeps its moves, and only a reset drops them.
             if still_reports > STUCK_REPORTS:
                 return await self._reset_to_rest()

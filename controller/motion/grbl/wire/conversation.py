@@ -4,39 +4,54 @@ from collections import deque
 
 from controller.motion.grbl.wire.replies import Ack, Banner, Garbled, Reply, parse
 
-RESET, STATUS, HOLD, CANCEL_JOG = b"\x18", b"?", b"!", b"\x85"
+# A board acts on these at once, even in the middle of a line.
+RESET = b"\x18"
+STATUS = b"?"
+HOLD = b"!"
+CANCEL_JOG = b"\x85"
+
 RECEIVE_BYTES = 127  # the smallest buffer of the three firmwares
 LONGEST_REPLY = 1024
 
 
 def jog_line(target: dict[str, float], feed_per_minute: float) -> str:
-    """An absolute move in machine coordinates. Grbl takes neither exponents nor F0."""
+    """Write an absolute move in machine coordinates. Grbl takes neither exponents nor F0."""
     axes = "".join(f"{letter}{value:.3f}" for letter, value in target.items())
     return f"$J=G21G53{axes}F{max(feed_per_minute, 1.0):.1f}"
 
 
+def _as_text(data: bytes) -> str:
+    return data.decode("ascii", "replace")
+
+
 class Conversation:
+    """It matches each answer to the oldest line that is unanswered."""
+
     def __init__(self) -> None:
         self.unanswered: deque[str] = deque()
         self._partial = b""
 
     @property
     def unfinished_line(self) -> str:
-        return self._partial.strip().decode("ascii", "replace")
+        """This has come since the last line ending."""
+        return _as_text(self._partial.strip())
 
     def has_room(self, line: str) -> bool:
+        """Return whether the board's receive buffer can hold this line too."""
         return sum(len(sent) + 1 for sent in (*self.unanswered, line)) <= RECEIVE_BYTES
 
     def send(self, line: str) -> bytes:
-        """LF only: CRLF would earn two acknowledgements."""
+        """Count a line as sent, and return its bytes. They end in LF, since CRLF would earn two answers."""
         self.unanswered.append(line)
         return line.encode("ascii") + b"\n"
 
     def receive(self, data: bytes) -> list[Reply]:
+        """Take bytes as they arrive, and return the replies that they complete."""
         *lines, self._partial = (self._partial + data).split(b"\n")
-        replies = [self._account(parse(text)) for line in lines if (text := line.strip().decode("ascii", "replace"))]
+        texts = [_as_text(line.strip()) for line in lines]
+        replies = [self._account(parse(text)) for text in texts if text]
         if len(self._partial) > LONGEST_REPLY:
-            replies.append(Garbled(self._partial.decode("ascii", "replace")))
+            replies.append(Garbled(_as_text(self._partial)))
             self._partial = b""
         return replies
 

@@ -1,6 +1,6 @@
 """The buttons and switches that end all motion, by their letters in a status report."""
 
-from controller.rig.rig_file import LETTERS, Axes
+from controller.rig.rig_file import HEADING, LETTERS, Axes
 
 # The most serious comes first.
 BUTTONS = {
@@ -15,6 +15,6 @@ NAMES = BUTTONS | {letter: f"the {letter} limit switch or bumper" for letter in 
 
 
 def guarded_inputs(axes: Axes) -> list[str]:
-    """All of them, except the switch that a heading homes to, since that trips once in every turn."""
-    heading = axes.letters[2]
+    """List all inputs, except the switch that a heading homes to, since that trips once in every turn."""
+    heading = axes.letters[HEADING]
     return [letter for letter in NAMES if not (axes.homing and letter == heading)]

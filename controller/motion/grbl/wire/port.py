@@ -13,13 +13,20 @@ import serial
 from controller.rig.rig_file import BoardSettings
 from controller.support.fault import Fault
 
+READ_BYTES = 4096
+
 
 class Port(Protocol):
-    def listen(self, on_data: Callable[[bytes], None], on_fault: Callable[[Fault], None]) -> None: ...
+    """What a board needs of its connection."""
 
-    def write(self, data: bytes) -> None: ...
+    def listen(self, on_data: Callable[[bytes], None], on_fault: Callable[[Fault], None]) -> None:
+        """From now on, pass on whatever arrives and whatever goes wrong."""
 
-    def close(self) -> None: ...
+    def write(self, data: bytes) -> None:
+        """Send bytes without waiting. A failure goes to `on_fault`."""
+
+    def close(self) -> None:
+        """Let go of the connection, and drop whatever is unsent."""
 
 
 _HINTS = {
@@ -30,8 +37,11 @@ _HINTS = {
 
 
 class SerialPort:
+    """A port that is ours alone. Making one opens it, or raises `Fault`."""
+
     def __init__(self, settings: BoardSettings) -> None:
-        self._name, self._loop = settings.port, asyncio.get_running_loop()
+        self._name = settings.port
+        self._loop = asyncio.get_running_loop()
         try:
             self._serial = serial.Serial(settings.port, settings.baud, timeout=0, exclusive=True)
         except (OSError, ValueError) as error:
@@ -40,12 +50,14 @@ class SerialPort:
         self._descriptor = self._serial.fileno()
 
     def listen(self, on_data: Callable[[bytes], None], on_fault: Callable[[Fault], None]) -> None:
-        self._on_data, self._on_fault = on_data, on_fault
+        """Read on the event loop from now on."""
+        self._on_data = on_data
+        self._on_fault = on_fault
         self._loop.add_reader(self._descriptor, self._read)
 
     def _read(self) -> None:
         try:
-            data = os.read(self._descriptor, 4096)
+            data = os.read(self._descriptor, READ_BYTES)
         except BlockingIOError:
             return
         except OSError:
@@ -60,17 +72,19 @@ class SerialPort:
         self._on_fault(Fault(f"the port {self._name} vanished"))
 
     def write(self, data: bytes) -> None:
-        # Not Serial.write, which spins on a full buffer.
+        """Write to the descriptor itself, since `Serial.write` spins on a full buffer."""
         try:
             written = os.write(self._descriptor, data)
         except BlockingIOError:
             written = 0
         except OSError:
-            return self._vanish()
+            self._vanish()
+            return
         if written < len(data):
             self._on_fault(Fault(f"the port {self._name} stopped taking data"))
 
     def close(self) -> None:
+        """Stop reading, and close the port."""
         self._loop.remove_reader(self._descriptor)
         with suppress(OSError, termios.error):
             # Closing would wait for unsent moves, and a board that woke up later would run them.

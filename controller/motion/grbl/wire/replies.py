@@ -11,7 +11,7 @@ _STATUS = re.compile(
 )
 _BUFFER = re.compile(r"\|Bf:(\d{1,5}),\d+(?:\||$)")
 _PINS = re.compile(r"\|Pn:([A-Za-z0-9]+)")
-_CODE = re.compile(r"(error|ALARM):(\d{1,3})")
+_CODE = re.compile(r"(?P<kind>error|ALARM):(?P<number>\d{1,3})")
 _SETTING = re.compile(r"\$([\w/]+)=(.*)")
 # An ESP32's own libraries log to the same port as the firmware, as "E (1234) wifi: ..." or "[  1234][E][...".
 _LIBRARY_LOG = re.compile(r"[EWI] \(\d+\) |\[ *\d+\]\[[EWI]\]")
@@ -97,8 +97,10 @@ def parse(line: str) -> Reply:
         return Ack(0)
     if status := _STATUS.fullmatch(line):
         return _status(status)
-    if (code := _CODE.fullmatch(line)) and int(code[2]):
-        return Ack(int(code[2])) if code[1] == "error" else Alarm(int(code[2]))
+    code = _CODE.fullmatch(line)
+    if code and int(code["number"]):
+        number = int(code["number"])
+        return Ack(number) if code["kind"] == "error" else Alarm(number)
     if setting := _SETTING.fullmatch(line):
         return Setting(setting[1], setting[2])
     if line.startswith("Grbl"):

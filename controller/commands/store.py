@@ -1,0 +1,21 @@
+"""`controller set`: store settings on the board. Nothing moves."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from controller.motion.catalogue import check_settings, open_drive
+from controller.rig.rig_file import BoardSettings, load_rig
+
+
+async def _send(board: BoardSettings, settings: Sequence[str]) -> None:
+    with closing(open_drive(board)) as drive:
+        await drive.connect(print)
+        await drive.store_settings(settings)
+
+
+def store(rig_path: Path, settings: Sequence[str]) -> None:
+    """Store settings on the board, once all of them have been read without fault."""
+    check_settings(settings)
+    asyncio.run(_send(load_rig(rig_path).board, settings))
