@@ -32,13 +32,14 @@ def ticked(self, tick):
         pages = int(open("/proc/self/statm").read().split()[1])
         marks.append((tick.time - tick.number / {hz}, pages * os.sysconf("SC_PAGE_SIZE") / 2**20))
     shown(self, tick)
-shown, Display.ticked = Display.ticked, ticked
+shown = Display.ticked
+Display.ticked = ticked
 atexit.register(lambda: print(json.dumps(marks)))
 """
 
 
 def busy_genome(hz):
-    """Twenty nodes that pruning can't remove. They only hold a motor off, so it spins and never meets a wall."""
+    """Build twenty nodes that pruning can't remove. They only hold a motor off, so it spins and meets no wall."""
     wired = {"R_p": 100, "extent_p": 100, "vis_in": 1, "vis_r": 60, "TE": 1, "bias": 100, "rec": 1}
     hidden = [wired | {"x": 15 + 6 * (n % 4), "y": 15 + 6 * (n // 4), "vis_theta": 6 * n} for n in range(16)]
     genome = built_genome({"bias": 100}, {"index0": 20}, {}, {"bias": 100}, *hidden)
@@ -47,7 +48,9 @@ def busy_genome(hz):
 
 
 async def empty_loop(hz, process):
-    ticker, lateness = Ticker(1 / hz), Histogram()
+    """Tick with no work until the process ends, and return how late the ticks were."""
+    ticker = Ticker(1 / hz)
+    lateness = Histogram()
     while process.poll() is None:
         deadline = await ticker.next()
         lateness.add(asyncio.get_running_loop().time() - deadline)
@@ -55,7 +58,9 @@ async def empty_loop(hz, process):
 
 
 def seconds_to_ready(rig, genome):
-    began, process = time.perf_counter(), rig.start(genome=genome)
+    """Time a controller from its start until it begins to home."""
+    began = time.perf_counter()
+    process = rig.start(genome=genome)
     while "Homing" not in process.stdout.readline():
         assert process.poll() is None
     ready = time.perf_counter() - began
@@ -65,15 +70,22 @@ def seconds_to_ready(rig, genome):
 
 
 def mistreat(broker, seconds):
+    """Leave the broker absent, working, frozen, working, killed and working, each for a sixth of the time."""
+    spell_s = seconds / 6
     broker.close()
-    for signal_number in (None, signal.SIGSTOP, signal.SIGCONT, signal.SIGKILL, None):
-        time.sleep(seconds / 6)
-        broker.process.send_signal(signal_number) if signal_number else broker.start()
-    time.sleep(seconds / 6 + 15)
+    time.sleep(spell_s)
+    broker.start()
+    for signal_number in (signal.SIGSTOP, signal.SIGCONT, signal.SIGKILL):
+        time.sleep(spell_s)
+        broker.process.send_signal(signal_number)
+    time.sleep(spell_s)
+    broker.start()
+    time.sleep(spell_s + 15)  # the controller also homes and drives to its start
     broker.close()
 
 
 def main(hz, seconds=600, with_mqtt=False):
+    """Run one long trial, and print its timing, its drift and its memory."""
     with tempfile.TemporaryDirectory() as folder, LiveRig(folder, "--boot", 0, "--set", "21=0") as rig:
         genome = Path(folder, "busy.msgpack")
         genome.write_bytes(busy_genome(hz).pack())

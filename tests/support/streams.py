@@ -13,35 +13,42 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-WIDTH, HEIGHT, BITS = 160, 96, 10
+WIDTH = 160
+HEIGHT = 96
+BITS = 10
 FRAME_S = 1 / 30
 CLIPS = Path(__file__).parents[1] / "data" / "clips"
-CLIP_FRAMES, SECOND_KEYFRAME = 500, 360  # which is 12 s after the first
+CLIP_FRAMES = 500
+SECOND_KEYFRAME = 360  # which is 12 s after the first
 H264 = "-c:v libx264 -tune zerolatency -sc_threshold 0"
 ENCODINGS = {
     "h264": f"{H264} -g {SECOND_KEYFRAME}",
     "h264-in-strips": f"{H264} -g 30 -intra-refresh 1",
     "mpeg4": f"-c:v mpeg4 -q:v 4 -g {SECOND_KEYFRAME} -sc_threshold 1000000000",
 }
-PACKET_BYTES, VIDEO_PID = 188, 256
+PACKET_BYTES = 188
+VIDEO_PID = 256
+PID_BITS = 0x1FFF
+STARTS_A_UNIT = 0x40
 BOUNDARY = b"\r\n--123456789000000000000987654321\r\n"
 MULTIPART = f"multipart/x-mixed-replace;boundary={BOUNDARY.strip()[2:].decode()}"
 
 
 def picture(number):
-    """The number in binary, as stripes from top to bottom."""
+    """Draw the number in binary, as stripes from top to bottom."""
     stripes = np.array([230 if number >> bit & 1 else 20 for bit in range(BITS)], np.uint8)
     return np.kron(stripes, np.ones((HEIGHT, WIDTH // BITS), np.uint8))
 
 
 def number_in(image):
-    """The number of a picture, or None if any part of it is wrong."""
+    """Return the number of a picture, or None if any part of it is wrong."""
     grey = image if image.ndim == 2 else image[..., 1]
     number = sum(int(level > 128) << bit for bit, level in enumerate(grey[0, WIDTH // BITS // 2 :: WIDTH // BITS]))
     return number if cv2.absdiff(np.ascontiguousarray(grey), picture(number)).max() < 60 else None
 
 
 def jpeg(image, *options):
+    """Encode an image. `options` are OpenCV's."""
     return cv2.imencode(".jpg", image, options)[1].tobytes()
 
 
@@ -51,27 +58,31 @@ def noisy_jpeg(number):
 
 
 def part(data):
+    """Put the headers of a multipart stream before a JPEG."""
     return b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data) + data
 
 
 def clip(name):
-    """A stored MPEG-TS clip, in one piece for each frame."""
-    data, frames = gzip.decompress((CLIPS / f"{name}.ts.gz").read_bytes()), [b""]
+    """Return a stored MPEG-TS clip, in one piece for each frame."""
+    data = gzip.decompress((CLIPS / f"{name}.ts.gz").read_bytes())
+    frames = [b""]
     for start in range(0, len(data), PACKET_BYTES):
         packet = data[start : start + PACKET_BYTES]
-        begins_a_frame = packet[1] & 0x40 and int.from_bytes(packet[1:3]) & 0x1FFF == VIDEO_PID
+        begins_a_frame = packet[1] & STARTS_A_UNIT and int.from_bytes(packet[1:3]) & PID_BITS == VIDEO_PID
         if begins_a_frame:
             frames.append(b"")
         frames[-1] += packet
-    return [frames[0] + frames[1], *frames[2:]]
+    tables, first, *rest = frames
+    return [tables + first, *rest]
 
 
 def http_head(media_type, status="200 OK", *headers):
+    """Return the start of an HTTP response."""
     return "\r\n".join([f"HTTP/1.1 {status}", f"Content-Type: {media_type}", *headers, "", ""]).encode()
 
 
 class Server:
-    """Gives each of a few connections to `serve(server, link)`, and refuses any more."""
+    """It gives each of a few connections to `serve(server, link)`, and refuses any more."""
 
     def __init__(self, serve, connections=1):
         self.finished = threading.Event()
@@ -92,6 +103,7 @@ class Server:
         self._listener.close()
 
     def play(self, send, pieces, period_s=FRAME_S):
+        """Send a piece every period, until the server is closed."""
         for piece in pieces:
             send(piece)
             if self.finished.wait(period_s):
@@ -106,12 +118,13 @@ class Server:
 
 
 def streaming(pieces, media_type=None, *, chunked=False, period_s=FRAME_S, stall=False):
-    """A server of one stream: over HTTP if it has a media type, and over plain TCP if not."""
+    """Start a server of one stream: over HTTP if it has a media type, and over plain TCP if not."""
 
     def serve(server, link):
         if media_type:
             link.recv(4096)
-            link.sendall(http_head(media_type, "200 OK", *["Transfer-Encoding: chunked"] * chunked))
+            headers = ["Transfer-Encoding: chunked"] if chunked else []
+            link.sendall(http_head(media_type, "200 OK", *headers))
         framed = (b"%x\r\n%b\r\n" % (len(piece), piece) for piece in pieces) if chunked else pieces
         server.play(link.sendall, framed, period_s)
         if stall:
@@ -123,10 +136,12 @@ def streaming(pieces, media_type=None, *, chunked=False, period_s=FRAME_S, stall
 
 
 def mjpeg(jpegs, **options):
+    """Start a server of these JPEGs, framed as most cameras frame them."""
     return streaming((BOUNDARY.lstrip() + part(data) + b"\r\n" for data in jpegs), MULTIPART, **options)
 
 
 def make_clips():
+    """Encode the stored clips."""
     CLIPS.mkdir(exist_ok=True)
     raw = b"".join(picture(number).tobytes() for number in range(CLIP_FRAMES))
     for name, encoding in ENCODINGS.items():

@@ -9,15 +9,20 @@ import time
 
 from tests.support.common import ROOT
 
-CTRL_C, CTRL_S, CTRL_Q = "\x03", "\x13", "\x11"
+CTRL_C = "\x03"
+CTRL_S = "\x13"
+CTRL_Q = "\x11"
 # Makes the terminal the process's own, as a shell does, so that Ctrl-C and a hang-up reach it as signals.
 _LOGIN = "import os; os.close(os.open(os.ttyname(0), os.O_RDWR)); from controller.cli import main; main()"
 
 
 class Terminal:
+    """`arguments` are the controller's. All that it has written is in `screen`."""
+
     def __init__(self, *arguments, stdout=None, cwd=ROOT):
         self._master, slave = pty.openpty()
-        self.screen, self._read_to = "", 0
+        self.screen = ""
+        self._read_to = 0
         self.process = subprocess.Popen(
             [sys.executable, "-c", _LOGIN, *map(str, arguments)],
             stdin=slave,
@@ -37,10 +42,11 @@ class Terminal:
         self.hang_up()
 
     def type(self, keys):
+        """Press these keys."""
         os.write(self._master, keys.encode())
 
     def _read(self):
-        """False once the process has gone."""
+        """Add what has come to the screen. Return False once the process has gone."""
         try:
             if select.select([self._master], [], [], 0.05)[0]:
                 self.screen += os.read(self._master, 65536).decode(errors="replace")
@@ -57,10 +63,12 @@ class Terminal:
         self._read_to = found + len(text)
 
     def answer(self, question, line):
+        """Wait for a question, and type a line."""
         self.expect(question)
         self.type(f"{line}\n")
 
     def watch(self, seconds):
+        """Read for this long, or until the process has gone."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and self._read():
             pass
@@ -71,6 +79,7 @@ class Terminal:
         return self.process.wait(timeout=10)
 
     def hang_up(self):
+        """Close the terminal, as closing its window does."""
         if self._master is not None:
             os.close(self._master)
         self._master = None

@@ -25,10 +25,15 @@ from tests.support.common import built_genome
 
 STEP_S = 0.004
 FORWARD = built_genome({"bias": 100}, {"bias": 100})
+SPIN = built_genome({"bias": 100}, {}, {}, {"bias": 100})
 TUNED_PLOTTER = {1: 255, 10: 19, 11: 0.5, 122: 120.0}
+FIRMWARES = ["grbl", "grblhal", "fluidnc"]
+LOST = "The position is lost"
 
 
 class JumpingLoop(asyncio.SelectorEventLoop):
+    """Whenever this loop would wait, its clock jumps ahead instead."""
+
     def __init__(self):
         self.now = 0.0
         loop = self
@@ -45,36 +50,52 @@ class JumpingLoop(asyncio.SelectorEventLoop):
 
 
 def run(coroutine):
+    """Run a coroutine on the virtual clock."""
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:
         return runner.run(coroutine)
 
 
 class Bench:
-    """Stands in for the port, the camera and the operator."""
+    """It stands in for the port, the camera and the operator."""
 
     is_terminal = False
     answers = None  # the operator's, in order; without them, the operator does the right thing
     rig_path = None  # set it to have the gantry's place remembered
 
     def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
-        self.rig = VirtualRig(replace(MACHINES[machine], **changes).with_settings(settings or {}), faults or {}, seed)
+        built = replace(MACHINES[machine], **changes).with_settings(settings or {})
+        self.rig = VirtualRig(built, faults or {}, seed)
         self.file = self.rig.rig_file("port", "http://rig")
         del self.file["version"], self.file["targets"]["swap_url"]
-        self.frame = self.trouble = None
+        self.frame = None
+        self.trouble = None
         self._is_blind = True
         self.notes = []
-        self.said, self.written, self.corrupt = [], [], lambda replies: replies
+        self.said = []  # to the operator
+        self.written = []  # to the board
+        self.corrupt = lambda replies: replies  # replace it to change what the board says
+
+    @property
+    def place(self):
+        """This is where the gantry truly is."""
+        return self.rig.place
+
+    def cut_the_cable(self):
+        """Let nothing more from the board reach the controller."""
+        self.rig.faults.add("port-mute")
 
     def session(self, genome, **changes):
+        """Make a session on this bench. `changes` are sections to lay over the rig file."""
         self._is_blind = not genome.network().sensors.size
         arena = Arena(RigFile(**overlay(self.file, changes)), genome.robot, genome.scene)
         return Session(arena, self, self.rig_path, Devices(self.open_drive, lambda settings: self))
 
     def open_drive(self, settings):
+        """Make a drive, with this bench for its port."""
         return GrblDrive(self)
 
     def wake(self, then=None):
-        """The board, and what it says of itself. `then` is awaited with both, while it is still connected."""
+        """Return the board and its configuration. `then` is awaited with both, while it is still connected."""
 
         async def connect():
             board = Board(self, Tripwire())
@@ -86,6 +107,7 @@ class Bench:
         return run(connect())
 
     def record(self, path, genome, count, changes=None, **options):
+        """Run trials into a recording, and return its path."""
         session = self.session(genome, **(changes or {}))
         telemetry = Telemetry("rig", genome, session.arena, self.say)
         telemetry.record(path)
@@ -102,24 +124,31 @@ class Bench:
                 on_data(self.corrupt(replies))
             loop.call_later(STEP_S, step)
 
+        self.rig.firmware.port_opened()
+        step()
+        self.start_camera()
+
+    def start_camera(self):
+        """Take a frame at regular times, from wherever the gantry is."""
+        loop = asyncio.get_running_loop()
+
         def deliver(image):
             self.frame = following(self.frame, image, loop.time())
 
         def expose():
-            if (image := self._picture()) is not None:
+            image = self._picture()
+            if image is not None:
                 loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
             loop.call_later(FRAME_S, expose)
 
         self.frame = None
-        self.rig.firmware.port_opened()
-        step()
         expose()
 
     def _picture(self):
         """Rendering takes half of a test's time, and for a genome with no pixels any changing picture will do."""
         if self._is_blind:
             return np.full((120, 160), round(asyncio.get_running_loop().time() / FRAME_S) % 256, np.uint8)
-        return self.rig.frame(self.rig.place, FRAME_S)
+        return self.rig.frame(self.place, FRAME_S)
 
     def write(self, data):
         self.written.append(data)
@@ -142,36 +171,51 @@ class Bench:
         if "Put the triangle" in question:
             self.rig.renderer.triangle_side = "left" if "left" in question else "right"
             return ""
-        for name, value in zip(("x", "y", "turn"), self.rig.place, strict=True):
+        for name, value in zip(("x", "y", "turn"), self.place, strict=True):
             if abs(value) > 0.5:
                 return f"{name} {-round(value)}"
         return "zero"
 
 
 def drive(bench, genome, count=1, seed=1, changes=None, **options):
+    """Run trials on the bench, and return their report."""
     trials = TrialSeries(genome, count, seed, **options)
     run(bench.session(genome, **(changes or {})).run(trials.run))
     return trials.report(judged=True)
 
 
 def jogs(bench):
+    """Return every jog that was written to the board."""
     return [data.decode() for data in bench.written if data.startswith(b"$J")]
 
 
+def survived_at(place):
+    """Return the words with which a stop must give this place."""
+    x, y, _ = place
+    return f"The gantry has stopped, and the position survived: x {x:.0f} mm, y {y:.0f} mm"
+
+
+def at_rate(genome, hz):
+    """Return the genome with another tick rate."""
+    return genome.model_copy(update={"robot": genome.robot.model_copy(update={"tick_hz": hz})})
+
+
 def interrupted(bench, genome, after_mm, act):
-    """Call `act(session)` once the gantry has gone so far. Returns the error, and the distance from then on."""
-    session, marks = bench.session(genome), []
+    """Call `act(session)` once the gantry has gone so far. Return the error, and the distance from then on."""
+    session = bench.session(genome)
+
+    def odometer_mm():
+        return bench.rig.firmware.carriage.odometer_mm
 
     async def scenario():
         running = asyncio.create_task(session.run(TrialSeries(genome, 1, 2).run))
-        while bench.rig.firmware.carriage.odometer_mm < after_mm:
+        while odometer_mm() < after_mm:
             assert not running.done()
             await asyncio.sleep(0.001)
-        marks.append(bench.rig.firmware.carriage.odometer_mm)
+        acted_at_mm = odometer_mm()
         act(session)
         [error] = await asyncio.gather(running, return_exceptions=True)
         await asyncio.sleep(3)
-        return error
+        return error, odometer_mm() - acted_at_mm
 
-    error = run(scenario())
-    return error, bench.rig.firmware.carriage.odometer_mm - marks[0]
+    return run(scenario())

@@ -8,13 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.common import FINDER_PATHS
-from tests.support.live_rig import LiveRig, wait_for
+from tests.support.live_rig import SMALL, LiveRig, wait_for
 from tests.support.terminal import CTRL_C, CTRL_Q, CTRL_S, Terminal
 
-# Small, so that no drive takes long.
-SMALL = ("--travel", 135, 85, "--target-y", 93, "--target-x", 37.5, 97.5, "--set", "112=9000", "--set", "25=30000")
-SMALL_PLOTTER = ("--machine", "plotter", *SMALL, *("--set", "1=255", "--set", "10=3", "--set", "11=0.5"))
-SMALL_PLOTTER += ("--set", "122=500")
+TUNING = ("--set", "1=255", "--set", "10=3", "--set", "11=0.5", "--set", "122=500")
+SMALL_PLOTTER = ("--machine", "plotter", *SMALL, *TUNING)
 
 
 def run_on(rig, *options, **terminal):
@@ -100,7 +98,7 @@ def the_hold_button_stops_grblhal_on_usb(folder):
         wait_for(lambda: rig.truth()["odometer_mm"] > 120)
         rig.put("press/hold-button")
         assert terminal.finish() == 1
-        assert "the hold button was triggered" in terminal.screen
+        assert "the hold button was triggered. The gantry has stopped, and the position survived" in terminal.screen
         assert rig.at_rest()["odometer_mm"] < 350
 
 

@@ -1,5 +1,7 @@
 """Waking each kind of board, and what is said when it can't be woken. These run on a virtual clock."""
 
+import re
+
 import pytest
 
 from controller.motion.grbl.wire.codes import FirmwareFamily, describe_alarm, describe_error
@@ -34,7 +36,8 @@ def test_a_boot_that_takes_40_s_is_waited_for_and_mentioned():
 
 
 def test_a_boot_that_never_ends_is_given_up_with_the_boards_last_words():
-    assert "in 60 s: it last said 'ets Jul" in (said := refusal(Bench(firmware="fluidnc-wifi", boot_s=100)))
+    said = refusal(Bench(firmware="fluidnc-wifi", boot_s=100))
+    assert "in 60 s: it last said 'ets Jul" in said
     assert "'[MSG:INFO: Connecting..]'" in said
 
 
@@ -74,7 +77,7 @@ def test_old_firmware_is_named():
 @pytest.mark.parametrize("firmware", ["grbl", "grblhal", "fluidnc"])
 def test_an_open_door_is_named(firmware):
     bench = Bench(firmware=firmware, faults={"door": 0}, settings={22: 0})
-    assert "door" in refusal(bench)
+    assert re.search("door (is open|switch reads as active)", refusal(bench))
 
 
 @pytest.mark.parametrize(

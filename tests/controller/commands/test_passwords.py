@@ -15,7 +15,7 @@ from controller.cli import main
 from evolver.monitor.broker.embedded import free_port
 from protocol.support.errors import address_to_show, without_password
 from tests.support.common import FINDER_PATHS, ROOT
-from tests.support.live_rig import LiveRig
+from tests.support.live_rig import SMALL, LiveRig
 
 SECRET = "hunter2"
 
@@ -33,7 +33,8 @@ class Swapper(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def swapper():
     with http.server.HTTPServer(("127.0.0.1", 0), Swapper) as server:
-        server.requests, server.status = [], 200
+        server.requests = []
+        server.status = 200
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -46,13 +47,12 @@ def controller(cli):
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    small = ("--travel", 135, 85, "--target-y", 93, "--target-x", 37.5, 97.5, "--set", "25=30000")
-    with LiveRig(tmp_path_factory.mktemp("rig"), *small) as started:
+    with LiveRig(tmp_path_factory.mktemp("rig"), *SMALL) as started:
         yield started
 
 
 def run_with(controller, rig, old, new):
-    """Returns the exit code, the error, and all that was printed or recorded."""
+    """Return the exit code, the error, and all that was printed or recorded."""
     Path("rig.toml").write_text(rig.file.read_text().replace(old, new))
     options = ("--rig", "rig.toml", "--seed", 2, "--ticks", 1, "--json", "--record", "run.recording")
     code, out, errors = controller("--genome", FINDER_PATHS[0], *options)
@@ -67,14 +67,18 @@ def test_the_login_in_a_swap_address_is_sent_and_never_shown(controller, rig, sw
     login = base64.b64encode(f"me:{SECRET}/".encode()).decode()
     assert swapper.requests == [(f"/swap/left?key={SECRET}", f"Basic {login}")]
     assert code == (1 if error else 0)
-    assert error in said if error else said is None
+    if error:
+        assert error in said
+    else:
+        assert said is None
     assert SECRET not in everything
 
 
 @pytest.mark.parametrize("tail", [f"/user=admin_password={SECRET}_channel=1", f"/video?pwd=a b@{SECRET}"])
 def test_a_cameras_password_is_never_shown(controller, rig, tail):
     code, said, everything = run_with(controller, rig, "/camera.mjpg", tail)
-    assert (code, "the camera" in said) == (1, True)
+    assert code == 1
+    assert "cannot be opened: it has no stream at that path" in said
     assert SECRET not in everything + controller("check")[1]
 
 
@@ -91,7 +95,9 @@ def test_check_finds_a_bad_swap_address_without_repeating_it(controller, address
     example = (ROOT / "deploy" / "rig.toml").read_text().replace("/dev/", "absent-")
     Path("rig.toml").write_text(f'{example}swap_url = "{address.format(secret=SECRET, port=free_port(0, 0, ""))}"')
     code, out, errors = controller("check")
-    assert (code, cause in out + errors, SECRET in out + errors) == (1, True, False)
+    assert code == 1
+    assert cause in out + errors
+    assert SECRET not in out + errors
 
 
 def test_init_keeps_the_rig_file_private_and_check_notices_one_that_is_not(controller, rig):

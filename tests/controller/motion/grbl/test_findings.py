@@ -154,8 +154,16 @@ def test_what_no_move_relies_on_is_reported_as_unchecked_and_the_run_goes_on():
 def test_a_grblhal_that_poses_as_grbl_cannot_hide_its_buttons():
     bench = plotter("grblhal", {10: 3})
     firmware = bench.rig.firmware
-    firmware.banner, command = "Grbl 1.1f ['$' for help]", firmware._command
-    firmware._command = lambda line: firmware._say("[VER:1.1f.2026:]") or 0 if line == "$I" else command(line)
+    firmware.banner = "Grbl 1.1f ['$' for help]"
+    obey = firmware._command
+
+    def pose_as_grbl(line):
+        if line != "$I":
+            return obey(line)
+        firmware._say("[VER:1.1f.2026:]")
+        return 0
+
+    firmware._command = pose_as_grbl
     assert "would go unseen" in refusal(bench)
 
 
@@ -191,7 +199,7 @@ def test_an_arduino_is_never_advised_or_asked_to_step_faster_than_it_can():
 def test_without_the_true_steps_only_an_ungeared_heading_passes(steps, is_refused):
     bench = plotter("grbl", {102: steps})
     del bench.file["axes"]["steps_per_turn"]
-    assert ["axes.steps_per_turn" in finding.problem for finding in findings(bench)] == [True] * is_refused
+    assert ["axes.steps_per_turn" in finding.problem for finding in findings(bench)] == ([True] if is_refused else [])
     assert findings(bench, axes={"steps_per_turn": 36 * steps}) == []
 
 
@@ -203,7 +211,7 @@ def test_without_the_true_steps_only_an_ungeared_heading_passes(steps, is_refuse
 def test_start_up_lines_that_could_move_the_machine_are_refused(firmware, line, moves):
     bench = Bench(firmware=firmware)  # which starts locked
     bench.rig.firmware.startup_lines[1] = line
-    assert ["could move the machine" in finding.problem for finding in findings(bench)] == [True] * moves
+    assert ["could move the machine" in finding.problem for finding in findings(bench)] == ([True] if moves else [])
     if moves and firmware == "grbl":
         store(bench, findings(bench)[0].setting)
         assert findings(bench) == []

@@ -72,7 +72,8 @@ def test_bad_input_gets_one_line(controller, arguments, cause):
     Path("unplugged.toml").write_text(example.replace("/dev/gantry", "no-port").replace("/dev/video0", "no-video"))
     Path("typo.toml").write_text(example.replace("travel_mm", "travel"))
     code, _, errors = controller(*arguments)
-    assert (code != 0, errors.count("\n")) == (True, 1)
+    assert code != 0
+    assert errors.count("\n") == 1
     assert cause in errors
 
 
@@ -93,7 +94,8 @@ def test_the_lean_wheel_runs_a_trial_against_a_rig_started_elsewhere(tmp_path):
     with LiveRig(tmp_path) as rig:
         rig.file.write_text(rig.file.read_text().partition("[targets]")[0])
         done = lean("--rig", rig.file, "--side", "left", "--ticks", 10, "--seed", 2, "--json")
-        report, truth = json.loads(done.stdout), rig.truth()
+        report = json.loads(done.stdout)
+        truth = rig.truth()
     assert (done.returncode, report["trials"], report["reached"]) == (0, 1, None)
     assert report["results"][0]["end"]["x_mm"] == pytest.approx(truth["x_mm"], abs=0.1)
 

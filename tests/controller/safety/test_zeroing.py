@@ -22,7 +22,9 @@ def stop_mid_way(bench, act=lambda session: session.stop("asked")):
 
 def next_run(bench, *answers):
     """Give these answers and no more. Returns all that was said, and whether the trial ran."""
-    bench.said, bench.written, bench.answers = [], [], list(answers)
+    bench.said = []
+    bench.written = []
+    bench.answers = list(answers)
     try:
         has_run = drive(bench, FORWARD, fixed_side="left", ticks=5)["trials"] == 1
     except UserError as error:
@@ -59,7 +61,9 @@ def test_the_way_back_survives_other_starts_and_being_stopped_itself(bench):
 @pytest.mark.parametrize(("jog", "passes"), [("x 2", True), ("y 30", False), ("turn 360", False)])
 def test_a_parked_gantry_may_be_nudged_but_not_zeroed_far_off_or_with_its_cable_twisted(bench, jog, passes):
     drive(bench, FORWARD, ticks=5)
-    assert next_run(bench, jog, "zero")[1] == passes
+    said, has_run = next_run(bench, jog, "zero")
+    assert has_run == passes
+    assert ("That can't be the corner" in said) != passes
 
 
 def test_the_operator_has_the_last_word(bench):
@@ -71,8 +75,14 @@ def test_the_operator_has_the_last_word(bench):
 
 def test_while_it_runs_the_record_says_lost_so_that_a_kill_leaves_the_truth(bench, tmp_path):
     drive(bench, FORWARD, ticks=5)
-    path, records = tmp_path / "rig-position.json", []
-    stop_mid_way(bench, lambda session: (records.append(path.read_text()), session.stop("asked")))
+    path = tmp_path / "rig-position.json"
+    records = []
+
+    def read_and_stop(session):
+        records.append(path.read_text())
+        session.stop("asked")
+
+    stop_mid_way(bench, read_and_stop)
     assert json.loads(records[0])["place"] is None
     path.write_text(records[0])
     said, has_run = next_run(bench, "zero", "back")
@@ -94,7 +104,9 @@ def test_a_file_that_is_no_record_of_ours_is_refused_and_left_alone(bench, tmp_p
     path = tmp_path / "rig-position.json"
     path.write_bytes(damage)
     said, has_run = next_run(bench, "zero")
-    assert (str(path) in said, has_run, path.read_bytes() == damage) == (True, False, True)
+    assert str(path) in said
+    assert not has_run
+    assert path.read_bytes() == damage
 
 
 def test_a_record_means_nothing_once_an_axis_is_reversed(bench):
@@ -109,7 +121,9 @@ def test_a_move_by_another_program_is_noticed(tmp_path):
     drive(bench, FORWARD, ticks=5)
     bench.rig.firmware.receive(b"$J=G91X100F3000\n")
     bench.rig.advance(5)
-    assert not next_run(bench, "zero")[1]
+    said, has_run = next_run(bench, "zero")
+    assert "nobody knows where it stopped" in said
+    assert not has_run
 
 
 def test_nothing_moves_if_the_record_cannot_be_kept(bench, tmp_path):

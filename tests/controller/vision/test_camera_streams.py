@@ -139,7 +139,9 @@ def test_a_jpeg_without_end_is_refused():
 
 
 def test_jpegs_that_arrive_while_one_is_handled_are_skipped(monkeypatch):
-    seen, is_held, may_go_on = [], threading.Event(), threading.Event()
+    seen = []
+    is_held = threading.Event()
+    may_go_on = threading.Event()
 
     def hold(last, image, now):
         seen.append(number_in(image))

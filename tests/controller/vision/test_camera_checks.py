@@ -155,8 +155,10 @@ def test_check_mentions_the_settings_that_a_stream_cannot_take():
     assert f"camera.size is 640 × 480, but the camera gives {WIDTH} × {HEIGHT}" in noted
 
 
-YUYV, MJPG = (cv2.VideoWriter.fourcc(*name) for name in ("YUYV", "MJPG"))
-SMALL, LARGE = (WIDTH, HEIGHT), (2 * WIDTH, 2 * HEIGHT)
+YUYV = cv2.VideoWriter.fourcc(*"YUYV")
+MJPG = cv2.VideoWriter.fourcc(*"MJPG")
+SMALL = (WIDTH, HEIGHT)
+LARGE = (2 * WIDTH, 2 * HEIGHT)
 
 
 class Webcam:
@@ -164,7 +166,8 @@ class Webcam:
 
     def __init__(self, rates=None, exposures=(3, 2047), automatic=True, jpegs=None):
         self._rates = rates or {YUYV: {SMALL: 30, LARGE: 5}, MJPG: {SMALL: 30, LARGE: 30}}
-        self._exposures, self._can_be_manual = exposures, automatic != "always"
+        self._exposures = exposures
+        self._can_be_manual = automatic != "always"
         self._jpegs = jpegs or map(noisy_jpeg, itertools.count())
         self._asked = {
             cv2.CAP_PROP_FOURCC: YUYV,
