@@ -139,7 +139,7 @@ class CameraSettings(SettingsSection):
         return self
 
 
-class Targets(SettingsSection):
+class TargetSettings(SettingsSection):
     """`[targets]` says where the targets stand."""
 
     x_mm: Pair[RigCoordinate] = Field(description="The middles of the left and the right target.")
@@ -172,7 +172,7 @@ class RigFile(SettingsSection):
     axes: Axes
     camera: CameraSettings
     telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
-    targets: Targets | None = None
+    targets: TargetSettings | None = None
 
     @property
     def swap_url(self) -> str | None:
