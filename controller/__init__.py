@@ -1,4 +1,4 @@
-"""The program on the gantry's computer: camera in, G-code out, at a fixed rate."""
+"""The program on the gantry's computer: it reads the camera and drives the motors, at a fixed rate."""
 
 from importlib.machinery import SourceFileLoader
 from pathlib import Path

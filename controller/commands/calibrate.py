@@ -1,18 +1,19 @@
-"""`controller calibrate`."""
+"""`controller calibrate`: measure the camera against the targets."""
 
 import asyncio
 import json
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from controller.arena import Arena
 from controller.calibration.result import work_out
 from controller.calibration.survey import Survey
 from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_defaults
-from controller.console import Console
-from controller.rig_file import load_rig
-from controller.session import Session
+from controller.rig.arena import Arena
+from controller.rig.rig_file import load_rig
+from controller.safety.session import Session
+from controller.support.console import Console
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import write_setting_aside
@@ -20,13 +21,16 @@ from protocol.support.settings import update_toml
 
 
 def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> None:
+    """Survey the targets, and save the camera's settings in the rig file."""
     genome, robot, scene = genome_or_defaults(genome_path)
-    arena, survey = Arena(load_rig(rig_path), robot, scene), Survey()
+    arena = Arena(load_rig(rig_path), robot, scene)
     if not arena.rig.targets:
         command = command_to_paste("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
         raise UserError(f"{rig_path} has no [targets]; run `{command}`")
+    survey = Survey()
     with closing(Console(sys.stdout)) as console:
-        asyncio.run(Session(arena, console, rig_path).run(lambda session: survey.take(session, allow_slow)))
+        session = Session(arena, console, rig_path)
+        asyncio.run(session.run(partial(survey.take, allow_slow=allow_slow)))
     found = work_out(arena, genome, survey)
     before = arena.rig.model_dump()
     for section, values in found.changes.items():

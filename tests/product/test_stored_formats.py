@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from controller.last_place import PlaceFile
-from controller.rig_file import load_rig
+from controller.rig.rig_file import load_rig
+from controller.safety.last_place import PlaceFile
 from evolver import Brain, load, load_network, load_task
 from tests.support.common import ROOT, random_genome
 

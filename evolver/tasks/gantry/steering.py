@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ OFFSET = "offset pair"
 STACKED = "stacked pair"
 BOTH = "both"
 NEITHER = "neither"
+
+Places: TypeAlias = float | NDArray[np.float32]  # of a target: one for all starts, or one for each
 
 
 class Blindfold(NamedTuple):
@@ -85,7 +87,7 @@ def telling_pairs(lab: GantryLab, lesions: Lesions) -> list[TellingPair]:
     starts = {name: values[:, None] for name, values in lab.draws(lab.trials(STARTS)).items()}
     headings = np.arange(0, math.pi, pixel_pitch(robot.fov_deg) / STEPS_PER_PIXEL)
 
-    def sweep(triangle_x: object, rectangle_x: object) -> dict[int, NDArray[np.bool_]]:
+    def sweep(triangle_x: Places, rectangle_x: Places) -> dict[int, NDArray[np.bool_]]:
         view = View(robot, scene, triangle_x, rectangle_x, scene.arena_mm[1])
         return {node: view.sees_white(starts["x"], starts["y"], headings, *pixels[node]) for node in nodes}
 

@@ -95,5 +95,5 @@ def test_one_file_may_serve_several_tasks_and_all_of_it_is_checked(read):
     assert read(shared).robot.tick_hz == 20
     assert read(shared, flags={"task": "pattern"}).pattern.on == 3
     assert "robot" not in read(shared, flags={"task": "crayfish"}).as_toml()
-    with pytest.raises(UserError, match="unknown key 'pattern.onn'; did you mean 'pattern.on'"):
+    with pytest.raises(UserError, match=r"unknown key 'pattern\.onn'; did you mean 'pattern\.on'"):
         read("pattern.onn = 3")

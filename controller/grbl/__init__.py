@@ -1,1 +1,0 @@
-"""Talking to Grbl 1.1, grblHAL and FluidNC."""

@@ -1,0 +1,189 @@
+"""The safety envelope round everything that moves. However a job ends, the gantry is stopped first."""
+
+import asyncio
+import signal
+import traceback
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from controller.motion.catalogue import open_drive
+from controller.motion.drive import Drive
+from controller.motion.gantry import Gantry
+from controller.rig.arena import Arena, Place
+from controller.rig.readiness import target_findings
+from controller.rig.rig_file import BoardSettings, CameraSettings
+from controller.safety.whereabouts import Whereabouts
+from controller.safety.zeroing import CORNER, HandZeroing
+from controller.support.console import Console
+from controller.support.fault import Fault, Stopped, exit_code_for
+from controller.support.finding import Finding, Weight
+from controller.vision.camera import Camera, Frame, FrameSource
+from controller.vision.camera_checks import camera_notes, first_frame, require_live_picture
+from protocol.support.errors import UserError, without_password
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+CAMERA_CHECK_S = 0.05
+
+
+class Devices(NamedTuple):
+    """These open a session's hardware. Each takes its section of the rig file."""
+
+    drive: Callable[[BoardSettings], Drive] = open_drive
+    camera: Callable[[CameraSettings], FrameSource] = Camera
+
+
+def _as_user_error(error: BaseException) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return UserError(f"internal error at {Path(where.filename).name}:{where.lineno}: {without_password(repr(error))}")
+
+
+def _outlast_hangups() -> None:
+    """Nothing moves any more, but there are results to write, and a terminal that closes may signal twice."""
+    signal.signal(signal.SIGHUP, lambda number, frame: None)
+
+
+class Session:
+    """A session runs one job, which calls `locate` before it moves."""
+
+    def __init__(self, arena: Arena, console: Console, rig_path: Path | None, devices: Devices | None = None) -> None:
+        """A rig without switches remembers its place beside `rig_path`."""
+        self.arena = arena
+        self.console = console
+        self._devices = devices or Devices()
+        self._whereabouts = Whereabouts(arena, console, rig_path)
+        self._opened_drive: Drive | None = None
+        self._gantry: Gantry | None = None
+
+    @property
+    def frame(self) -> Frame:
+        """This is the camera's newest frame."""
+        assert self._camera.frame, "jobs start after the first frame"
+        return self._camera.frame
+
+    @property
+    def is_at_rest(self) -> bool:
+        """This is false only if the drive did not confirm a stop."""
+        return self._whereabouts.is_at_rest
+
+    @property
+    def _drive(self) -> Drive:
+        assert self._opened_drive, "jobs start after the drive is open"
+        return self._opened_drive
+
+    def stop(self, reason: str, exit_code: int = 1) -> None:
+        """End the job, and stop the gantry."""
+        if self._opened_drive:
+            self._opened_drive.tripwire.trip(Stopped(reason, exit_code))
+
+    async def run(self, job: Callable[["Session"], Awaitable[None]]) -> None:
+        """Open the hardware and do the job. Any error that comes out says what became of the gantry."""
+        with ExitStack() as cleanup:
+            self._open(cleanup)
+            fault = await self._supervise(self._begin(job), self._drive.watch(), self._watch_camera())
+            if fault:
+                self._drive.tripwire.trip(Fault(str(fault)))
+                await self._halt()
+                fault.args = (f"{fault}. {self._whereabouts.describe_stop(self._drive)}",)
+                raise fault
+
+    def _open(self, cleanup: ExitStack) -> None:
+        self._camera = self._devices.camera(self.arena.rig.camera)
+        cleanup.callback(self._camera.close)
+        try:
+            self._opened_drive = self._devices.drive(self.arena.rig.board)
+            cleanup.callback(self._drive.close)
+            self._catch_signals(cleanup)
+            self._whereabouts.take_record()
+            cleanup.callback(self._whereabouts.leave_record, self._drive)
+        except UserError as error:
+            raise Fault(f"{error}. Nothing moved.") from error
+
+    def _catch_signals(self, cleanup: ExitStack) -> None:
+        loop = asyncio.get_running_loop()
+        cleanup.callback(_outlast_hangups)
+        for number in SIGNALS:
+            name = "Ctrl-C" if number == signal.SIGINT else number.name
+            loop.add_signal_handler(number, self.stop, f"stopped by {name}", exit_code_for(number))
+            cleanup.callback(loop.remove_signal_handler, number)
+
+    async def _supervise(self, *work: Coroutine[Any, Any, None]) -> UserError | None:
+        """Wait until the job ends, or anything fails."""
+        tripwire = self._drive.tripwire
+        tasks = [asyncio.create_task(part) for part in work]
+        waiting: list[asyncio.Future[Any]] = [*tasks, tripwire.fault]
+        await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+        tripwire.notice_absence()  # which would be the true cause of a stale frame or a late answer
+        for task in tasks:
+            task.cancel()
+        results = await asyncio.gather(*tasks, return_exceptions=True)
+        errors = [result for result in results if isinstance(result, Exception)]
+        if tripwire.fault.done():
+            return tripwire.fault.result()
+        return _as_user_error(errors[0]) if errors else None
+
+    async def _halt(self) -> None:
+        if self._drive.has_been_moved:
+            self._whereabouts.is_at_rest = False  # in case stopping itself goes wrong
+            self._whereabouts.is_at_rest = await self._drive.stop()
+
+    async def _begin(self, job: Callable[["Session"], Awaitable[None]]) -> None:
+        await first_frame(self._camera, self.console.say)
+        await self._drive.connect(self.console.say)
+        await job(self)
+
+    async def _watch_camera(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            await asyncio.sleep(CAMERA_CHECK_S)
+            now = loop.time()
+            moving_for_s = 0.0
+            if self._gantry:
+                moving_for_s = now - self._gantry.track.last_at_rest - self.arena.rig.camera.delay_s
+            require_live_picture(self._camera, now, moving_for_s)
+
+    def _refuse_or_mention(self, findings: list[Finding], allow_slow: bool) -> None:
+        if allow_slow:
+            findings = [found for found in findings if found.weight is not Weight.SLOW]
+        grave = [found for found in findings if found.stops_a_run]
+        if grave:
+            more = f" (`controller check` lists {len(grave) - 1} more)" if len(grave) > 1 else ""
+            raise Fault(grave[0].problem + more)
+        for found in findings:
+            self.console.say(f"{found.weight.value}: {found.problem}")
+
+    async def locate(self, *, allow_slow: bool = False) -> Gantry:
+        """Refuse a rig that isn't ready, and find out where the gantry is."""
+        findings = self._drive.findings(self.arena) + target_findings(self.arena) + camera_notes(self._camera)
+        self._refuse_or_mention(findings, allow_slow)
+        await self._drive.prepare(self.arena)
+        if self.arena.rig.axes.homing:
+            self._gantry = await self._home()
+        else:
+            zeroing = HandZeroing(self._drive, self.arena, self.console, self._whereabouts.last_record)
+            self._whereabouts.zeroing = zeroing
+            self._gantry = await zeroing.run()
+        return self._gantry
+
+    async def _home(self) -> Gantry:
+        self.console.say("Homing.")
+        self._drive.tripwire.check_before_moving()
+        track = await self._drive.home()
+        self._whereabouts.note_homed(track)
+        return Gantry(self._drive, track, self.arena.rig.axes, self.arena.travel)
+
+    async def drive_to(self, place: Place) -> None:
+        """Go to a place at full speed."""
+        assert self._gantry, "`locate` comes first"
+        await self._gantry.drive_to(place, self.arena.speed_mm_s, self.arena.fastest_turn_deg_s)
+
+    async def park(self) -> None:
+        """Unwind the heading. A rig with no switches goes back to its corner, ready for the next `zero`."""
+        assert self._gantry, "`locate` comes first"
+        if self.arena.rig.axes.homing:
+            await self.drive_to(self._gantry.track.place._replace(turn_deg=self._whereabouts.homed_turn_deg))
+        else:
+            await self.drive_to(CORNER)
