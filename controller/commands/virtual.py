@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from protocol.support.sources import ROOT
 from pathlib import Path
 
 from controller.motion.catalogue import virtual_board_options
@@ -14,6 +13,7 @@ from controller.rig.rig_file import RigFile, load_rig
 from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
+from protocol.support.sources import ROOT
 
 LENS_MARGIN = 1.5  # the frame's short side must hold the genome's view at any rotation
 WIDEST_LENS_DEG = 175

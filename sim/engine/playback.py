@@ -10,7 +10,7 @@ from protocol.networks.kind import Network, NetworkKind, State
 from protocol.trace import Trace
 from sim.engine.compile import kernel
 from sim.engine.lanes import WIDTH
-from sim.engine.rollout import NETWORK_ROWS, fresh_state, variant
+from sim.engine.rollout import NETWORK_ROWS, cache_label, fresh_state
 from sim.engine.rows import stack_rows, store
 
 
@@ -44,7 +44,7 @@ def _playback_kernel(kind: NetworkKind) -> Callable[..., None]:
                 levels[row, node.id] = lanes[0]
             last, new = new, last
 
-    return kernel(play, variant(step))
+    return kernel(play, cache_label(step))
 
 
 def play_back(kind: NetworkKind, network: Network, trace: Trace) -> State:

@@ -118,7 +118,7 @@ def jobs_for(trial_count: int) -> int:
     return (trial_count + JOB_TRIALS - 1) // JOB_TRIALS
 
 
-def variant(function: Callable[..., Any], world: World | None = None) -> str:
+def cache_label(function: Callable[..., Any], world: World | None = None) -> str:
     """Return a label that tells a closure over this function and world from other closures in the compile cache.
 
     The name of a user's module holds a hash of all that it captures, so an edit to their code changes the label.
@@ -193,7 +193,7 @@ def _build_rollout(step: Step, noisy: bool, world: World, stepping: _Stepping) -
             last, new = new, last
         return score(rules, draws, body, memory)
 
-    return inner_loop(rollout, f"{variant(step, world)}_{stepping}")
+    return inner_loop(rollout, f"{cache_label(step, world)}_{stepping}")
 
 
 @cache
@@ -234,4 +234,4 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
                 for lane in range(min(WIDTH, trial_count - first)):
                     scores[genome, first + lane] = lane_scores[lane]
 
-    return kernel(score_genomes, variant(decode) + variant(kind.step, world))
+    return kernel(score_genomes, cache_label(decode) + cache_label(kind.step, world))

@@ -12,7 +12,7 @@ from protocol.networks.kind import Genes, Network, NetworkKind, Plan, State
 from protocol.networks.machinery.prune import prune
 from sim.engine.compile import kernel
 from sim.engine.lanes import WIDTH
-from sim.engine.rollout import NETWORK_ROWS, Step, add_noise, fill_keys, fresh_state, variant
+from sim.engine.rollout import NETWORK_ROWS, Step, add_noise, cache_label, fill_keys, fresh_state
 from sim.engine.rows import load, stack_rows, store
 from sim.random import Trials
 
@@ -47,7 +47,7 @@ def _step_kernel(step: Step, noisy: bool) -> Callable[..., None]:
             store(state[_OUTPUT, node.id], new.output[node.id])
             store(state[_LEVEL, node.id], new.level[node.id])
 
-    return kernel(step_once, variant(step))
+    return kernel(step_once, cache_label(step))
 
 
 @cache
@@ -58,7 +58,7 @@ def compiled_decoder(kind: NetworkKind) -> Callable[[Genes, Plan], Network]:
     def decode_and_prune(genes: Genes, plan: Plan) -> Network:
         return prune(decode(genes, plan), plan)
 
-    return kernel(decode_and_prune, variant(decode))
+    return kernel(decode_and_prune, cache_label(decode))
 
 
 class Stepper:

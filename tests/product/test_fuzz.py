@@ -19,12 +19,12 @@ import tomlkit
 from controller.motion.grbl.setup.findings import board_findings
 from controller.motion.grbl.setup.limits import expected_home_findings
 from controller.motion.grbl.wire.conversation import Conversation
+from controller.motion.grbl.wire.replies import Garbled
 from controller.rig.arena import Arena
 from controller.rig.readiness import target_findings
 from controller.rig.rig_file import load_rig
 from controller.support.fault import Fault
 from controller.trials.series import TrialSeries
-from controller.motion.grbl.wire.replies import Garbled
 from evolver import api
 from evolver.monitor.noticeboard import Noticeboard
 from evolver.runs import checkpoint

@@ -16,7 +16,7 @@ from protocol.networks.inhibition import coefficients_of
 from protocol.networks.kind import Genes
 from sim.engine.lanes import WIDTH
 from sim.random import Stream, Trials, fresh_trials
-from sim.worlds.crayfish.lives import COLUMNS, live_all, tape_lives
+from sim.worlds.crayfish.lives import RECORD_COLUMNS, live_all, record_lives
 from sim.worlds.crayfish.settings import Crayfish, crayfish_rules
 
 TRIALS_PER_LIFE = 16  # a life is about as much work as this many trials of other tasks
@@ -86,15 +86,15 @@ class Pond:
             shares_lived += Tally.of(lives.steps / np.float32(lifespan))
         return Measured(replace(scores, scale=self.scale), shares_lived.mean_score * lifespan, shares_lived)
 
-    def tapes(self, coefficients: Coefficients, trials: Trials) -> list[Life]:
+    def recorded_lives(self, coefficients: Coefficients, trials: Trials) -> list[Life]:
         """Run one network, and keep every step of each life."""
         [network] = self._networks(coefficients[None])
         lives = []
         for first in range(0, len(trials), WIDTH):
             batch = trials[first : first + WIDTH]
-            tape = tape_lives(network, self._rules, batch)
+            record = record_lives(network, self._rules, batch)
             for lane in range(len(batch)):
-                length = np.count_nonzero(tape[:, COLUMNS.index("alive"), lane]) + 1
-                columns = tape[:length, :, lane].T.copy()
-                lives.append(dict(zip(COLUMNS, columns, strict=True)))
+                length = np.count_nonzero(record[:, RECORD_COLUMNS.index("alive"), lane]) + 1
+                columns = record[:length, :, lane].T.copy()
+                lives.append(dict(zip(RECORD_COLUMNS, columns, strict=True)))
         return lives

@@ -43,7 +43,7 @@ def robustness(pond: Pond, genes: Genes, networks: int = NETWORKS) -> Robustness
 
 def choices_per_life(pond: Pond, genes: Genes) -> NDArray[np.int64]:
     """Return the steps spent on each of CHOICES, as [life, choice]."""
-    lives = pond.tapes(coefficients_of(genes), fresh_trials(stream(0, "choices"), WATCHED_LIVES))
+    lives = pond.recorded_lives(coefficients_of(genes), fresh_trials(stream(0, "choices"), WATCHED_LIVES))
     choices = (*range(len(BEHAVIOURS)), REST)
     return np.array([[np.count_nonzero(life["choice"] == choice) for choice in choices] for life in lives])
 

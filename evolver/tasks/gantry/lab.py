@@ -3,7 +3,7 @@
 from evolver.analysis.lab import Case, Lab
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.scene import Robot
-from sim.worlds.gantry.settings import Trial, gantry_rules
+from sim.worlds.gantry.settings import TrialSettings, gantry_rules
 
 
 class GantryLab(Lab):
@@ -18,7 +18,7 @@ class GantryLab(Lab):
     def case_with(self, changes: dict[str, object]) -> Case:
         """Return the network in a world where these settings of the robot and the trial are changed, unchecked."""
         of_robot = {key: value for key, value in changes.items() if key in Robot.model_fields}
-        of_trial = {key: value for key, value in changes.items() if key in Trial.model_fields}
+        of_trial = {key: value for key, value in changes.items() if key in TrialSettings.model_fields}
         robot = self.settings.robot.model_copy(update=of_robot)
         trial = self.settings.trial.model_copy(update=of_trial)
         return Case(self.network, gantry_rules(robot, self.settings.scene, trial))

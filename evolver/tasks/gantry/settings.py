@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from evolver.core.network_task import NetworkTaskSettings
 from protocol.scene import Robot, Scene, check_starts
-from sim.worlds.gantry.settings import Trial
+from sim.worlds.gantry.settings import TrialSettings
 
 
 class GantrySettings(NetworkTaskSettings):
@@ -14,7 +14,7 @@ class GantrySettings(NetworkTaskSettings):
 
     robot: Robot = Field(default_factory=Robot)
     scene: Scene = Field(default_factory=Scene)
-    trial: Trial = Field(default_factory=Trial)
+    trial: TrialSettings = Field(default_factory=TrialSettings)
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

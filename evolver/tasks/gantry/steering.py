@@ -13,7 +13,7 @@ from evolver.core.measure import Tally
 from evolver.tasks.gantry.lab import GantryLab
 from protocol.networks.kind import sensor_pixels
 from protocol.networks.wiring import pixel_pitch
-from sim.worlds.gantry.view import View
+from sim.worlds.gantry.view import TargetView
 
 TRIALS = 4096
 SHARES_LEFT = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.75, 0.9)  # of the way, when the targets vanish
@@ -88,7 +88,7 @@ def telling_pairs(lab: GantryLab, lesions: Lesions) -> list[TellingPair]:
     headings = np.arange(0, math.pi, pixel_pitch(robot.fov_deg) / STEPS_PER_PIXEL)
 
     def sweep(triangle_x: Places, rectangle_x: Places) -> dict[int, NDArray[np.bool_]]:
-        view = View(robot, scene, triangle_x, rectangle_x, scene.arena_mm[1])
+        view = TargetView(robot, scene, triangle_x, rectangle_x, scene.arena_mm[1])
         return {node: view.sees_white(starts["x"], starts["y"], headings, *pixels[node]) for node in nodes}
 
     # Each target in turn stands alone, in the same place.

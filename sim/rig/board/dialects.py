@@ -1,12 +1,12 @@
 """The firmwares that a virtual rig can have."""
 
-from sim.rig.board.firmware import Firmware
+from sim.rig.board.firmware import VirtualGrbl
 from sim.rig.board.fluidnc import FluidNc, FluidNcOnWifi, OldFluidNc
 from sim.rig.board.grblhal import GrblHal, GrblHalOnUsb
 from sim.rig.codes import ReplyCode
 
 
-class OldGrbl(Firmware):
+class OldGrbl(VirtualGrbl):
     """This is Grbl 0.9, which many plotters still come with. It can't jog, and its reports have another form."""
 
     banner = "Grbl 0.9j ['$' for help]"
@@ -20,8 +20,8 @@ class OldGrbl(Firmware):
         return ReplyCode.UNKNOWN_COMMAND
 
 
-DIALECTS: dict[str, type[Firmware]] = {
-    "grbl": Firmware,
+DIALECTS: dict[str, type[VirtualGrbl]] = {
+    "grbl": VirtualGrbl,
     "grbl-0.9": OldGrbl,
     "grblhal": GrblHal,
     "grblhal-usb": GrblHalOnUsb,

@@ -20,7 +20,7 @@ _SETTING_CHANGE = re.compile(rf"\$(?P<number>\d+)=(?P<value>{NUMBER})")
 _STARTUP_LINE_CHANGE = re.compile(r"\$N(?P<index>[01])=(?P<text>.*)")
 
 
-class Firmware(RealTimeBoard):
+class VirtualGrbl(RealTimeBoard):
     """This is Grbl 1.1h on an Arduino."""
 
     identity: tuple[str, ...] = ("[VER:1.1h.20190830:]", "[OPT:V,15,128]")  # the answer to $I

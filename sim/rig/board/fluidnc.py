@@ -2,7 +2,7 @@
 
 import re
 
-from sim.rig.board.firmware import Firmware
+from sim.rig.board.firmware import VirtualGrbl
 from sim.rig.codes import AXES, AlarmNumber, InputLetter, ReplyCode, SettingNumber
 
 RESET_LAG_S = 0.15
@@ -22,7 +22,7 @@ def _flag(value: object) -> str:
     return "true" if value else "false"
 
 
-class FluidNc(Firmware):
+class FluidNc(VirtualGrbl):
     """This is FluidNC 3.9, on a board that doesn't reboot when its port is opened."""
 
     banner = "Grbl 3.9 [FluidNC v3.9.1 (noradio) '$' for help]"

@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from sim.rig.board.firmware import HOMING_IS_ON, Firmware
+from sim.rig.board.firmware import HOMING_IS_ON, VirtualGrbl
 from sim.rig.codes import AlarmNumber, InputLetter, ReplyCode, SettingNumber
 
 USB_BANNER_S = 0.2
@@ -29,7 +29,7 @@ INVERSION_BITS = {
 _SETTING_QUERY = re.compile(r"\$(?P<number>\d+)")
 
 
-class GrblHal(Firmware):
+class GrblHal(VirtualGrbl):
     """This is grblHAL behind a USB serial chip."""
 
     banner = "GrblHAL 1.1f ['$' or '$HELP' for help]"
@@ -38,7 +38,7 @@ class GrblHal(Firmware):
     line_length = 256
     planner_blocks = 100
     fullest_reports = USUAL_REPORTS | REPORTS_WHILE_HOMING
-    factory_settings: ClassVar[dict[int, float]] = Firmware.factory_settings | {
+    factory_settings: ClassVar[dict[int, float]] = VirtualGrbl.factory_settings | {
         10: USUAL_REPORTS, 14: 0, 39: 1, 44: 4, 45: 3, 46: 0, 481: 0,
     }  # fmt: skip
 

@@ -31,10 +31,10 @@ _CONTEXT_ROW = _GATED_ROW + BEHAVIOUR_COUNT
 _MIND_ROWS = _CONTEXT_ROW + 1
 
 # The columns of a record of lives. Those named after the behaviours hold their activations.
-COLUMNS = (*Life._fields, "choice", "context", *BEHAVIOURS)
-_CHOICE_COLUMN = COLUMNS.index("choice")
-_CONTEXT_COLUMN = COLUMNS.index("context")
-_FIRST_ACTIVATION_COLUMN = COLUMNS.index(BEHAVIOURS[0])
+RECORD_COLUMNS = (*Life._fields, "choice", "context", *BEHAVIOURS)
+_CHOICE_COLUMN = RECORD_COLUMNS.index("choice")
+_CONTEXT_COLUMN = RECORD_COLUMNS.index("context")
+_FIRST_ACTIVATION_COLUMN = RECORD_COLUMNS.index(BEHAVIOURS[0])
 
 # Scalar code can't index a vector, so these pass through the rows of an array, `by_lane[row, lane]`.
 _BY_LANE_ROWS = 4
@@ -197,9 +197,9 @@ def live_all(
 
 
 @kernel
-def tape_lives(networks: NDArray[np.float32], rules: NDArray[Rules], trials: Trials) -> NDArray[np.float32]:
+def record_lives(networks: NDArray[np.float32], rules: NDArray[Rules], trials: Trials) -> NDArray[np.float32]:
     """Run up to WIDTH lives of one crayfish, and return the COLUMNS after each step as `record[step, column, lane]`."""
-    record = np.zeros((int(rules[0].steps), len(COLUMNS), WIDTH), np.float32)
+    record = np.zeros((int(rules[0].steps), len(RECORD_COLUMNS), WIDTH), np.float32)
     keys = np.empty(WIDTH, np.uint32)
     mind = _new_mind(stack_rows(_MIND_ROWS), networks)
     fill_keys(keys, trials)

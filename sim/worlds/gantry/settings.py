@@ -17,7 +17,7 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 Factor = Annotated[Number, Field(ge=0.05, le=20)]
 
 
-class Trial(SettingsSection):
+class TrialSettings(SettingsSection):
     """These settings say how long a trial lasts, and the ranges from which its errors and its light are drawn."""
 
     ticks: Whole = Field(TRIAL_TICKS, ge=1, le=MOST_TRIAL_TICKS, description="A trial lasts at most this many ticks.")
@@ -71,7 +71,7 @@ def _scaled(span: tuple[float, float], factor: float) -> tuple[float, float]:
     return span[0] * factor, span[1] * factor
 
 
-def gantry_rules(robot: Robot, scene: Scene, trial: Trial) -> NDArray[Any]:
+def gantry_rules(robot: Robot, scene: Scene, trial: TrialSettings) -> NDArray[Any]:
     """Return the settings as the record that the compiled world reads, in millimetres, radians and ticks."""
     tick_s = 1 / robot.tick_hz
     unused_flickers = (0.0,) * (MAX_FLICKERS - len(trial.flicker))

@@ -13,7 +13,7 @@ from sim.worlds.gantry.world import meets_target
 Numbers: TypeAlias = float | NDArray[Any]  # arrays are broadcast against one another
 
 
-class View(NamedTuple):
+class TargetView(NamedTuple):
     """A view has targets of the usual size, seen by a camera with no errors."""
 
     robot: Robot

@@ -33,8 +33,8 @@ def live(table, count, **world):
     return Pond(Crayfish(**world), 2).live(np.reshape(table, (1, -1, 7, 7)), fresh_trials(stream(0), count)[None])
 
 
-def tapes(table, count=16, **world):
-    return Pond(Crayfish(**world), 1).tapes(np.reshape(table, (-1, 7, 7)), fresh_trials(stream(0), count))
+def recorded_lives(table, count=16, **world):
+    return Pond(Crayfish(**world), 1).recorded_lives(np.reshape(table, (-1, 7, 7)), fresh_trials(stream(0), count))
 
 
 def test_the_first_two_steps_of_foraging():

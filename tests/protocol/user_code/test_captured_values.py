@@ -12,7 +12,7 @@ from evolver.tasks.user_file.task_file import TASKS
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.support.sources import fingerprint
 from protocol.user_code import loading as user_code
-from sim.engine.rollout import variant
+from sim.engine.rollout import cache_label
 from tests.support.common import task_with
 
 TASK = """\
@@ -123,7 +123,7 @@ def test_a_step_from_another_file_is_cached_by_what_it_does():
     names = set()
     for text in (shelf, shelf.replace("25", "75")):
         Path("shelf.py").write_text(text)
-        names.add(variant(KINDS[api.load_network("own_net.py")].step))
+        names.add(cache_label(KINDS[api.load_network("own_net.py")].step))
     assert len(names) == 2
 
 

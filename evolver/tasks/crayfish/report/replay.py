@@ -78,7 +78,7 @@ def _paint_frame(panels: Sequence[Axes], replay: dict[str, Any], frame: int) -> 
 
 def median_life(pond: Pond, genome: Genome) -> Replay:
     """Return the replay of a life that is neither lucky nor unlucky."""
-    lives = pond.tapes(coefficients_of(genome.array), fresh_trials(stream(0, "analysis"), CANDIDATES))
+    lives = pond.recorded_lives(coefficients_of(genome.array), fresh_trials(stream(0, "analysis"), CANDIDATES))
     lives.sort(key=lambda life: len(life["x"]))
     x, y = pond.world.shelter
     data = {

@@ -14,7 +14,7 @@ from protocol.motion import demand
 from protocol.networks.kind import sensor_pixels
 from protocol.support.errors import UserError
 from protocol.trace import Trace
-from sim.worlds.gantry.view import View
+from sim.worlds.gantry.view import TargetView
 
 LONGEST_LAG_S = 2.5
 LAG_STEP_S = 0.02
@@ -148,7 +148,7 @@ class _Sight:
         rectangle_x = np.where(is_triangle_on_right, left.x, right.x)
         stage = Stage.of(run.genome)
         pixels = sensor_pixels(run.genome.network())
-        self._view = View(stage.robot, stage.scene, triangle_x, rectangle_x, left.y)
+        self._view = TargetView(stage.robot, stage.scene, triangle_x, rectangle_x, left.y)
         self._stretches = stretches
         self._rows, self._columns = np.reshape(list(pixels.values()), (-1, 2)).T
         self._seen = _joined(stretches, "inputs")[:, list(pixels)]

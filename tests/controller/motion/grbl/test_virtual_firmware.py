@@ -2,13 +2,13 @@
 
 import pytest
 
-from sim.rig.board.firmware import Firmware
+from sim.rig.board.firmware import VirtualGrbl
 from sim.rig.machine import MACHINES
 
 
 @pytest.fixture
 def board():
-    firmware = Firmware(MACHINES["gantry"].with_settings({21: 0}))
+    firmware = VirtualGrbl(MACHINES["gantry"].with_settings({21: 0}))
 
     def talk(data=b"", seconds=0.05):
         firmware.receive(data)
