@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike
 
 from evolver import catalogue
 from evolver.core.evolution import Ending, Row, SearchType
-from evolver.core.measure import Tally
 from evolver.core.settings import Settings
 from evolver.core.task import Task
 from evolver.experiments.plan import find_plan, load_plan
@@ -27,6 +26,7 @@ from evolver.experiments.store import Store
 from evolver.runs.folder import new_run_folder
 from evolver.runs.genomes import load_any_genome, load_in_world
 from evolver.runs.runner import Runner
+from evolver.scoring.measure import Tally
 from evolver.settings.layers import Config, task_from
 from evolver.support.folders import check_empty, locked
 from evolver.support.limits import MAX_TRIALS, MAX_WORKERS, available_cores

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evolver.analysis.lab import Case, Lab
 from evolver.analysis.losses import Loss, losses
-from evolver.core.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
+from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from protocol.genome import Genome
 from protocol.networks.kind import Network, NetworkKind
 from protocol.networks.machinery.parts import connections, emits_gas

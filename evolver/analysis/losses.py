@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.core.intervals import Scale
-from evolver.core.measure import SCORE, SUCCESS, Measure
+from evolver.scoring.intervals import Scale
+from evolver.scoring.measure import SCORE, SUCCESS, Measure
 from evolver.search.seam import Scores
 
 

@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesion, Lesions, PartKind, lesion
 from evolver.analysis.losses import Loss
-from evolver.core.measure import Measure, Tally
 from evolver.drawing.canvas import FAINT, LINE, VERMILION, WIDTH, Picture, new_figure
 from evolver.drawing.geometry import network_geometry
 from evolver.drawing.network_pictures import activity_picture, network_picture
 from evolver.drawing.section import Section
+from evolver.scoring.measure import Measure, Tally
 from evolver.support.tables import Table
 
 TRIALS = 20_000

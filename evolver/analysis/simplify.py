@@ -8,9 +8,9 @@ import numpy as np
 
 from evolver.analysis.losses import losses
 from evolver.core.evolution import Evolution
-from evolver.core.measure import SCORE, SUCCESS, Measure, Tally
 from evolver.core.settings import StopSettings
 from evolver.core.task import Task
+from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally
 from evolver.search.population import Population
 from evolver.search.seam import Scores
 from evolver.search.settings import SearchSettings

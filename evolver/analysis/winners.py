@@ -8,8 +8,8 @@ import numpy as np
 from evolver.analysis.lab import Lab
 from evolver.analysis.lesions import Lesions, lesion
 from evolver.core.conditions import Condition, ConditionRun
-from evolver.core.measure import Tally
 from evolver.drawing.section import Section
+from evolver.scoring.measure import Tally
 from evolver.support.tables import Table
 
 TRIALS = 1024

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from evolver.core.measure import Tally
 from evolver.core.task import Task
 from evolver.core.validation import Champion
+from evolver.scoring.measure import Tally
 from evolver.search.methods.distribution import DistributionSearch
 from evolver.search.methods.islands import IslandSearch
 from evolver.search.methods.paper import PaperSearch

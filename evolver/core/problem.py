@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from evolver.core.intervals import Scale
-from evolver.core.measure import Tally, measure
 from evolver.core.validation import StoppingRule
+from evolver.scoring.intervals import Scale
+from evolver.scoring.measure import Tally, measure
 from evolver.search.seam import Evaluate
 from protocol.layout import Layout
 from protocol.networks.kind import Genes

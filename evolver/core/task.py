@@ -21,10 +21,10 @@ from protocol.user_code.own_files import flag_for, is_edited
 
 if TYPE_CHECKING:
     from evolver.core.conditions import Condition
-    from evolver.core.measure import Tally
     from evolver.core.problem import Problem
     from evolver.core.rig_analyses import RigAnalyses
     from evolver.drawing.section import Section
+    from evolver.scoring.measure import Tally
     from sim.random import Stream
 
 RANDOM_SEEDS = 10**9
@@ -141,7 +141,7 @@ class Task(ABC):
 
     def describe(self, tally: Tally) -> str:
         """Say how a genome did in fresh trials, starting with the measure that tells most."""
-        from evolver.core.measure import SCORE, SUCCESS, telling_measure
+        from evolver.scoring.measure import SCORE, SUCCESS, telling_measure
 
         success = "success {:.2%} (95% interval {:.2%} to {:.2%})".format(*tally.estimate(SUCCESS))
         if telling_measure(tally.success) == SUCCESS:

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evolver.core.measure import COMMON_SUCCESS, Tally, measure
 from evolver.core.settings import StopSettings
+from evolver.scoring.measure import COMMON_SUCCESS, Tally, measure
 from evolver.search.seam import Evaluate, SearchState
 from protocol.networks.kind import Genes
 from sim.random import Stream

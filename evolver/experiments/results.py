@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 
 from evolver.core.conditions import Condition, ConditionRun
-from evolver.core.measure import COMMON_SUCCESS
 from evolver.core.task import Task
 from evolver.experiments.job import FinishedRun
 from evolver.experiments.plan import ExperimentPlan
 from evolver.experiments.statistics import Comparison, Sample, compare
 from evolver.experiments.store import Store
+from evolver.scoring.measure import COMMON_SUCCESS
 
 LABELS = {
     "generations": "generations to success",

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from evolver.core.intervals import unseen_share
+from evolver.scoring.intervals import unseen_share
 
 RESAMPLES = 5000
 RESAMPLES_AT_ONCE = 500

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from evolver.catalogue import configure
 from evolver.core.evolution import Evolution, Snapshot
-from evolver.core.measure import Tally
 from evolver.core.settings import Settings, Values
 from evolver.core.task import Task
 from evolver.core.validation import Champion
 from evolver.runs.folder import RunFolder
 from evolver.runs.soundness import is_like, is_sound
+from evolver.scoring.measure import Tally
 from evolver.search.methods.paper import PaperState
 from protocol.support.errors import UserError
 from protocol.support.files import read_limited, write_atomically

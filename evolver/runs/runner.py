@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from evolver.core.evolution import Ending, Evolution, Row, SearchType, Snapshot
-from evolver.core.measure import Tally
 from evolver.core.task import Task
 from evolver.runs.checkpoint import Checkpoint, has_old_fitness, load_checkpoint, save_checkpoint
 from evolver.runs.folder import RunFolder
 from evolver.runs.generation_log import Entry, GenerationLog
+from evolver.scoring.measure import Tally
 from protocol.genome import Genome
 
 CHECKPOINT_EVERY_S = 2.0

@@ -5,8 +5,8 @@ from dataclasses import is_dataclass
 import numpy as np
 
 from evolver.core.evolution import Evolution, Snapshot
-from evolver.core.measure import Tally
 from evolver.core.validation import Champion
+from evolver.scoring.measure import Tally
 from evolver.search.population import Population
 from evolver.search.seam import Scores, SearchState
 from protocol.layout import Layout

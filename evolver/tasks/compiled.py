@@ -35,7 +35,7 @@ class CompiledTask(NetworkTask):
 
     def simulator(self, workers: int) -> Evaluate:
         """Return what scores genomes in that world."""
-        from evolver.core.simulator import Simulator
+        from evolver.scoring.simulator import Simulator
 
         return Simulator(self.species, self.world(), self.rules(), workers, self.own_files.values())
 

@@ -12,7 +12,7 @@ import pytest
 
 from controller.rig.rig_file import load_rig
 from controller.safety.last_place import PlaceFile
-from evolver import Brain, load, load_network, load_task
+from evolver import Brain, UserError, experiment, load, load_network, load_task
 from tests.support.common import ROOT, random_genome
 
 STORED = ROOT / "tests" / "data" / "stored"
@@ -54,11 +54,11 @@ def test_a_run_of_a_users_task_knows_its_code(evolver, folder):
 def test_every_genome_opens_with_its_world(evolver):
     load_task("thermostat_task.py")
     genomes = [load(path) for path in STORED.rglob("*.msgpack") if path.name != "checkpoint.msgpack"]
-    assert len(genomes) == 16
+    assert len(genomes) == 20
     assert sorted(genome.trial["ticks"] for genome in genomes if genome.task == "gantry") == [300, 300, 300, 1000]
 
 
-@pytest.mark.parametrize("folder", ["experiment", "experiment-2"])
+@pytest.mark.parametrize("folder", ["experiment", "experiment-retuned", "experiment-2"])
 def test_an_experiment_gives_its_results_again(evolver, folder):
     Path(folder, "results.csv").unlink()
     assert "4 done already" in evolver("experiment", "experiment.toml", "--out", folder)
@@ -66,14 +66,22 @@ def test_an_experiment_gives_its_results_again(evolver, folder):
     assert not list(Path("experiment-2").glob("*-kept.*"))  # its list of outputs is still understood
 
 
-def test_an_interrupted_experiment_of_the_first_release_takes_new_runs(evolver, monkeypatch):
+def test_an_interrupted_experiment_of_version_1_takes_new_runs(evolver, monkeypatch):
     monkeypatch.setattr("evolver.api.local_processes", ThreadPoolExecutor)
-    [unfinished] = Path("experiment/runs").glob("no-gas-*-2.json")
+    folder = "experiment-retuned"
+    [unfinished] = Path(folder, "runs").glob("no-gas-*-2.json")
     unfinished.unlink()
-    assert "They came out the same" in evolver("experiment", "experiment.toml", "--out", "experiment", "--repeats", 3)
-    genomes = [row["genome"] for row in rows("experiment/results.csv")]
-    assert len(genomes) == 6
-    assert genomes[:2] + genomes[3:5] == [row["genome"] for row in rows(STORED / "experiment" / "results.csv")]
+    assert "They came out the same" in evolver("experiment", "experiment.toml", "--out", folder, "--repeats", 3)
+    ours = rows(f"{folder}/results.csv")
+    assert len(ours) == 6
+    stored = rows(STORED / folder / "results.csv")
+    assert [row["genome"] for row in ours if row["repeat"] != "3"] == [row["genome"] for row in stored]
+
+
+def test_an_experiment_from_before_the_search_was_retuned_takes_none(evolver, monkeypatch):
+    monkeypatch.setattr("evolver.api.local_processes", ThreadPoolExecutor)
+    with pytest.raises(UserError, match="this version gives another result"):
+        experiment("experiment.toml", out="experiment", repeats=3)
 
 
 def test_every_import_of_the_first_releases_examples_still_works():
@@ -87,8 +95,10 @@ def test_every_import_of_the_first_releases_examples_still_works():
 @pytest.mark.parametrize("network", ["smooth_gas_net", "copied_binary"])
 def test_the_first_releases_networks_still_load_and_step(network):
     model = load_network(STORED / "examples" / f"{network}.py")
-    genome = random_genome(np.random.default_rng(1), 30, model=model)
-    assert any(Brain(genome).step(np.ones((40, 40))))
+    rng = np.random.default_rng(1)
+    brains = [Brain(random_genome(rng, 30, model=model)) for _ in range(10)]
+    outputs = {tuple(brain.step(np.ones((40, 40)))) for brain in brains for _ in range(3)}
+    assert len(outputs) > 2
 
 
 @pytest.mark.parametrize("name", ["trial.recording", "trial-2.recording"])

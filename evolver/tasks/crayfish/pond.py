@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.core.intervals import Scale
-from evolver.core.measure import LOT, Tally
-from evolver.core.simulator import share_out
+from evolver.scoring.intervals import Scale
+from evolver.scoring.measure import LOT, Tally
+from evolver.scoring.simulator import share_out
 from evolver.search.population import Population
 from evolver.search.seam import Scores
 from protocol.networks.inhibition import coefficients_of

@@ -19,9 +19,9 @@ from sim.worlds.crayfish.settings import BEHAVIOURS, Crayfish
 
 if TYPE_CHECKING:
     from evolver.core.conditions import Condition
-    from evolver.core.measure import Tally
     from evolver.core.problem import Problem
     from evolver.drawing.section import Section
+    from evolver.scoring.measure import Tally
     from sim.random import Stream
 
 REPORT_LIVES = 10_000

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evolver.analysis.lab import Lab
-from evolver.core.measure import Tally
+from evolver.scoring.measure import Tally
 from evolver.search.seam import Scores
 from protocol.trace import Trace
 

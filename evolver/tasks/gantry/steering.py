@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from evolver.analysis.lab import Case, Lab
 from evolver.analysis.lesions import Lesions
-from evolver.core.measure import Tally
+from evolver.scoring.measure import Tally
 from evolver.tasks.gantry.lab import GantryLab
 from protocol.networks.kind import sensor_pixels
 from protocol.networks.wiring import pixel_pitch

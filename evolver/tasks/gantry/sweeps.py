@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.core.measure import Tally, telling_measure
+from evolver.scoring.measure import Tally, telling_measure
 from evolver.tasks.gantry.lab import GantryLab
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.scene import MAX_DELAY_TICKS

@@ -14,9 +14,9 @@ from protocol.genome import Genome, Io
 from protocol.support.errors import UserError
 
 if TYPE_CHECKING:
-    from evolver.core.measure import Tally
     from evolver.core.problem import Problem
     from evolver.drawing.section import Section
+    from evolver.scoring.measure import Tally
 
 PREFIX = "gym:"
 STEPS_PER_OBSERVATION = 2  # one for a node to sense it, and one to reach an output
@@ -48,9 +48,9 @@ class GymTask(NetworkTask):
         return self.environment.io
 
     def problem(self, workers: int) -> Problem:
-        from evolver.core.intervals import Scale
         from evolver.core.problem import Problem
         from evolver.core.validation import EPISODES, return_rule
+        from evolver.scoring.intervals import Scale
         from evolver.tasks.python_loop import PythonLoop
 
         environment = self.environment

@@ -13,8 +13,8 @@ from protocol.maths import Records
 from sim.worlds.pattern.settings import Pattern, pattern_rules
 
 if TYPE_CHECKING:
-    from evolver.core.measure import Tally
     from evolver.core.problem import Problem
+    from evolver.scoring.measure import Tally
     from sim.engine.world import World
 
 
@@ -44,9 +44,9 @@ class PatternTask(CompiledTask):
         return pattern_rules(self.settings.pattern)
 
     def problem(self, workers: int) -> Problem:
-        from evolver.core.intervals import Scale
         from evolver.core.problem import Problem
         from evolver.core.validation import exact_rule
+        from evolver.scoring.intervals import Scale
 
         scale = Scale(is_random=False)
         return Problem(self.species.layout, self.simulator(workers), exact_rule, noisy=False, scale=scale)

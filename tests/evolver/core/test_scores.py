@@ -13,7 +13,6 @@ from evolver.analysis import simplify
 from evolver.analysis.lesions import lesion
 from evolver.commands.progress import show_progress
 from evolver.core.evolution import Evolution, Row
-from evolver.core.measure import Tally
 from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule
 from evolver.experiments.tables import comparison_tables
@@ -21,6 +20,7 @@ from evolver.monitor.noticeboard import Noticeboard
 from evolver.report.of_run import learning_section
 from evolver.runs import announcer
 from evolver.runs.folder import RunFolder
+from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
 from evolver.tasks.gantry.sweeps import Sweep
 from evolver.tasks.user_file.task_file import TASKS

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from evolver.core.evolution import Evolution
-from evolver.core.measure import Tally
 from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule, return_rule
+from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
 from sim.random import stream
 from tests.support.common import FINDERS, task_with

@@ -183,7 +183,10 @@ def test_a_run_that_fails_does_not_lose_the_others(experiment, in_threads, monke
 def test_an_easier_level_counts_a_run_as_solved_at_its_first_test_that_good():
     name = "segments, gas"
     runs = [([(5, 0, 0.7), (9, 0, 0.85), (40, 0, 0.91)], 40, True), ([(7, 0, 0.8)], 100, False), ([], 100, False)]
-    outcomes = [FinishedRun.model_construct(tests=tests, generations=end, solved=solved) for tests, end, solved in runs]
+    outcomes = [
+        FinishedRun.model_construct(condition=name, tests=tests, generations=end, solved=solved)
+        for tests, end, solved in runs
+    ]
     results = Results(None, PAPER, PAPER.tasks("paper"), {name: outcomes})
     assert results.samples()[name].ranked.tolist() == [40, np.inf, np.inf]
     assert results.samples(0.8)[name].ranked.tolist() == [9, 7, np.inf]

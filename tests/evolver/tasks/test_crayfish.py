@@ -33,7 +33,7 @@ def live(table, count, **world):
     return Pond(Crayfish(**world), 2).live(np.reshape(table, (1, -1, 7, 7)), fresh_trials(stream(0), count)[None])
 
 
-def recorded_lives(table, count=16, **world):
+def tapes(table, count=16, **world):
     return Pond(Crayfish(**world), 1).recorded_lives(np.reshape(table, (-1, 7, 7)), fresh_trials(stream(0), count))
 
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from evolver.core.intervals import mean_margin
 from evolver.drawing.canvas import BLUE, INK, VERMILION, WIDTH, Picture, new_figure, series_style
+from evolver.scoring.intervals import mean_margin
 from evolver.tasks.crayfish.probes import CHOICES, Levels, summed_inhibition
 from evolver.tasks.crayfish.study.learned import Learned
 from protocol.networks.inhibition import as_matrices

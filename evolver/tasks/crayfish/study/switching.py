@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.core.intervals import mean_margin
+from evolver.scoring.intervals import mean_margin
 from evolver.support.tables import Table
 from evolver.tasks.crayfish.pond import Pond
 from evolver.tasks.crayfish.study.published import CHANGING

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from evolver.core.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from evolver.drawing.canvas import BLUE, LINE, WIDTH, Picture, new_figure
+from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from evolver.tasks.gantry.failures import Failures
 from evolver.tasks.gantry.steering import Blindfold
 from evolver.tasks.gantry.sweeps import Sweep

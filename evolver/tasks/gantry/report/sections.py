@@ -4,8 +4,8 @@ import numpy as np
 
 from evolver.analysis.lesions import lesion
 from evolver.analysis.sections import lesions_section, summary_lines
-from evolver.core.measure import SCORE, Measure, Tally, telling_measure
 from evolver.drawing.section import Section
+from evolver.scoring.measure import SCORE, Measure, Tally, telling_measure
 from evolver.support.tables import Table
 from evolver.tasks.gantry import steering
 from evolver.tasks.gantry.failures import Failures, ending, failures

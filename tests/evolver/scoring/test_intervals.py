@@ -8,9 +8,9 @@ import pytest
 
 from evolver import evaluate
 from evolver.analysis.losses import losses
-from evolver.core.intervals import Scale
-from evolver.core.measure import Tally
 from evolver.experiments.statistics import Sample, compare
+from evolver.scoring.intervals import Scale
+from evolver.scoring.measure import Tally
 from tests.support.common import DATA, FINDERS, task_with
 
 OPEN = Scale(-math.inf, math.inf)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from evolver.core.intervals import TAIL, Estimate, Scale
+from evolver.scoring.intervals import TAIL, Estimate, Scale
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
 from sim.random import Stream, fresh_trials

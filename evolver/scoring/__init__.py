@@ -1,0 +1,1 @@
+"""Running genomes in trials, and summing their scores up with intervals."""
