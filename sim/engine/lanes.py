@@ -23,6 +23,7 @@ from protocol import maths
 from sim import vector_maths
 
 WIDTH = 16  # the lanes in a vector
+HALF = WIDTH // 2
 INT32 = ir.IntType(32)
 
 Typer = Callable[..., Any]
@@ -196,6 +197,27 @@ def _type_lookup(context: Context) -> Typer:
     return lambda table, position: FLOATS if position == FLOATS else None
 
 
+def _halves(builder: ir.IRBuilder, vector: ir.Value) -> list[ir.Value]:
+    lane_numbers = ir.VectorType(INT32, HALF)
+    picks = [lane_numbers(list(range(first, first + HALF))) for first in (0, HALF)]
+    return [builder.shuffle_vector(vector, vector, pick) for pick in picks]
+
+
+def _permute_in_halves(builder: ir.IRBuilder, table: ir.Value, places: ir.Value) -> ir.Value:
+    """Look up with AVX2, whose permute has eight lanes. Left to itself, LLVM would load each lane from memory."""
+    low_table, high_table = _halves(builder, table)
+    whole_numbers = ir.VectorType(INT32, HALF)
+    signature = ir.FunctionType(low_table.type, [low_table.type, whole_numbers])
+    permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
+    found = []
+    for half in _halves(builder, places):
+        is_high = builder.icmp_signed(">=", half, whole_numbers([HALF] * HALF))
+        from_low = builder.call(permute, [low_table, half])
+        from_high = builder.call(permute, [high_table, half])
+        found.append(builder.select(is_high, from_high, from_low))
+    return builder.shuffle_vector(*found, LLVM_TYPES[BITS](list(range(WIDTH))))
+
+
 @lower_builtin(maths.lookup, types.UniTuple, Lanes)
 def _lower_lookup(
     context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
@@ -207,6 +229,9 @@ def _lower_lookup(
         as_float = context.cast(builder, entry, entry_type, types.float32)
         table = builder.insert_element(table, as_float, INT32(place))
     places = _emit_to_bits(builder, positions)
+    features = context.codegen().magic_tuple()[-1].split(",")
+    if "+avx2" in features and "+avx512f" not in features:
+        return _permute_in_halves(builder, table, places)
     # LLVM knows this lane-by-lane pattern, and turns it into one permute where the processor has one.
     result = LLVM_TYPES[FLOATS](None)
     for lane in map(INT32, range(WIDTH)):
