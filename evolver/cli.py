@@ -51,7 +51,9 @@ class _TaskOption(click.Option):
 
 
 config_option = click.option("--config", type=PATH, metavar="FILE", help="Settings in TOML; see `defaults`.")
-preset_option = click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` is the published GA.")
+preset_option = click.option(
+    "--preset", metavar="NAME", help="`paper` is the published GA, and `room` is for a real camera in an ordinary room."
+)
 name_option = click.option("--name", metavar="NAME", help="Only this robot.")
 task_option = click.option(
     "--task",

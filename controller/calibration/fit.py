@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from controller.calibration.shapes import RECTANGLE, TRIANGLE, Sighting
 from controller.calibration.survey import Floats, Survey
-from controller.rig.arena import Arena, wrap_deg
 from controller.vision.optics import SPINS, Optics
+from protocol.rig.arena import Arena, wrap_deg
 from protocol.support.errors import UserError
 
 LEAST_SIGHTINGS = 4  # of each target

@@ -6,8 +6,8 @@ from cv2.typing import MatLike
 
 from controller.calibration.fit import FittedCamera, Offsets, target_corners
 from controller.calibration.survey import Survey
-from controller.rig.arena import Arena
 from protocol.networks.wiring import IMAGE, pixel_pitch
+from protocol.rig.arena import Arena
 from protocol.support.errors import UserError
 
 # The simulation promises a genome these brightnesses.

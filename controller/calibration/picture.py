@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision.retina import Retina
 from protocol.networks.wiring import IMAGE
+from protocol.rig.rig_file import CameraSettings
 
 PANEL_HEIGHT = 12 * IMAGE
 CAPTION_HEIGHT = 28

@@ -11,10 +11,10 @@ from controller.calibration.levels import measure_levels, white_level
 from controller.calibration.picture import draw_view
 from controller.calibration.shapes import TRIANGLE, Sighting, find_targets
 from controller.calibration.survey import Survey
-from controller.rig.arena import Arena, wrap_deg
 from controller.vision.optics import SPINS
 from protocol.genome import Genome
 from protocol.networks.kind import sensor_pixels
+from protocol.rig.arena import Arena, wrap_deg
 
 EYE_TOLERANCE = 0.1  # as a share of the eye's height
 # The advised span of delays is these shares of the one that was measured.

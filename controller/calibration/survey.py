@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from controller.motion.drive import STRIDE_S
 from controller.motion.gantry import Gantry
-from controller.rig.arena import Place
 from controller.rig.sides import place_triangle
 from controller.safety.session import Session
 from controller.vision.retina import as_grey, crop_of
+from protocol.rig.arena import Place
 
 SWEEP_DEG = 200.0
 WIDEST = 320  # frames are shrunk to this, to bound the memory

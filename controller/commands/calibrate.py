@@ -10,10 +10,10 @@ from pathlib import Path
 from controller.calibration.result import work_out
 from controller.calibration.survey import Survey
 from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_defaults
-from controller.rig.arena import Arena
-from controller.rig.rig_file import load_rig
 from controller.safety.session import Session
 from controller.support.console import Console
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import load_rig
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import write_setting_aside

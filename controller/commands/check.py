@@ -7,14 +7,14 @@ from pathlib import Path
 from controller.commands.common import genome_flags, genome_or_defaults
 from controller.motion.catalogue import open_drive
 from controller.motion.drive import Drive
-from controller.rig.arena import Arena
 from controller.rig.readiness import privacy_findings, target_findings, telemetry_findings
-from controller.rig.rig_file import load_rig
 from controller.rig.sides import swap_findings
 from controller.safety.last_place import PlaceFile
 from controller.support.fault import Fault
 from controller.support.finding import Finding, Weight
 from controller.vision.camera_checks import camera_findings
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import load_rig
 from protocol.support.command import command_to_paste
 
 WATCH_S = 0.6

@@ -8,10 +8,10 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from controller.motion.catalogue import drive_wording, open_drive
-from controller.rig.rig_file import BoardSettings, CameraSettings, RigFile, rig_file_text
 from controller.support.fault import Fault
 from controller.vision.camera import Camera
 from controller.vision.camera_checks import first_frame
+from protocol.rig.rig_file import BoardSettings, CameraSettings, RigFile, rig_file_text
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError, address_to_show
 from protocol.support.outputs import check_writable, write_new

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from controller.commands.common import gantry_genome
 from controller.commands.virtual import virtual_rig
-from controller.rig.arena import Arena
-from controller.rig.rig_file import load_rig
 from controller.safety.session import Session
 from controller.support.clock import run_precisely
 from controller.support.console import Console
 from controller.trials.display import Display
 from controller.trials.series import TrialSeries
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import load_rig
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import MAX_NAME, Side
 

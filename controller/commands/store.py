@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from controller.motion.catalogue import check_settings, open_drive
-from controller.rig.rig_file import BoardSettings, load_rig
+from protocol.rig.rig_file import BoardSettings, load_rig
 
 
 async def _send(board: BoardSettings, settings: Sequence[str]) -> None:

@@ -1,11 +1,12 @@
 """`controller targets`: true-size outlines to print, and where to put them."""
 
+import math
 from pathlib import Path
 
 from controller.commands.common import genome_flags, genome_or_defaults
-from controller.rig.arena import Arena
 from controller.rig.readiness import target_findings
-from controller.rig.rig_file import load_rig
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import load_rig
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import write_output
@@ -69,7 +70,10 @@ def targets(rig_path: Path, genome_path: Path | None, out: Path) -> None:
         f"  their bases: {arena.eye_height_mm:.0f} mm below the middle of the lens"
     )
     if not arena.rig.targets:
-        update_toml(rig_path, {"targets": {"x_mm": [round(left), round(right)], "y_mm": round(y)}})
+        least_y = arena.travel.high.y_mm + (arena.rig.axes.clearance_mm or 0.0)
+        update_toml(
+            rig_path, {"targets": {"x_mm": [round(left), round(right)], "y_mm": max(round(y), math.ceil(least_y))}}
+        )
         print(f"Noted those places in {rig_path}. If you put them elsewhere, correct its [targets].")
     elif target_findings(arena):
         print(f"{rig_path} has them elsewhere. Once they are moved, correct its [targets].")

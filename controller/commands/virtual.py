@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from controller.motion.catalogue import virtual_board_options
-from controller.rig.rig_file import RigFile, load_rig
+from protocol.rig.rig_file import RigFile, load_rig
 from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError

@@ -7,7 +7,7 @@ from controller.motion.grbl.wording import GRBL_WORDING
 
 if TYPE_CHECKING:
     from controller.motion.drive import Drive
-    from controller.rig.rig_file import BoardSettings
+    from protocol.rig.rig_file import BoardSettings
     from protocol.scene import Robot
 
 

@@ -19,10 +19,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from controller.motion.track import Track
-from controller.rig.arena import Arena, Place
 from controller.support.clock import Ticker
 from controller.support.finding import Finding
 from controller.support.tripwire import Tripwire
+from protocol.rig.arena import Arena, Place
 from protocol.support.errors import UserError
 
 # A tap on a button may show only in a report made while it is down, so this must be shorter than a tap.

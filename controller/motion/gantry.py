@@ -8,10 +8,10 @@ import math
 
 from controller.motion.drive import POLL_S, STRIDE_S, Drive
 from controller.motion.track import Track
-from controller.rig.arena import Box, Place
-from controller.rig.rig_file import Axes
 from controller.support.clock import Ticker
 from controller.support.fault import Fault
+from protocol.rig.arena import Box, Place
+from protocol.rig.rig_file import Axes
 
 AFTER_POLL_S = 0.02  # ticks fall this long after a poll, so that they see a fresh position
 ARRIVAL_SLACK = 2.0  # machine units

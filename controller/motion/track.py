@@ -5,7 +5,7 @@ import bisect
 from collections import deque
 from typing import NamedTuple
 
-from controller.rig.arena import Place
+from protocol.rig.arena import Place
 
 HISTORY = 64  # reports, which reach further back than the longest delay of a camera
 SHORTEST_GAP_S = 1e-3  # two reports may arrive together

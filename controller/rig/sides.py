@@ -7,11 +7,11 @@ import socket
 from contextlib import closing
 from urllib.parse import SplitResult, urlsplit
 
-from controller.rig.rig_file import RigFile
 from controller.support.addresses import LOGIN_REFUSED, login_of, network_cause
 from controller.support.console import Console
 from controller.support.fault import Fault
 from controller.support.finding import Finding
+from protocol.rig.rig_file import RigFile
 from protocol.telemetry.messages import Side
 
 TIMEOUT_S = 5

@@ -7,9 +7,9 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from controller.rig.arena import Place
-from controller.rig.rig_file import RigCoordinate, RigFile
 from controller.support.finding import Finding
+from protocol.rig.arena import Place
+from protocol.rig.rig_file import RigCoordinate, RigFile
 from protocol.support.errors import UserError, address_to_show
 from protocol.support.files import read_limited, write_atomically, writing
 from protocol.support.settings import SettingsSection

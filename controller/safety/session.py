@@ -11,9 +11,7 @@ from typing import Any, NamedTuple
 from controller.motion.catalogue import open_drive
 from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
-from controller.rig.arena import Arena, Place
 from controller.rig.readiness import target_findings
-from controller.rig.rig_file import BoardSettings, CameraSettings
 from controller.safety.whereabouts import Whereabouts
 from controller.safety.zeroing import CORNER, HandZeroing
 from controller.support.console import Console
@@ -21,6 +19,8 @@ from controller.support.fault import Fault, Stopped, exit_code_for
 from controller.support.finding import Finding, Weight
 from controller.vision.camera import Camera, Frame, FrameSource
 from controller.vision.camera_checks import camera_notes, first_frame, require_live_picture
+from protocol.rig.arena import Arena, Place
+from protocol.rig.rig_file import BoardSettings, CameraSettings
 from protocol.support.errors import UserError, without_password
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from controller.motion.drive import Drive
 from controller.motion.track import Track
-from controller.rig.arena import Arena, Place
 from controller.safety.last_place import LastPlace, PlaceFile
 from controller.safety.zeroing import NEAR_CORNER, HandZeroing, is_at_corner
 from controller.support.console import Console
+from protocol.rig.arena import Arena, Place
 from protocol.support.errors import UserError
 
 

@@ -5,9 +5,9 @@ import re
 from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
 from controller.motion.track import Track
-from controller.rig.arena import Arena, Box, Place
 from controller.safety.last_place import LastPlace
 from controller.support.console import Console
+from protocol.rig.arena import Arena, Box, Place
 
 HAND_SPEED_MM_S = 50.0
 CORNER = Place(0.0, 0.0, 0.0)

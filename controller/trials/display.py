@@ -2,9 +2,9 @@
 
 import math
 
-from controller.rig.arena import Arena, Place
 from controller.support.console import Console
 from controller.trials.watcher import FinishedTrial, LiveTick, Start
+from protocol.rig.arena import Arena, Place
 from protocol.telemetry.messages import SIDES, Pose
 
 COLUMNS = 46

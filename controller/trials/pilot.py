@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from controller.motion.drive import SHORTEST_SEGMENT_S
 from controller.motion.gantry import Gantry
-from controller.rig.arena import Place
 from controller.safety.session import Session
 from controller.support.clock import Timing
 from controller.support.fault import Fault
@@ -18,6 +17,7 @@ from protocol.genome import Genome
 from protocol.motion import demand, wheels
 from protocol.networks.kind import sensor_pixels
 from protocol.networks.machinery.plain import PlainNetwork
+from protocol.rig.arena import Place
 from protocol.telemetry.messages import Outcome, Side
 
 # The speed follows its demand with this time constant, as the simulation's momentum does. Genomes switch

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from controller.rig.arena import Place
 from controller.rig.sides import place_triangle
 from controller.safety.session import Session
 from controller.support.clock import Timing
 from controller.trials.pilot import Pilot
 from controller.trials.watcher import FinishedTrial, LiveTick, Start, Watcher
 from protocol.genome import Genome
+from protocol.rig.arena import Place
 from protocol.telemetry.messages import Side
 
 REPORT_VERSION = 1

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from controller.rig.arena import Arena, Place
 from controller.trials.stop_topics import StopTopics
 from controller.trials.watcher import FinishedTrial, LiveTick, Start
 from protocol.genome import Genome
+from protocol.rig.arena import Arena, Place
 from protocol.telemetry.broker import Broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import CONNECTION_LOST, SIDES, Message, Setup, Status, Tick, TrialResult, new_sender

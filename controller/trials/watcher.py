@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from controller.rig.arena import Place
 from protocol.networks.kind import State
+from protocol.rig.arena import Place
 from protocol.telemetry.messages import Outcome, Pose, Side
 
 

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision.video.device import device_pictures, is_device
 from controller.vision.video.ffmpeg import NOT_A_VIDEO, file_pictures, stream_pictures
 from controller.vision.video.network import network_pictures
 from controller.vision.video.reader import Pictures, Trouble
+from protocol.rig.rig_file import CameraSettings
 from protocol.support.errors import address_to_show
 
 CLOSE_S = 1.0  # a reader that is still waiting after this long is left to end by itself

@@ -8,7 +8,6 @@ from contextlib import closing
 import numpy as np
 from cv2.typing import MatLike
 
-from controller.rig.arena import Arena
 from controller.support.fault import Fault
 from controller.support.finding import Finding, Weight
 from controller.vision.camera import Camera, Frame, FrameSource
@@ -18,6 +17,7 @@ from controller.vision.video.ffmpeg import NO_PICTURE
 from controller.vision.video.reader import KEYFRAME_WAIT_S
 from protocol.genome import Genome
 from protocol.networks.kind import sensor_pixels
+from protocol.rig.arena import Arena
 
 STALE_S = 0.5
 BLANK_S = 30.0  # of motion; crossing the arena and driving back to a start takes less

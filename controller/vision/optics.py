@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from controller.rig.rig_file import CameraSettings
+from protocol.rig.rig_file import CameraSettings
 
 SPINS = {"no": 0, "anticlockwise": 1, "clockwise": -1}
 

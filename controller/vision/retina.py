@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import cv2
 from cv2.typing import MatLike
 
-from controller.rig.rig_file import CameraSettings
 from controller.support.fault import Fault
 from controller.vision.optics import Optics
 from protocol.networks.wiring import CENTRE, pixel_pitch
+from protocol.rig.rig_file import CameraSettings
 
 # A saturated pixel reads as typical simulated paper. The simulation never gives exactly 1, which would
 # pass a threshold that evolution has only ever seen shut.

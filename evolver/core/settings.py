@@ -47,9 +47,7 @@ class Settings(SettingsSection):
     search_methods: ClassVar[tuple[str, ...]] = ("islands", "paper")  # that suit this task's genomes
 
     task: str = Field(description="The name of a built-in task, or of your own. `evolver run --help` lists them.")
-    preset: Literal["default", "paper"] = Field(
-        "default", description='"default" or "paper". It supplies the settings that this file leaves out.'
-    )
+    preset: str = Field("default", description="It supplies the settings that this file leaves out.")
     seed: Annotated[Whole, Field(ge=0, le=MAX_SEED)] | None = Field(
         None,
         examples=[1],

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import reprlib
 from pathlib import Path
 from typing import TypeAlias
 
@@ -47,7 +48,7 @@ def layered_task(from_file: Values, source: object, flags: Values | None = None,
     from_genome = _settings_in(genome) if genome else {}
     chosen = overlay({"task": DEFAULT_TASK, "preset": "default"}, from_genome, from_file, flags)
     task_type = require_task(chosen["task"], source if "task" in from_file else COMMAND_LINE)
-    from_preset = task_type.presets.get(str(chosen["preset"]), {})
+    from_preset = _preset(task_type, chosen["preset"], COMMAND_LINE if "preset" in flags else source)
     below_flags = overlay(from_genome, from_preset, from_file, {"task": chosen["task"]})
     configure(below_flags, source)  # first without the flags, so that each is blamed for its own mistakes
     task = configure(overlay(below_flags, flags), COMMAND_LINE)
@@ -57,6 +58,13 @@ def layered_task(from_file: Values, source: object, flags: Values | None = None,
     # Stored with a run, these make an edit to the user's own code count as a change of settings.
     digests = tuple(code_digest(file) for file in task.own_files.values())
     return task.with_settings(code=digests or None)
+
+
+def _preset(task_type: type[Task], name: object, source: object) -> Values:
+    if not (isinstance(name, str) and name in task_type.presets):
+        known = " or ".join(map(repr, task_type.presets))
+        raise UserError(f"{source}: preset = {reprlib.repr(name)}: for this task it should be {known}")
+    return task_type.presets[name]
 
 
 def _settings_in(genome: Genome) -> Values:

@@ -9,8 +9,8 @@ from functools import partial
 import pytest
 
 from controller.motion.drive import POLL_S, STRIDE_S, Drive
-from controller.rig.arena import Place
 from controller.trials.series import TrialSeries
+from protocol.rig.arena import Place
 from protocol.support.errors import UserError
 from sim.rig.board.dialects import DIALECTS
 from tests.support.common import FINDERS, ROOT

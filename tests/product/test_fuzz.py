@@ -20,15 +20,15 @@ from controller.motion.grbl.setup.findings import board_findings
 from controller.motion.grbl.setup.limits import expected_home_findings
 from controller.motion.grbl.wire.conversation import Conversation
 from controller.motion.grbl.wire.replies import Garbled
-from controller.rig.arena import Arena
 from controller.rig.readiness import target_findings
-from controller.rig.rig_file import load_rig
 from controller.support.fault import Fault
 from controller.trials.series import TrialSeries
 from evolver import api
 from evolver.monitor.noticeboard import Noticeboard
 from evolver.runs import checkpoint
 from protocol.genome import unpack_genome
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import load_rig
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import as_message
 from protocol.telemetry.recording import read_recording

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from controller.rig.rig_file import load_rig
 from controller.safety.last_place import PlaceFile
 from evolver import Brain, UserError, experiment, load, load_network, load_task
+from protocol.rig.rig_file import load_rig
 from tests.support.common import ROOT, random_genome
 
 STORED = ROOT / "tests" / "data" / "stored"

@@ -15,13 +15,13 @@ from types import SimpleNamespace
 
 import msgpack
 
-from controller.rig.arena import Arena, Place
-from controller.rig.rig_file import load_rig
 from controller.trials.telemetry import Telemetry
 from controller.trials.watcher import FinishedTrial, LiveTick, Start
 from evolver.monitor.broker.embedded import embedded_broker, free_port
 from protocol.motion import wheels
 from protocol.networks.machinery.plain import PlainNetwork
+from protocol.rig.arena import Arena, Place
+from protocol.rig.rig_file import load_rig
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import new_sender, topic

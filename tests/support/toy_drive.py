@@ -5,8 +5,8 @@ from collections import deque
 
 from controller.motion.drive import Drive
 from controller.motion.track import Track
-from controller.rig.arena import Place
 from controller.support.fault import Fault
+from protocol.rig.arena import Place
 from tests.support.virtual_time import STEP_S, Bench
 
 HOME = Place(0.0, 0.0, 0.0)

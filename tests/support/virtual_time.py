@@ -9,13 +9,13 @@ import numpy as np
 from controller.motion.grbl.drive import GrblDrive
 from controller.motion.grbl.setup.waking import wake
 from controller.motion.grbl.wire.board import Board
-from controller.rig.arena import Arena
-from controller.rig.rig_file import RigFile
 from controller.safety.session import Devices, Session
 from controller.support.tripwire import Tripwire
 from controller.trials.series import TrialSeries
 from controller.trials.telemetry import Telemetry
 from controller.vision.camera import following
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import RigFile
 from protocol.support.errors import UserError
 from protocol.support.settings import overlay
 from sim.rig.machine import MACHINES

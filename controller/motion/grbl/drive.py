@@ -16,9 +16,9 @@ from controller.motion.grbl.wire.inputs import guarded_inputs
 from controller.motion.grbl.wire.port import Port
 from controller.motion.grbl.wire.replies import StatusReport
 from controller.motion.track import Track
-from controller.rig.arena import Arena, Place
 from controller.support.fault import Fault
 from controller.support.finding import Finding
+from protocol.rig.arena import Arena, Place
 
 
 class GrblDrive(Drive):

@@ -10,8 +10,8 @@ from controller.motion.grbl.wire.board import Board
 from controller.motion.grbl.wire.conversation import jog_line
 from controller.motion.grbl.wire.replies import StatusReport
 from controller.motion.track import Track
-from controller.rig.arena import Arena, Place
 from controller.support.fault import Fault
+from protocol.rig.arena import Arena, Place
 
 FEED_MARGIN = 1.05  # without it, lag is never made up
 USUAL_QUEUE_S = 0.1

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import cv2
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision.video.capture import MJPEG, codec, read_to_the_end
 from controller.vision.video.reader import CannotOpen, Pictures
+from protocol.rig.rig_file import CameraSettings
 
 MANUAL_EXPOSURE = 1  # V4L2's value
 NO_SUCH_CONTROL = -1

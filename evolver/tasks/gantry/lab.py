@@ -3,7 +3,8 @@
 from evolver.analysis.lab import Case, Lab
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.scene import Robot
-from sim.worlds.gantry.settings import TrialSettings, gantry_rules
+from protocol.trial import TrialSettings
+from sim.worlds.gantry.settings import gantry_rules
 
 
 class GantryLab(Lab):

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from evolver.core.network_task import NetworkTaskSettings
 from protocol.scene import Robot, Scene, check_starts
-from sim.worlds.gantry.settings import TrialSettings
+from protocol.trial import TrialSettings
 
 
 class GantrySettings(NetworkTaskSettings):

@@ -20,7 +20,15 @@ if TYPE_CHECKING:
     from evolver.tasks.gantry.lab import GantryLab
     from sim.engine.world import World
 
-GANTRY_PRESETS = PRESETS | {"paper": PRESETS["paper"] | {"robot": {"delay_ticks": (0.0, 0.0)}}}
+GANTRY_PRESETS: dict[str, Values] = {
+    "default": PRESETS["default"],
+    "paper": PRESETS["paper"] | {"robot": {"delay_ticks": (0.0, 0.0)}},
+    # A maker's errors. On a 400 mm plotter, the targets may hang 12 mm too high or low, and the lens be 16 mm off.
+    "room": {
+        "trial": {"room": True, "eye_error_mm": 40.0, "aim_error_rad": 0.026, "target_scale": (0.95, 1.1)},
+        "stop": {"success": 0.97},
+    },
+}
 
 
 class GantryTask(CompiledTask):
@@ -49,9 +57,9 @@ class GantryTask(CompiledTask):
         return [] if genome.trial else ["trial"]
 
     def world(self) -> World:
-        from sim.worlds.gantry.world import GANTRY as GANTRY_WORLD
+        from sim.worlds.gantry import room, world
 
-        return GANTRY_WORLD
+        return room.ROOM if self.settings.trial.room else world.GANTRY
 
     def rules(self) -> Records:
         return gantry_rules(self.settings.robot, self.settings.scene, self.settings.trial)

@@ -1,66 +1,14 @@
-"""What varies from one gantry trial to the next, and the rules that the compiled world reads."""
+"""The gantry's settings, as the rules that its compiled worlds read."""
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 from numpy.typing import NDArray
-from pydantic import Field
 
 from protocol.networks.wiring import pixel_pitch
-from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene
-from protocol.support.settings import Number, SettingsSection, Span, Whole
+from protocol.scene import Robot, Scene
+from protocol.trial import MAX_FLICKERS, TrialSettings
 from sim.worlds.rules import as_rules
-
-MAX_FLICKERS = 8
-
-Share = Annotated[Number, Field(ge=0, le=1)]
-Factor = Annotated[Number, Field(ge=0.05, le=20)]
-
-
-class TrialSettings(SettingsSection):
-    """These settings say how long a trial lasts, and the ranges from which its errors and its light are drawn."""
-
-    ticks: Whole = Field(TRIAL_TICKS, ge=1, le=MOST_TRIAL_TICKS, description="A trial lasts at most this many ticks.")
-    target_scale: Span[Factor] = Field(
-        (0.95, 1.05), description="Each trial scales the targets' base and height by factors in this range."
-    )
-    eye_error_mm: Number = Field(10.0, ge=0, le=10_000, description="The camera's height is wrong by up to this much.")
-    aim_error_rad: Number = Field(
-        0.0175, ge=0, le=0.5, description="The camera points up to this far off, sideways and vertically."
-    )
-    speed_scale: Span[Factor] = Field((0.9, 1.1), description="Each trial scales the speed by a factor in this range.")
-    turn_scale: Span[Factor] = Field(
-        (0.9, 1.1), description="Each trial scales the turn rate by a factor in this range."
-    )
-    speed_drift_mm_s: Number = Field(
-        5.0, ge=0, le=1000, description="The robot drifts forwards or backwards at up to this speed, even at rest."
-    )
-    turn_drift_rad_s: Number = Field(
-        0.1, ge=0, le=10, description="The robot turns by itself at up to this rate, even at rest."
-    )
-    momentum_ticks: Span[Annotated[Number, Field(ge=1, le=1000)]] = Field(
-        (1.0, 2.0),
-        description="A trial draws m from this range. Each tick, speed and turn move 1/m of the way to the demand.",
-    )
-    white: Span[Share] = Field((14 / 15, 1.0), description="A pixel on a target reads a value in this range.")
-    background: Span[Share] = Field(
-        (0.0, 13 / 15), description="Any other pixel reads a value in this range. Most trials use only a part of it."
-    )
-    glare: bool = Field(
-        False, description="If true, the floor and the ceiling read anything from 0 to 1, white included."
-    )
-    wall_height_mm: Number = Field(
-        300.0,
-        ge=1,
-        le=100_000,
-        description="The walls end and the ceiling starts at this height. Only `glare` uses it.",
-    )
-    flicker: tuple[Share, ...] = Field(
-        (0.0, 0.05, 0.3),
-        min_length=1,
-        max_length=MAX_FLICKERS,
-        description="Each trial takes one of these as the chance, at each tick, that a pixel's light changes.",
-    )
 
 
 def _around(middle: float, error: float) -> tuple[float, float]:
@@ -75,6 +23,8 @@ def gantry_rules(robot: Robot, scene: Scene, trial: TrialSettings) -> NDArray[An
     """Return the settings as the record that the compiled world reads, in millimetres, radians and ticks."""
     tick_s = 1 / robot.tick_hz
     unused_flickers = (0.0,) * (MAX_FLICKERS - len(trial.flicker))
+    middle = scene.arena_mm[0] / 2
+    narrowest_card, widest_card = trial.card_beside_mm
     return as_rules(
         ticks=trial.ticks,
         width=scene.arena_mm[0],
@@ -105,4 +55,13 @@ def gantry_rules(robot: Robot, scene: Scene, trial: TrialSettings) -> NDArray[An
         wall_height=trial.wall_height_mm,
         flicker_count=len(trial.flicker),
         flicker=trial.flicker + unused_flickers,
+        card_left=(middle - widest_card, middle - narrowest_card),
+        card_right=(middle + narrowest_card, middle + widest_card),
+        card_top=trial.card_above_mm,
+        card_below=trial.card_below_mm,
+        white_walls=trial.white_walls,
+        white_floor=trial.white_floor,
+        patch_chance=trial.patch_chance,
+        lens_right=trial.lens_right_mm,
+        lens_ahead=trial.lens_ahead_mm,
     )

@@ -39,6 +39,15 @@ class Body(NamedTuple):
     running: Real
 
 
+class Light(NamedTuple):
+    """What one pixel reads at one tick, on each surface."""
+
+    white: Real
+    background: Real
+    has_changed: Mask  # at this tick
+    bits: Bits  # the random bits that decided it
+
+
 @portable
 def start(rules: Rules, draws: Draws, sensors: Records, memory: Reals) -> Body:
     """Aim each sensor's ray, weigh the taps of the delay, and put the robot at rest at its start."""
@@ -59,7 +68,7 @@ def start(rules: Rules, draws: Draws, sensors: Records, memory: Reals) -> Body:
 
 
 @portable
-def _ray_direction(body: Body, right: Real) -> tuple[Real, Real]:
+def ray_direction(body: Body, right: Real) -> tuple[Real, Real]:
     """Return how far a ray goes in x and in y for each unit that it goes forward."""
     dx = body.cosine + body.sine * right
     dy = body.sine - body.cosine * right
@@ -67,12 +76,18 @@ def _ray_direction(body: Body, right: Real) -> tuple[Real, Real]:
 
 
 @portable
+def hit_on_back_wall(rules: Rules, draws: Draws, body: Body, right: Real, up: Real) -> tuple[Real, Real]:
+    """Return the x and the height at which a ray's line crosses the targets' wall, whether ahead or behind."""
+    dx, dy = ray_direction(body, right)
+    to_back_wall = (rules.depth - body.y) / dy
+    return body.x + to_back_wall * dx, draws.eye + to_back_wall * up
+
+
+@portable
 def meets_target(rules: Rules, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
     """Return whether a ray meets the triangle or the rectangle."""
-    dx, dy = _ray_direction(body, right)
-    to_back_wall = (rules.depth - body.y) / dy
-    hit_x = body.x + to_back_wall * dx
-    hit_z = draws.eye + to_back_wall * up
+    _, dy = ray_direction(body, right)
+    hit_x, hit_z = hit_on_back_wall(rules, draws, body, right, up)
     on_rectangle = abs(hit_x - draws.rectangle) < draws.half_base
     on_triangle = abs(hit_x - draws.triangle) < draws.half_base - hit_z * (draws.half_base / draws.height)
     return (dy > 0.0) & (hit_z > 0.0) & (hit_z < draws.height) & (on_rectangle | on_triangle)
@@ -81,7 +96,7 @@ def meets_target(rules: Rules, draws: Draws, body: Body, right: Real, up: Real) 
 @portable
 def _meets_wall(rules: Rules, draws: Draws, body: Body, right: Real, up: Real) -> Mask:
     """Return whether a ray meets a wall, rather than the floor or the ceiling above the walls."""
-    dx, dy = _ray_direction(body, right)
+    dx, dy = ray_direction(body, right)
     to_side_wall = where(dx > 0.0, rules.width - body.x, body.x) / abs(dx)
     to_end_wall = where(dy > 0.0, rules.depth - body.y, body.y) / abs(dy)
     to_wall = where(to_side_wall < to_end_wall, to_side_wall, to_end_wall)
@@ -106,38 +121,49 @@ def _share_left(rules: Rules, draws: Draws, body: Body) -> Real:
 
 
 @portable
+def sees_target(rules: Rules, draws: Draws, body: Body, lens: Body, right: Real, up: Real) -> Mask:
+    """Return whether a ray from the lens meets a target, unless an analysis has made the targets vanish by now."""
+    is_seen = meets_target(rules, draws, lens, right, up)
+    if rules.hide_within:
+        is_seen = is_seen & (_share_left(rules, draws, body) > rules.hide_within)
+    return is_seen
+
+
+@portable
+def flicker(rules: Rules, draws: Draws, keys: Bits, tick: int, place: int, node: int, memory: Reals) -> Light:
+    """Give one pixel's light its chance to change, and return it."""
+    change_chance = draws.flicker if tick else 1.0  # the first tick lights every pixel
+    bits = noise(keys, DRAWS_PER_TRIAL + tick * MAX_NODES + node)
+    # Scaling by a power of two is exact, so it is done to what every pixel shares.
+    changes = grains(bits) < change_chance * (1 / GRAIN)
+    background_per_grain = (draws.high - draws.low) * GRAIN
+    white_per_grain = (rules.white[1] - rules.white[0]) * GRAIN
+    new_background = draws.low + background_per_grain * grains(bits * BACKGROUND_MULTIPLIER)
+    new_white = rules.white[0] + white_per_grain * grains(bits * WHITE_MULTIPLIER)
+    background = where(changes, new_background, block(memory, BACKGROUND)[place])
+    block(memory, BACKGROUND)[place] = background
+    white = where(changes, new_white, block(memory, WHITE)[place])
+    block(memory, WHITE)[place] = white
+    return Light(white, background, changes, bits)
+
+
+@portable
 def sense(
     rules: Rules, draws: Draws, body: Body, keys: Bits, tick: int, sensors: Records, memory: Reals, inputs: Reals
 ) -> None:
     """Let each pixel's light flicker, and give its node the reading of whatever its ray meets."""
-    backgrounds = block(memory, BACKGROUND)
-    whites = block(memory, WHITE)
-    change_chance = draws.flicker if tick else 1.0  # the first tick lights every pixel
-    # Scaling by a power of two is exact, so it is done once here and not for each pixel.
-    change_grains = change_chance * (1 / GRAIN)
-    background_per_grain = (draws.high - draws.low) * GRAIN
-    white_per_grain = (rules.white[1] - rules.white[0]) * GRAIN
     for place in range(len(sensors)):
         node = sensors[place].node
-        bits = noise(keys, DRAWS_PER_TRIAL + tick * MAX_NODES + node)
-        changes = grains(bits) < change_grains
-        new_background = draws.low + background_per_grain * grains(bits * BACKGROUND_MULTIPLIER)
-        new_white = rules.white[0] + white_per_grain * grains(bits * WHITE_MULTIPLIER)
-        background = where(changes, new_background, backgrounds[place])
-        backgrounds[place] = background
-        white = where(changes, new_white, whites[place])
-        whites[place] = white
+        light = flicker(rules, draws, keys, tick, place, node, memory)
+        background = light.background
         right = block(memory, RAY_RIGHT)[place]
         up = block(memory, RAY_UP)[place]
         if rules.glare:
             glares = block(memory, GLARE)
-            glare = where(changes, fraction(bits * GLARE_MULTIPLIER), glares[place])
+            glare = where(light.has_changed, fraction(light.bits * GLARE_MULTIPLIER), glares[place])
             glares[place] = glare
             background = where(_meets_wall(rules, draws, body, right, up), background, glare)
-        is_white = meets_target(rules, draws, body, right, up)
-        if rules.hide_within:
-            is_white = is_white & (_share_left(rules, draws, body) > rules.hide_within)
-        inputs[node] = where(is_white, white, background)
+        inputs[node] = where(sees_target(rules, draws, body, body, right, up), light.white, background)
 
 
 @portable

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from controller.cli import main
-from controller.rig.rig_file import load_rig
+from protocol.rig.rig_file import load_rig
 from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, task_with
 from tests.support.live_rig import LiveRig
 

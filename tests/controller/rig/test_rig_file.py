@@ -3,7 +3,7 @@
 import tomllib
 
 from controller.motion.catalogue import drive_wording
-from controller.rig.rig_file import RigFile, rig_file_text
+from protocol.rig.rig_file import RigFile, rig_file_text
 
 
 def test_the_drives_words_fill_the_comments_and_leave_the_values_alone():

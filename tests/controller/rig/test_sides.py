@@ -6,9 +6,9 @@ import ssl
 
 import pytest
 
-from controller.rig.rig_file import RigFile
 from controller.rig.sides import place_triangle
 from controller.support.fault import Fault
+from protocol.rig.rig_file import RigFile
 
 
 def test_an_untrusted_certificate_is_not_taken_for_a_malformed_address(monkeypatch):

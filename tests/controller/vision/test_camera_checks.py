@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 import pytest
 
-from controller.rig.arena import Arena
-from controller.rig.rig_file import CameraSettings, RigFile
 from controller.support.fault import Fault
 from controller.trials.series import TrialSeries
 from controller.vision.camera import Camera, following
 from controller.vision.camera_checks import camera_findings, camera_notes, first_frame, require_live_picture
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import CameraSettings, RigFile
 from protocol.support.errors import UserError
 from tests.support.common import FINDERS
 from tests.support.live_rig import wait_for

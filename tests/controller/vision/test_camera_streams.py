@@ -15,9 +15,9 @@ from urllib.request import parse_http_list, parse_keqv_list
 import cv2
 import pytest
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision import camera as camera_module
 from controller.vision.camera import Camera, following
+from protocol.rig.rig_file import CameraSettings
 from tests.support.live_rig import wait_for
 from tests.support.streams import (
     BOUNDARY,
@@ -395,7 +395,7 @@ def run_camera(source, until, **environment):
     program = f"""
 import time, cv2
 from controller.vision.camera import Camera
-from controller.rig.rig_file import CameraSettings
+from protocol.rig.rig_file import CameraSettings
 camera = Camera(CameraSettings(source={source!r}))
 while not ({until}):
     time.sleep(0.01)

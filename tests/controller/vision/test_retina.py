@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision.retina import Retina
+from protocol.rig.rig_file import CameraSettings
 
 CORNERS = [(0, 0), (0, 39), (39, 0), (19, 20)]
 

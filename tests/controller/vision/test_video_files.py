@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from controller.rig.rig_file import CameraSettings
 from controller.vision.camera import Camera
+from protocol.rig.rig_file import CameraSettings
 from tests.support.live_rig import wait_for
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from controller.motion.grbl.wire.board import Board, Refused
 from controller.motion.grbl.wire.codes import FirmwareFamily
 from controller.motion.grbl.wire.replies import Remark, Setting
-from controller.rig.rig_file import LETTERS
+from protocol.rig.rig_file import LETTERS
 
 # Grbl's numbers for its settings. An axis's number is one of the last four, plus the axis's index.
 IDLE_DELAY = 1

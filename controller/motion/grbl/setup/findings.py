@@ -21,9 +21,9 @@ from controller.motion.grbl.wire import inputs
 from controller.motion.grbl.wire.board import quoted
 from controller.motion.grbl.wire.codes import FirmwareFamily, describe_alarm
 from controller.motion.grbl.wire.replies import StatusReport
-from controller.rig.arena import Arena
-from controller.rig.rig_file import HEADING, Axes
 from controller.support.finding import Finding, Weight
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import HEADING, Axes
 
 NEVER_IDLE = 255
 # Bits of the setting that chooses what a report holds. Only grblHAL has the last two.

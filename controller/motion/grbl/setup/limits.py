@@ -16,9 +16,9 @@ from controller.motion.grbl.setup.configuration import (
 )
 from controller.motion.grbl.wire.codes import FirmwareFamily
 from controller.motion.grbl.wire.replies import StatusReport
-from controller.rig.arena import Arena
-from controller.rig.rig_file import HEADING, Axes
 from controller.support.finding import Finding, Weight
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import HEADING, Axes
 
 HOME_SLACK = (15.0, 15.0, 30.0)  # mm, mm and degrees: switches sit a little outside the usable travel
 END_MARGIN_MM = 5.0

@@ -5,9 +5,9 @@ import math
 from controller.motion.grbl.jogs import FEED_MARGIN
 from controller.motion.grbl.setup.advice import needs_setting, unchecked
 from controller.motion.grbl.setup.configuration import ACCELERATION, JUNCTION, RATE, STEPS, Configuration
-from controller.rig.arena import Arena
-from controller.rig.rig_file import Axes
 from controller.support.finding import Finding, Weight
+from protocol.rig.arena import Arena
+from protocol.rig.rig_file import Axes
 
 RAMP_S = 0.15  # to full speed. A move lags by half of this, which leaves the rest of the delay for the camera
 HEADING_RAMP_S = 0.05  # the heading also has to reverse within a tick

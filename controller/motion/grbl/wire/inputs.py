@@ -1,6 +1,6 @@
 """The buttons and switches that end all motion, by their letters in a status report."""
 
-from controller.rig.rig_file import HEADING, LETTERS, Axes
+from protocol.rig.rig_file import HEADING, LETTERS, Axes
 
 # The most serious comes first.
 BUTTONS = {

@@ -10,8 +10,8 @@ from typing import Protocol
 
 import serial
 
-from controller.rig.rig_file import BoardSettings
 from controller.support.fault import Fault
+from protocol.rig.rig_file import BoardSettings
 
 READ_BYTES = 4096
 

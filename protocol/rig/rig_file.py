@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from protocol.scene import Length
 from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, to_toml, validate
+from protocol.trial import Share
 
 VERSION = 1
 LETTERS = "XYZABC"
@@ -54,6 +55,9 @@ class Axes(SettingsSection):
         None, examples=[3200], description="Of the heading: the motor's steps, times its microsteps and any gearing."
     )
     turn_limit_deg: Number = Field(720.0, ge=270, le=100_000, description="How far it may turn each way from its zero.")
+    clearance_mm: Annotated[Number, Field(ge=0, le=10_000)] | None = Field(
+        None, examples=[45], description="How far the carriage and the camera reach from the heading's axis."
+    )
     homing: bool = Field(
         False, description="Whether to find the position with {homing}. If not, you jog to the corner."
     )
@@ -158,6 +162,22 @@ class TargetSettings(SettingsSection):
         return self
 
 
+class Measured(SettingsSection):
+    """`[measured]` is what calibration found of the rig and its room. `evolver run --rig` evolves for it."""
+
+    target_mm: Pair[Length] = Field(description="The base and the height of the targets that were seen.")
+    eye_height_mm: RigCoordinate = Field(description="How far the lens is above the targets' bases.")
+    lens_offset_mm: Pair[RigCoordinate] = Field(description="How far the lens is right of the axis, and ahead of it.")
+    speed_mm_s: Number = Field(gt=0, le=100_000, description="The fastest that the machine can drive.")
+    turn_deg_s: Number = Field(gt=0, le=100_000, description="The fastest that it can turn.")
+    command_to_image_s: Number = Field(ge=0, le=60, description="From a command until the network sees its effect.")
+    card_x_mm: Pair[RigCoordinate] = Field(description="How far left and right the dark surround was seen to reach.")
+    card_z_mm: Pair[RigCoordinate] = Field(description="How far down and up it reached, from the targets' bases.")
+    white_walls: Share = Field(description="The share of the room beyond the card that read white.")
+    white_floor: Share = Field(description="The share of the floor that read white.")
+    auto_exposure: bool = Field(description="Whether the camera changed its own exposure.")
+
+
 class TelemetrySettings(SettingsSection):
     """`[telemetry]` says where to publish a run."""
 
@@ -173,6 +193,7 @@ class RigFile(SettingsSection):
     camera: CameraSettings
     telemetry: TelemetrySettings = Field(default_factory=TelemetrySettings)
     targets: TargetSettings | None = None
+    measured: Measured | None = None
 
     @property
     def swap_url(self) -> str | None:

@@ -4,7 +4,7 @@ import math
 import random
 from typing import NamedTuple
 
-from controller.rig.rig_file import Axes, RigFile
+from protocol.rig.rig_file import Axes, RigFile
 from protocol.scene import Robot, Scene
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import SIDES, Pose, Side
@@ -82,7 +82,8 @@ class Arena:
         across, ahead = rig.axes.travel_mm
         radius = robot.radius_mm
         self._origin_x = (across - width * self.scale) / 2
-        self._origin_y = ahead - (depth - radius) * self.scale
+        wall_gap_mm = max(radius * self.scale, rig.axes.clearance_mm or 0.0)
+        self._origin_y = ahead + wall_gap_mm - depth * self.scale
 
         limit = rig.axes.turn_limit_deg
         self.travel = Box(Place(0.0, 0.0, -limit), Place(across, ahead, limit))
