@@ -10,9 +10,11 @@ from protocol.networks.machinery.option import network_files
 from protocol.support.command import HELP, run_command
 
 PATH = click.Path(path_type=Path)
+EXPOSURE = click.FloatRange(0, 100_000)
 WORDING = drive_wording()
 
 rig_option = click.option("--rig", type=PATH, default="rig.toml", metavar="FILE", show_default=True)
+optional_rig_option = click.option("--rig", type=PATH, metavar="FILE", help="Default: rig.toml, if there is one.")
 genome_option = click.option("--genome", type=PATH, metavar="FILE", help="Default: best.msgpack.")
 slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the rig is too slow for the genome.")
 
@@ -51,13 +53,16 @@ def controller(context: click.Context, /, **options: Any) -> None:
 
 @controller.command()
 @rig_option
-@click.option("--port", metavar="DEVICE", help="Default: the only USB serial port.")
-@click.option("--camera", metavar="SOURCE", help="A device, stream URL or file. Default: the first camera.")
-def init(rig: Path, port: str | None, camera: str | None) -> None:
+@click.option("--port", metavar="DEVICE", help="The board's serial port. Default: look for it.")
+@click.option("--camera", metavar="SOURCE", help="A device, stream URL or file. Default: look for one.")
+@click.option("--steps-per-turn", type=click.IntRange(1, 10**8), metavar="N", help="Of the heading. Default: ask.")
+@click.option("--clearance", type=click.FloatRange(0, 10_000), metavar="MM", help="The carriage's reach. Default: ask.")
+@click.option("--exposure", type=EXPOSURE, metavar="N", help="In 0.1 ms, on Linux. Default: find one.")
+def init(**options: Any) -> None:
     """Find the board and the camera, and write a rig file."""
-    from controller.commands import init as command
+    from controller.commands.init import command
 
-    command.init(rig, port, camera)
+    command.init(command.InitOptions(**options))
 
 
 @controller.command()
@@ -85,12 +90,41 @@ def store(rig: Path, settings: tuple[str, ...]) -> None:
 @rig_option
 @genome_option
 @network_files
+@click.option("--most", type=click.IntRange(1, 2000), default=100, metavar="MM", show_default=True, help="In one jog.")
+def jog(rig: Path, genome: Path | None, most: int) -> int:
+    """Find the axes' directions and the travel. The gantry moves as you type."""
+    from controller.commands import jog as command
+
+    return command.jog(rig, genome, most)
+
+
+@controller.command()
+@optional_rig_option
+@genome_option
+@network_files
 @click.option("--out", type=PATH, default="targets.html", metavar="FILE", show_default=True)
-def targets(rig: Path, genome: Path | None, out: Path) -> None:
+def targets(rig: Path | None, genome: Path | None, out: Path) -> None:
     """Write true-size targets to print, and say where to put them."""
     from controller.commands import targets as command
 
     command.targets(rig, genome, out)
+
+
+@controller.command()
+@optional_rig_option
+@genome_option
+@network_files
+@click.option("--camera", metavar="SOURCE", help="A device, stream URL or file. Default: the rig's, or the first.")
+@click.option(
+    "--fov", type=click.FloatRange(1, 175), metavar="DEG", help="Side to side. Default: the rig's, or 60."
+)
+@click.option("--exposure", type=EXPOSURE, metavar="N", help="Try this one. In 0.1 ms, on Linux.")
+@click.option("--http-port", type=click.IntRange(0, 65535), metavar="N", help="Default: 8766, or any that is free.")
+def look(**options: Any) -> None:
+    """Show the camera in a browser, and what a genome makes of it. Nothing moves."""
+    from controller.commands import look as command
+
+    command.look(command.LookOptions(**options))
 
 
 @controller.command()

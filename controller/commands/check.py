@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing
 from pathlib import Path
 
-from controller.commands.common import genome_flags, genome_or_defaults
+from controller.commands.common import genome_flags, genome_or_defaults, print_findings
 from controller.motion.catalogue import open_drive
 from controller.motion.drive import Drive
 from controller.rig.readiness import privacy_findings, target_findings, telemetry_findings
@@ -47,15 +47,13 @@ async def _drive_findings(arena: Arena) -> list[Finding]:
         return [Finding(str(fault))]
 
 
-def _print_findings(findings: list[Finding], rig_path: Path) -> None:
-    for finding in findings:
-        print(f"{finding.weight.value + ':':7} {finding.problem}")
-    settings = [finding.setting for finding in findings if finding.setting]
-    if settings:
-        command = command_to_paste("controller", "set", "--rig", rig_path, *settings)
-        print(f"If the machine can take them, type:\n  {command}")
-    if any(finding.weight is Weight.SLOW for finding in findings):
-        print("If it can't go that fast, a smaller axes.scale asks less of X and Y.")
+def _next_steps(findings: list[Finding], has_targets: bool, flags: list[str | Path]) -> str:
+    """Nothing records a jog, so a rig without targets may be at either of two steps."""
+    is_complete = all(finding.weight is not Weight.UNCHECKED for finding in findings)
+    verdict = "Nothing is wrong" if is_complete else "Nothing that could be checked is wrong"
+    step = "calibrate" if has_targets else "jog"
+    advice = f"{verdict}. If you haven't yet: {command_to_paste('controller', step, *flags)}"
+    return advice if has_targets else f"{advice}\nAfter that: {command_to_paste('controller', 'targets', *flags)}"
 
 
 def check(rig_path: Path, genome_path: Path | None) -> int:
@@ -69,12 +67,14 @@ def check(rig_path: Path, genome_path: Path | None) -> int:
     findings += target_findings(arena) + swap_findings(rig) + telemetry_findings(rig) + privacy_findings(rig, rig_path)
     if not rig.axes.homing:
         findings += PlaceFile(rig_path, rig).findings()
-    _print_findings(findings, rig_path)
+    print_findings(findings, rig_path)
+    flags = ["--rig", rig_path, *genome_flags(genome, genome_path)]
+    weights = {finding.weight for finding in findings}
+    if Weight.SLOW in weights:
+        print("If it can't go that fast, a smaller axes.scale asks less of X and Y.")
+    if Weight.SLOW in weights and Weight.WRONG not in weights and not rig.targets:
+        print(f"A slow rig can jog. If you haven't yet: {command_to_paste('controller', 'jog', *flags)}")
     if any(finding.stops_a_run for finding in findings):
         return 1
-    is_complete = all(finding.weight is not Weight.UNCHECKED for finding in findings)
-    verdict = "Nothing is wrong" if is_complete else "Nothing that could be checked is wrong"
-    step = "calibrate" if rig.targets else "targets"
-    command = command_to_paste("controller", step, "--rig", rig_path, *genome_flags(genome, genome_path))
-    print(f"{verdict}. If you haven't yet: {command}")
+    print(_next_steps(findings, rig.targets is not None, flags))
     return 0

@@ -127,6 +127,12 @@ class Drive(ABC):
         """Return what `home` would refuse, as far as that can be foreseen, for `controller check`."""
         return []
 
+    def distance_finding(self, arena: Arena, axis: int, ratio: float) -> Finding:
+        """Say how to mend x (0) or y (1), which `controller jog` found to move `ratio` times as far as it is told."""
+        return Finding(
+            f"multiply the machine's steps per millimetre on {arena.rig.axes.letters[axis]} by {1 / ratio:.4g}"
+        )
+
     def guess_axes(self) -> dict[str, Any]:
         """Return a first `[axes]` for `controller init`. Raise `UserError` if the machine can't tell its travel."""
         raise UserError("this machine can't tell its travel, so write its rig file by hand")

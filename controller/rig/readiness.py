@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from controller.support.finding import Finding, Weight
-from protocol.rig.arena import Arena
+from protocol.rig.arena import ROUNDING, Arena
 from protocol.rig.rig_file import RigFile
 from protocol.support.errors import UserError
 from protocol.telemetry.broker import parse_broker
@@ -27,10 +27,9 @@ def target_findings(arena: Arena) -> list[Finding]:
         return [Finding("targets.y_mm is inside the travel, so the gantry could run into them")]
     clearance_mm = arena.rig.axes.clearance_mm or 0.0
     gap_mm = targets.y_mm - arena.travel.high.y_mm
-    if gap_mm < clearance_mm:
-        return [
-            Finding(f"the targets are {gap_mm:.0f} mm past the travel, but the carriage reaches {clearance_mm:.0f}")
-        ]
+    if gap_mm < clearance_mm - ROUNDING:
+        problem = f"the targets are {gap_mm:g} mm past the travel, but the carriage reaches {clearance_mm:g} mm"
+        return [Finding(f"{problem}; `controller targets` says where they go")]
     spans = [[arena.point(x, 0)[0] for x in span] for span in scene.target_x_mm]
     slack = TARGET_SLACK * scene.reach_mm * arena.scale
     in_range = all(low - slack <= x <= high + slack for x, (low, high) in zip(targets.x_mm, spans, strict=True))

@@ -12,8 +12,9 @@ from controller.motion.catalogue import open_drive
 from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
 from controller.rig.readiness import target_findings
+from controller.safety.jogger import CORNER, Jogger
 from controller.safety.whereabouts import Whereabouts
-from controller.safety.zeroing import CORNER, HandZeroing
+from controller.safety.zeroing import HandZeroing
 from controller.support.console import Console
 from controller.support.fault import Fault, Stopped, exit_code_for
 from controller.support.finding import Finding, Weight
@@ -31,7 +32,7 @@ class Devices(NamedTuple):
     """These open a session's hardware. Each takes its section of the rig file."""
 
     drive: Callable[[BoardSettings], Drive] = open_drive
-    camera: Callable[[CameraSettings], FrameSource] = Camera
+    camera: Callable[[CameraSettings], FrameSource] | None = Camera  # None for a job that sees nothing
 
 
 def _as_user_error(error: BaseException) -> UserError:
@@ -47,7 +48,7 @@ def _outlast_hangups() -> None:
 
 
 class Session:
-    """A session runs one job, which calls `locate` before it moves."""
+    """A session runs one job, which calls `locate` or `start_jogging` before it moves."""
 
     def __init__(self, arena: Arena, console: Console, rig_path: Path | None, devices: Devices | None = None) -> None:
         """A rig without switches remembers its place beside `rig_path`."""
@@ -56,12 +57,13 @@ class Session:
         self._devices = devices or Devices()
         self._whereabouts = Whereabouts(arena, console, rig_path)
         self._opened_drive: Drive | None = None
+        self._camera: FrameSource | None = None
         self._gantry: Gantry | None = None
 
     @property
     def frame(self) -> Frame:
         """This is the camera's newest frame."""
-        assert self._camera.frame, "jobs start after the first frame"
+        assert self._camera and self._camera.frame, "jobs start after the first frame"
         return self._camera.frame
 
     @property
@@ -91,8 +93,9 @@ class Session:
                 raise fault
 
     def _open(self, cleanup: ExitStack) -> None:
-        self._camera = self._devices.camera(self.arena.rig.camera)
-        cleanup.callback(self._camera.close)
+        if self._devices.camera:
+            self._camera = self._devices.camera(self.arena.rig.camera)
+            cleanup.callback(self._camera.close)
         try:
             self._opened_drive = self._devices.drive(self.arena.rig.board)
             cleanup.callback(self._drive.close)
@@ -131,7 +134,8 @@ class Session:
             self._whereabouts.is_at_rest = await self._drive.stop()
 
     async def _begin(self, job: Callable[["Session"], Awaitable[None]]) -> None:
-        await first_frame(self._camera, self.console.say)
+        if self._camera:
+            await first_frame(self._camera, self.console.say)
         await self._drive.connect(self.console.say)
         await job(self)
 
@@ -143,7 +147,8 @@ class Session:
             moving_for_s = 0.0
             if self._gantry:
                 moving_for_s = now - self._gantry.track.last_at_rest - self.arena.rig.camera.delay_s
-            require_live_picture(self._camera, now, moving_for_s)
+            if self._camera:
+                require_live_picture(self._camera, now, moving_for_s)
 
     def _refuse_or_mention(self, findings: list[Finding], allow_slow: bool) -> None:
         if allow_slow:
@@ -157,16 +162,39 @@ class Session:
 
     async def locate(self, *, allow_slow: bool = False) -> Gantry:
         """Refuse a rig that isn't ready, and find out where the gantry is."""
+        assert self._camera, "a job that moves by itself has a camera"
         findings = self._drive.findings(self.arena) + target_findings(self.arena) + camera_notes(self._camera)
         self._refuse_or_mention(findings, allow_slow)
         await self._drive.prepare(self.arena)
         if self.arena.rig.axes.homing:
             self._gantry = await self._home()
         else:
-            zeroing = HandZeroing(self._drive, self.arena, self.console, self._whereabouts.last_record)
-            self._whereabouts.zeroing = zeroing
-            self._gantry = await zeroing.run()
+            record = self._whereabouts.last_record
+            jogger = await self._jogger_at(record.place_if_unmoved(self._drive.counters) if record else None)
+            self._gantry = await HandZeroing(jogger, self.console, has_record=record is not None).run()
         return self._gantry
+
+    async def _jogger_at(self, place: Place | None) -> Jogger:
+        track = await self._drive.zero(place or CORNER)
+        self._whereabouts.jogger = Jogger(self._drive, self.arena, track, knows_corner=place is not None)
+        return self._whereabouts.jogger
+
+    async def prepare_to_jog(self, remedy: str) -> None:
+        """Refuse a machine on which even a slow move isn't safe, and add `remedy` to the reason. Nothing moves."""
+        for found in self._drive.findings(self.arena) + self._drive.homing_findings(self.arena):
+            if found.weight is Weight.WRONG:
+                raise Fault(f"{found.problem}; {remedy}")
+        await self._drive.prepare(self.arena)
+
+    async def start_jogging(self) -> Jogger:
+        """Hand the gantry to its operator, after `prepare_to_jog`. A rig with switches homes first.
+
+        Any other forgets its corner as it first moves, since that is about to be found anew.
+        """
+        if not self.arena.rig.axes.homing:
+            return await self._jogger_at(None)
+        homed = await self._home()
+        return Jogger(self._drive, self.arena, homed.track, knows_corner=True)
 
     async def _home(self) -> Gantry:
         self.console.say("Homing.")

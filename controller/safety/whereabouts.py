@@ -4,8 +4,9 @@ from pathlib import Path
 
 from controller.motion.drive import Drive
 from controller.motion.track import Track
+from controller.safety.jogger import Jogger
 from controller.safety.last_place import LastPlace, PlaceFile
-from controller.safety.zeroing import NEAR_CORNER, HandZeroing, is_at_corner
+from controller.safety.zeroing import NEAR_CORNER, is_at_corner
 from controller.support.console import Console
 from protocol.rig.arena import Arena, Place
 from protocol.support.errors import UserError
@@ -23,7 +24,7 @@ class Whereabouts:
         self._homed_track: Track | None = None
         self.homed_turn_deg = 0.0
         self.last_record: LastPlace | None = None  # of the run before; None if the rig has never been zeroed
-        self.zeroing: HandZeroing | None = None
+        self.jogger: Jogger | None = None  # of a rig without switches
         self.is_at_rest = True  # false only if the drive did not confirm a stop
 
     def note_homed(self, track: Track) -> None:
@@ -32,7 +33,7 @@ class Whereabouts:
         self.homed_turn_deg = track.place.turn_deg
 
     def _known_place(self, drive: Drive) -> Place | None:
-        track = self.zeroing.track_from_corner if self.zeroing else self._homed_track
+        track = self.jogger.track if self.jogger and self.jogger.knows_corner else self._homed_track
         if track and self.is_at_rest and drive.knows_place:
             return track.place
         return None
@@ -51,7 +52,7 @@ class Whereabouts:
         place = self._known_place(drive)
         if place:
             record = LastPlace.at(self._rig, place, drive.counters)
-        elif self.zeroing and drive.has_been_moved and (self.last_record or self.zeroing.knows_corner):
+        elif self.jogger and drive.has_been_moved and (self.last_record or self.jogger.knows_corner):
             return  # it stays lost
         try:
             self._file.write(record)

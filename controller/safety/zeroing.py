@@ -1,20 +1,15 @@
 """Finding out where a gantry without switches is, by asking someone to bring it to the corner."""
 
-import re
+import math
 
-from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
-from controller.motion.track import Track
-from controller.safety.last_place import LastPlace
+from controller.safety.jogger import CORNER, HandJog, Jogger, Pace, parse_jog, tidied
 from controller.support.console import Console
-from protocol.rig.arena import Arena, Box, Place
+from protocol.rig.arena import Place
 
-HAND_SPEED_MM_S = 50.0
-CORNER = Place(0.0, 0.0, 0.0)
+HAND_PACE = Pace(speed_mm_s=50.0, turn_deg_s=math.inf)
 NEAR_CORNER = Place(3.0, 3.0, 10.0)  # room for a nudge onto the marks
 
-_JOG = re.compile(r"(?P<name>x|y|turn) *(?P<amount>[-+]?(?:\d+\.?\d*|\.\d+))")
-_JOG_NAMES = ("x", "y", "turn")
 _INSTRUCTIONS = """\
 This rig has no switches, so it must be zeroed by hand. Nothing guards its ends until then.
 Jog it to the near left corner, with {:g} mm free to its right and {:g} mm towards the targets.
@@ -32,74 +27,54 @@ def is_at_corner(place: Place) -> bool:
 
 
 class HandZeroing:
-    """One dialogue with the operator. It also keeps track of the corner, until the run is over."""
+    """One dialogue with the operator."""
 
-    def __init__(self, drive: Drive, arena: Arena, console: Console, last_record: LastPlace | None) -> None:
-        """`last_record` is what the last run left, or None if the rig has never been zeroed."""
-        self._drive = drive
-        self._arena = arena
+    def __init__(self, jogger: Jogger, console: Console, *, has_record: bool) -> None:
+        """`has_record` is false if the rig has never been zeroed."""
+        self._jogger = jogger
+        self._axes = jogger.arena.rig.axes
         self._console = console
-        self._last_record = last_record
-        self._remembered_place = last_record.place_if_unmoved(drive.counters) if last_record else None
-        self._has_jogged = False
-        self.knows_corner = self._remembered_place is not None
-        self.track_from_corner: Track | None = None  # the gantry's track, once that is measured from the true corner
-
-    async def _measure_from(self, place: Place, bounds: Box | None) -> None:
-        track = await self._drive.zero(place)
-        self._gantry = Gantry(self._drive, track, self._arena.rig.axes, bounds)
+        self._has_record = has_record
 
     @property
     def _place(self) -> Place:
-        return self._gantry.track.place
+        return self._jogger.track.place
 
     def _opening(self) -> str:
-        instructions = _INSTRUCTIONS.format(*self._arena.rig.axes.travel_mm)
-        if not self._last_record:
+        instructions = _INSTRUCTIONS.format(*self._axes.travel_mm)
+        if not self._has_record:
             return instructions
-        if not self.knows_corner:
+        if not self._jogger.knows_corner:
             return f"{instructions}\n{_LOST}"
         news = _PARKED if is_at_corner(self._place) else _AWAY.format(self._place)
         return f"{instructions}\n{news}"
 
     def _objection(self) -> str | None:
         """Say why the gantry can't be at the corner, if it can't. A wrong zero would drive it into its end stops."""
-        if self.knows_corner and not is_at_corner(self._place):
+        if self._jogger.knows_corner and not is_at_corner(self._place):
             return f"That can't be the corner: it should be at {self._place}. Type `back` to drive it there."
-        if self._last_record and not self.knows_corner and not self._has_jogged:
+        if self._has_record and not self._jogger.knows_corner and not self._jogger.has_jogged:
             return "It did not park last time, and hasn't been jogged since. Jog it to the corner."
         return None
 
-    async def _drive_to(self, goal: Place) -> None:
-        self._has_jogged = True
-        await self._gantry.drive_to(goal, min(HAND_SPEED_MM_S, self._arena.speed_mm_s), self._arena.turn_deg_s)
-
     async def _go_back(self) -> str:
-        if not self.knows_corner:
+        if not self._jogger.knows_corner:
             return "The way back isn't known. Jog it to the corner."
-        await self._drive_to(CORNER)
+        await self._jogger.drive_to(CORNER, HAND_PACE)
         return "It should be at the corner now. If it is on its marks, type `zero`."
 
-    async def _jog(self, name: str, amount: float) -> str:
-        axes = self._arena.rig.axes
-        axis = _JOG_NAMES.index(name)
-        most = (*axes.travel_mm, axes.turn_limit_deg)[axis]
-        if abs(amount) > most:
+    async def _jog(self, jog: HandJog) -> str:
+        most = (*self._axes.travel_mm, self._axes.turn_limit_deg)[jog.axis]
+        if abs(jog.amount) > most:
             return f"That is more than the whole travel, {most:g}."
-        goal = list(self._gantry.track.target)
-        goal[axis] += amount
-        await self._drive_to(Place(*goal))
+        await self._jogger.jog(jog, HAND_PACE)
         return "Next jog, or `zero`."
 
     async def run(self) -> Gantry:
         """Take orders until the operator has zeroed the gantry, and return it guarded by its travel."""
-        await self._measure_from(self._remembered_place or CORNER, bounds=None)
-        if self.knows_corner:
-            self.track_from_corner = self._gantry.track
         question = self._opening()
         while True:
-            typed = await self._console.ask(question)
-            answer = " ".join(typed.lower().split())
+            answer = tidied(await self._console.ask(question))
             objection = self._objection()
             if answer == "zero anyway" or (answer == "zero" and not objection):
                 break
@@ -107,11 +82,9 @@ class HandZeroing:
                 question = f"{objection}\n{_ANYWAY}"
             elif answer == "back":
                 question = await self._go_back()
-            elif jog := _JOG.fullmatch(answer):
-                question = await self._jog(jog["name"], float(jog["amount"]))
+            elif jog := parse_jog(answer):
+                question = await self._jog(jog)
             else:
                 question = "Type `x`, `y` or `turn` and a number, or `zero`."
-        await self._measure_from(CORNER, self._arena.travel)
-        self.knows_corner = True
-        self.track_from_corner = self._gantry.track
-        return self._gantry
+        await self._jogger.declare(CORNER)
+        return Gantry(self._jogger.drive, self._jogger.track, self._axes, self._jogger.arena.travel)

@@ -8,9 +8,9 @@ from typing import Any
 from aiohttp import web
 
 from evolver.monitor.noticeboard import Noticeboard
+from protocol.support.own_origin import HEADERS, is_from_own_origin
 from protocol.telemetry.link import Link
 
-LOCAL_NAMES = ("127.0.0.1", "localhost")
 FILES = {
     "/": ("evolver.monitor", "page/index.html", "text/html"),
     "/monitor.js": ("evolver.monitor", "page/monitor.js", "text/javascript"),
@@ -20,23 +20,6 @@ FILES = {
     "/page.css": ("evolver.drawing", "page.css", "text/css"),
     "/draw.js": ("evolver.drawing", "draw.js", "text/javascript"),
 }
-HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
-
-
-def _is_from_own_origin(request: web.Request) -> bool:
-    # The host is checked too, or a name that someone points at 127.0.0.1 would count as our origin.
-    host_name, _, _ = request.host.partition(":")
-    if host_name not in LOCAL_NAMES:
-        return False
-    origin = request.headers.get("Origin")
-    if origin is None:  # a browser names none when a page reads from its own server
-        return request.method == "GET"
-    return origin == f"http://{request.host}"
 
 
 def _run_named_in(request: web.Request) -> tuple[str, str]:
@@ -48,7 +31,7 @@ def _run_named_in(request: web.Request) -> tuple[str, str]:
 async def _own_origin_only(
     request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
 ) -> web.StreamResponse:
-    if not _is_from_own_origin(request):
+    if not is_from_own_origin(request.method, request.host, request.headers.get("Origin")):
         raise web.HTTPForbidden
     response = await handler(request)
     response.headers.update(HEADERS)

@@ -7,7 +7,7 @@ from controller.motion.drive import STRIDE_S, Drive
 from controller.motion.grbl.jogs import QUEUE_S, JogStream
 from controller.motion.grbl.setup.changes import parse_change, store_changes
 from controller.motion.grbl.setup.configuration import Configuration
-from controller.motion.grbl.setup.findings import board_findings
+from controller.motion.grbl.setup.findings import board_findings, steps_finding
 from controller.motion.grbl.setup.limits import expected_home_findings, guess_axes, home_findings
 from controller.motion.grbl.setup.speeds import top_speeds
 from controller.motion.grbl.setup.waking import wake
@@ -129,6 +129,11 @@ class GrblDrive(Drive):
     def homing_findings(self, arena: Arena) -> list[Finding]:
         """Hold the rig file against where the board's settings say that homing will end."""
         return expected_home_findings(arena, self._configuration)
+
+    def distance_finding(self, arena: Arena, axis: int, ratio: float) -> Finding:
+        """Give the steps per millimetre that would be true, if the board has reported its own."""
+        found = steps_finding(self._configuration, arena.rig.axes.indices[axis], ratio)
+        return found or super().distance_finding(arena, axis, ratio)
 
     def guess_axes(self) -> dict[str, Any]:
         """Take the travel and the homing from the board's settings."""

@@ -1,20 +1,20 @@
 """A camera that is plugged into this computer."""
 
-import math
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
 from controller.vision.video.capture import MJPEG, codec, read_to_the_end
+from controller.vision.video.controls import fix_exposure, held_steady, longest_good_exposure, steadiness_problems
 from controller.vision.video.reader import CannotOpen, Pictures
 from protocol.rig.rig_file import CameraSettings
 
-MANUAL_EXPOSURE = 1  # V4L2's value
-NO_SUCH_CONTROL = -1
+USB_CAMERAS = Path("/dev/v4l/by-id")
 FULL_RATE = 29.0  # frames/s; OpenCV asks every device for 30
 
 
@@ -26,6 +26,11 @@ def is_device(source: str) -> bool:
         return stat.S_ISCHR(Path(source).stat().st_mode)
     except (OSError, ValueError):
         return source.startswith("/dev/")
+
+
+def usb_cameras() -> list[str]:
+    """List the USB cameras that Linux knows, by names that survive replugging. None of them is opened."""
+    return sorted(map(str, USB_CAMERAS.glob("*-video-index0")))  # a camera's other nodes carry no pictures
 
 
 def _why_it_wont_open(source: str) -> str:
@@ -59,21 +64,9 @@ def _choose_format(capture: cv2.VideoCapture, size: tuple[int, int] | None) -> N
         _ask_for_size(capture, wanted)
 
 
-def _fix_exposure(capture: cv2.VideoCapture, wanted: float) -> str | None:
-    """Set the exposure, and say what went wrong. Only reading it back shows that, since drivers refuse silently."""
-    capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, MANUAL_EXPOSURE)
-    capture.set(cv2.CAP_PROP_EXPOSURE, wanted)
-    exposure = capture.get(cv2.CAP_PROP_EXPOSURE)
-    # A device with no automatic exposure is manual already.
-    if exposure < 0 or capture.get(cv2.CAP_PROP_AUTO_EXPOSURE) not in (MANUAL_EXPOSURE, NO_SUCH_CONTROL):
-        return "camera.exposure could not be set, so the camera may adjust itself; keep the lighting steady"
-    if not math.isclose(exposure, wanted, rel_tol=0.05, abs_tol=0.5):
-        return f"camera.exposure is {wanted:g}, but the camera took {exposure:g}"
-    return None
-
-
-def device_pictures(settings: CameraSettings, note: Callable[[str], None]) -> Pictures:
-    """Read a device. If its exposure can't be set, `note` is told before the first picture."""
+@contextmanager
+def _opened(settings: CameraSettings) -> Iterator[tuple[cv2.VideoCapture, Pictures]]:
+    """Open a device that adjusts neither its focus nor its colours. Give the block its controls and its pictures."""
     source = settings.source
     capture = cv2.VideoCapture(int(source)) if source.isdecimal() else cv2.VideoCapture(source, cv2.CAP_V4L2)
     try:
@@ -81,11 +74,28 @@ def device_pictures(settings: CameraSettings, note: Callable[[str], None]) -> Pi
             raise CannotOpen(_why_it_wont_open(source))
         _choose_format(capture, settings.size)
         gives_jpegs = codec(capture) == MJPEG and capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-        if settings.exposure is not None:
-            capture.grab()  # some cameras forget their exposure as they start to stream
-            problem = _fix_exposure(capture, settings.exposure)
-            if problem:
-                note(problem)
-        yield from read_to_the_end(capture, gives_jpegs=gives_jpegs)
+        capture.grab()  # some cameras forget their controls as they start to stream
+        with held_steady(capture):
+            yield capture, read_to_the_end(capture, gives_jpegs=gives_jpegs)
     finally:
         capture.release()
+
+
+def device_pictures(settings: CameraSettings, note: Callable[[str], None]) -> Pictures:
+    """Read a device. `note` is told of each control that it didn't take, before the first picture."""
+    with _opened(settings) as (capture, pictures):
+        problems = steadiness_problems(capture)
+        if settings.exposure is not None:
+            problems += fix_exposure(capture, settings.exposure)
+        for problem in problems:
+            note(problem)
+        yield from pictures
+
+
+def find_exposure(settings: CameraSettings) -> float | None:
+    """Return a fixed exposure that suits what a device sees now, or None if it can't be given one."""
+    try:
+        with _opened(settings) as (capture, pictures):
+            return longest_good_exposure(capture, pictures)
+    except CannotOpen:
+        return None

@@ -160,6 +160,14 @@ def _heading_findings(axes: Axes, configuration: Configuration) -> list[Finding]
     return [needs_setting(configuration, problem, number, round(axes.steps_per_turn / units_per_turn, 3))]
 
 
+def steps_finding(configuration: Configuration, index: int, ratio: float) -> Finding | None:
+    """Correct the steps of an axis that moves `ratio` times as far as it is told. Return None if they are unknown."""
+    steps = configuration.settings.get(STEPS + index)
+    if not steps:
+        return None
+    return needs_setting(configuration, "the steps per millimetre are wrong", STEPS + index, round(steps / ratio, 2))
+
+
 def board_findings(
     arena: Arena, configuration: Configuration, status: StatusReport, alarm: int | None
 ) -> list[Finding]:

@@ -1,0 +1,1 @@
+"""The dialogue of `controller jog`, which finds the axes' directions and the travel with an operator's eyes."""
