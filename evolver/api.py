@@ -112,6 +112,7 @@ def evolve(
     seed: int | None = None,
     config: Config = None,
     ancestor: Genome | None = None,
+    rig: PathLike | None = None,
     search: SearchType | None = None,
     out: PathLike | None = None,
     workers: int | None = None,
@@ -124,6 +125,7 @@ def evolve(
         seed: The same seed gives the same genome. By default it is drawn at random.
         config: A settings file's path, or a dict laid out like one. The three arguments above override it.
         ancestor: A genome to start from. Its task, network and world become the defaults.
+        rig: The file of a calibrated rig to evolve for.
         search: A search class of your own, in place of the one that the settings name.
         out: A new or empty folder in which to keep the run, as `evolver run` does. By default nothing is written.
         workers: The number of cores to use, which has no effect on the result. By default all are used.
@@ -132,7 +134,7 @@ def evolve(
         raise UserError("a run folder can't record a search of your own; leave out `out`")
     given = {"task": task, "seed": seed, "network": {"model": network} if network else None}
     flags = {key: value for key, value in given.items() if value is not None}
-    chosen = task_from(config, flags, ancestor).ready_to_run()
+    chosen = task_from(config, flags, ancestor, Path(rig) if rig else None).ready_to_run()
     cores = _workers(workers)
     history: list[Row] = []
     with nullcontext() if out is None else new_run_folder(Path(out), chosen, ancestor) as folder:

@@ -102,6 +102,7 @@ def evolver() -> None:
 @click.option("--generations", type=int, metavar="N", help="Stop after this generation at the latest.")
 @workers_option
 @click.option("--from", "ancestor", type=PATH, metavar="GENOME", help="Start from copies of this genome.")
+@click.option("--rig", type=PATH, metavar="FILE", help="Evolve for the rig in this file, once it is calibrated.")
 @click.option("--resume", type=PATH, metavar="DIR", help="Go on with the run in this folder.")
 @click.option("--mqtt", metavar="URL", help="Publish progress, to mqtt://HOST:PORT or mqtts://.")
 @network_files
@@ -115,6 +116,7 @@ def run(
     generations: int | None,
     workers: int,
     ancestor: Path | None,
+    rig: Path | None,
     resume: Path | None,
     mqtt: str | None,
 ) -> int:
@@ -127,9 +129,16 @@ def run(
     if resume is None:
         if networks := click.get_current_context().meta.get("networks"):
             flags["network"] = {"model": networks[-1]}
-        return command.start(out, config, ancestor, flags, workers, broker)
+        return command.start(out, config, ancestor, rig, flags, workers, broker)
     # --task is allowed, since it may name the run's own file.
-    only_for_new_runs = {"--seed": seed, "--out": out, "--config": config, "--preset": preset, "--from": ancestor}
+    only_for_new_runs = {
+        "--seed": seed,
+        "--out": out,
+        "--config": config,
+        "--preset": preset,
+        "--from": ancestor,
+        "--rig": rig,
+    }
     for flag, value in only_for_new_runs.items():
         if value is not None:
             raise click.UsageError(f"{flag} can't go with --resume: a run keeps the settings that it began with")

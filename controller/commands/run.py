@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from controller.commands.common import gantry_genome
+from controller.commands.common import gantry_genome, genome_flags
 from controller.commands.virtual import virtual_rig
 from controller.safety.session import Session
 from controller.support.clock import run_precisely
@@ -17,6 +17,7 @@ from controller.support.console import Console
 from controller.trials.display import Display
 from controller.trials.series import TrialSeries
 from protocol.rig.arena import Arena
+from protocol.rig.coverage import coverage_warning
 from protocol.rig.rig_file import load_rig
 from protocol.support.errors import UserError
 from protocol.telemetry.messages import MAX_NAME, Side
@@ -111,6 +112,10 @@ def run(options: RunOptions) -> None:
             console.say(f"No --rig was given, so starting the virtual one. Its camera is at {rig.camera.source}")
         arena = Arena(rig, robot, scene)
         console.say(f"Genome {genome.id} at {robot.tick_hz:g} Hz, {arena}, seed {seed}.")
+        if options.rig_path and (
+            warning := coverage_warning(genome, arena, options.rig_path, genome_flags(genome, None))
+        ):
+            console.say(warning)
         display = Display(console, arena, options.trials)
         series = TrialSeries(genome, options.trials, seed, options.side, options.ticks, options.allow_slow, [display])
         error = None

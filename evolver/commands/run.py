@@ -17,13 +17,14 @@ def start(
     out: Path | None,
     config: Path | None,
     ancestor_path: Path | None,
+    rig: Path | None,
     flags: Values,
     workers: int,
     broker: Broker | None,
 ) -> int:
     """Begin a run in a new folder, and return the exit code."""
     ancestor = load_any_genome(ancestor_path) if ancestor_path else None
-    task = task_from(config, flags, ancestor).ready_to_run()
+    task = task_from(config, flags, ancestor, rig).ready_to_run()
     with new_run_folder(out, task, ancestor) as folder:
         for note in WorldNotes.of(task, ancestor).notes:
             print(note)
@@ -31,7 +32,7 @@ def start(
         from evolver.commands.run_on_show import run_on_show
         from evolver.runs.runner import Runner
 
-        return run_on_show(Runner(task, ancestor, workers, folder), folder, broker, copies_best=out is None)
+        return run_on_show(Runner(task, ancestor, workers, folder), folder, broker, copies_best=out is None, rig=rig)
 
 
 def resume(path: Path, flags: Values, workers: int, broker: Broker | None) -> int:

@@ -77,8 +77,13 @@ def _print_result(task: Task, result: RunResult) -> None:
     print(f"Genome {result.genome}: {task.describe(result.tally)}.")
 
 
-def run_on_show(runner: Runner, folder: RunFolder, broker: Broker | None, copies_best: bool) -> int:
-    """Carry out a run in its folder, and return the exit code. With `copies_best`, it also writes ./best.msgpack."""
+def run_on_show(
+    runner: Runner, folder: RunFolder, broker: Broker | None, copies_best: bool, rig: Path | None = None
+) -> int:
+    """Carry out a run in its folder, and return the exit code. With `copies_best`, it also writes ./best.msgpack.
+
+    `rig` is the file of the rig that it evolves for, if any.
+    """
     task = runner.task
     print(f"Evolving in {folder.path}: {task.summary}, seed {task.settings.seed}", flush=True)
     earlier_best = folder.best.read_bytes() if folder.best.is_file() else None
@@ -96,5 +101,5 @@ def run_on_show(runner: Runner, folder: RunFolder, broker: Broker | None, copies
     if not result.ending:
         print(f"Next: {command_to_paste('evolver', 'run', '--resume', folder.path, *task.resume_flags)}")
         return INTERRUPTED
-    print(f"Next: {command_to_paste(*task.next_command(path))}")
+    print(f"Next: {command_to_paste(*task.next_command(path, rig))}")
     return 0

@@ -48,7 +48,7 @@ class Task(ABC):
 
     name: ClassVar[str]  # as `--task` takes it
     settings_type: ClassVar[type[Settings]] = Settings
-    presets: ClassVar[dict[str, Values]] = PRESETS
+    presets: ClassVar[dict[str, Values]] = PRESETS  # the first key of each is one that no file may undo
     has_success: ClassVar[bool] = True  # false if a trial only has a score, whatever the settings
 
     def __init__(self, settings: Settings) -> None:
@@ -81,6 +81,10 @@ class Task(ABC):
 
         The values are not yet checked, and may be for another task. Names are relative to `folder`.
         """
+
+    def settings_for_rig(self, path: Path) -> Values:
+        """Return the settings that describe a rig, to lay over the task's. Raise UserError if its file won't do."""
+        raise UserError(f"the {self.settings.task} task runs on no rig, so it can't be evolved for {path}")
 
     @property
     def world_sections(self) -> list[str]:
@@ -214,6 +218,6 @@ class Task(ABC):
         """The words that `evolver run --resume` needs to go on in the same way."""
         return self.own_flags
 
-    def next_command(self, genome: Path) -> list[str | Path]:
-        """Return the words of the command to suggest when a run has saved this genome."""
+    def next_command(self, genome: Path, rig: Path | None) -> list[str | Path]:
+        """Return the words of the command to suggest when a run has saved this genome, perhaps for a rig."""
         return ["evolver", "report", genome, *self.own_flags]

@@ -56,7 +56,7 @@ def genome_of(setup: Setup) -> Genome:
     _check_model_is_known(setup.genome.get("model"))
     genome = as_genome(setup.genome, "its genome")
     if not (genome.robot and genome.scene):
-        raise UserError("its genome is not one for the gantry")
+        raise UserError("its genome is not one for a robot with a camera")
     genome.check_network_is_unedited()
     with explained(*SOURCES.values()):
         network = genome.network()

@@ -84,7 +84,7 @@ class GenerationLog:
     """The log at `path`, which need not exist yet.
 
     `has_old_fitness` says that it is of version 1, and from a search whose fitness is no mean score.
-    `as_return` turns a score into a Gymnasium return, of which version 1 had none.
+    `as_return` turns a score into a return, of which version 1 had none.
     """
 
     def __init__(self, path: Path, has_old_fitness: bool, as_return: Callable[[float], float] | None) -> None:

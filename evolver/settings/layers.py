@@ -1,6 +1,7 @@
 """Where a run's settings come from, and the order in which those sources override one another."""
 
 import copy
+import json
 import os
 import reprlib
 from pathlib import Path
@@ -28,19 +29,27 @@ def read_named_files(values: Values, folder: Path) -> None:
         task_type.read_named_files(values, folder)
 
 
-def task_from(config: Config = None, flags: Values | None = None, genome: Genome | None = None) -> Task:
-    """Return the task that a config, some flags and a genome describe together. See `layered_task`."""
+def task_from(
+    config: Config = None, flags: Values | None = None, genome: Genome | None = None, rig: Path | None = None
+) -> Task:
+    """Return the task that a config, some flags, a genome and a rig's file describe together. See `layered_task`."""
     if config is None or isinstance(config, dict):
         values = copy.deepcopy(config or {})
         read_named_files(values, Path())
-        return layered_task(values, "settings", flags, genome)
+        return layered_task(values, "settings", flags, genome, rig)
     values = read_toml(Path(config), VERSION)
     read_named_files(values, Path(config).parent)
-    return layered_task(values, config, flags, genome)
+    return layered_task(values, config, flags, genome, rig)
 
 
-def layered_task(from_file: Values, source: object, flags: Values | None = None, genome: Genome | None = None) -> Task:
-    """Merge the layers: flags override the file, the file its preset, and the preset what the genome was evolved for.
+def layered_task(
+    from_file: Values,
+    source: object,
+    flags: Values | None = None,
+    genome: Genome | None = None,
+    rig: Path | None = None,
+) -> Task:
+    """Merge the layers. From the weakest, they are the genome's world, the preset, the file, the rig and the flags.
 
     Raise UserError, naming the layer at fault, if the result is wrong or doesn't fit the genome.
     """
@@ -49,9 +58,13 @@ def layered_task(from_file: Values, source: object, flags: Values | None = None,
     chosen = overlay({"task": DEFAULT_TASK, "preset": "default"}, from_genome, from_file, flags)
     task_type = require_task(chosen["task"], source if "task" in from_file else COMMAND_LINE)
     from_preset = _preset(task_type, chosen["preset"], COMMAND_LINE if "preset" in flags else source)
-    below_flags = overlay(from_genome, from_preset, from_file, {"task": chosen["task"]})
-    configure(below_flags, source)  # first without the flags, so that each is blamed for its own mistakes
-    task = configure(overlay(below_flags, flags), COMMAND_LINE)
+    # Each layer is checked before the next goes on, so that it is blamed for its own mistakes.
+    values = overlay(from_genome, from_preset, from_file, {"task": chosen["task"]})
+    task = configure(values, source)
+    if rig:
+        values = overlay(values, task.settings_for_rig(rig))
+        configure(values, f"the world for {rig}")
+    task = configure(overlay(values, flags), COMMAND_LINE)
     _check_preset_holds(task, source)
     if genome:
         _check_fits(genome, task)
@@ -74,12 +87,17 @@ def _settings_in(genome: Genome) -> Values:
 
 
 def _check_preset_holds(task: Task, source: object) -> None:
-    """A file of printed defaults sets every key, and would silently undo the paper's preset."""
-    method = task.settings.search.method
-    if task.settings.preset == "paper" and method != task.presets["paper"]["search"]["method"]:
+    """A file of printed defaults sets every key, and would silently undo a preset. A preset's first key defines it."""
+    name = task.settings.preset
+    if name == "default":
+        return
+    section, values = next(iter(task.presets[name].items()))
+    key, wanted = next(iter(values.items()))
+    found = getattr(getattr(task.settings, section), key)
+    if found != wanted:
         raise UserError(
-            f"{source}: search.method = {method!r} undoes the preset 'paper'; "
-            "start from `evolver defaults --preset paper`"
+            f"{source}: {section}.{key} = {json.dumps(found)} undoes the preset {name!r}; "
+            f"start from `evolver defaults --preset {name}`"
         )
 
 

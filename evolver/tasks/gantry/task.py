@@ -10,7 +10,11 @@ from evolver.tasks.compiled import CompiledTask
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.genome import GANTRY, Genome
 from protocol.maths import Records
+from protocol.rig.rig_file import load_rig
+from protocol.rig.world import RigWorld
 from protocol.scene import FASTEST_HZ, SLOWEST_HZ
+from protocol.support.command import command_to_paste
+from protocol.support.errors import UserError
 from sim.worlds.gantry.settings import gantry_rules
 
 if TYPE_CHECKING:
@@ -20,6 +24,7 @@ if TYPE_CHECKING:
     from evolver.tasks.gantry.lab import GantryLab
     from sim.engine.world import World
 
+RIG_SUCCESS = 0.99  # one rig's world is narrower than any room's, so its goal can be higher
 GANTRY_PRESETS: dict[str, Values] = {
     "default": PRESETS["default"],
     "paper": PRESETS["paper"] | {"robot": {"delay_ticks": (0.0, 0.0)}},
@@ -52,6 +57,16 @@ class GantryTask(CompiledTask):
     def settings_in(cls, genome: Genome) -> Values:
         world = genome.model_dump(include={"robot", "scene", "trial"}, exclude_none=True)
         return super().settings_in(genome) | world
+
+    def settings_for_rig(self, path: Path) -> Values:
+        rig = load_rig(path)
+        if not (rig.targets and rig.measured):
+            command = command_to_paste("controller", "calibrate", "--rig", path)
+            raise UserError(f"{path} has no [measured] section to evolve for; run `{command}` on the rig first")
+        values = RigWorld(rig, rig.targets, rig.measured).settings(self.settings.robot, self.settings.trial)
+        if "success" not in self.settings.stop.model_fields_set:
+            values["stop"] = {"success": RIG_SUCCESS}
+        return values
 
     def sections_unknown_to(self, genome: Genome) -> list[str]:
         return [] if genome.trial else ["trial"]
@@ -91,7 +106,8 @@ class GantryTask(CompiledTask):
 
         return GantryRigAnalyses()
 
-    def next_command(self, genome: Path) -> list[str | Path]:
+    def next_command(self, genome: Path, rig: Path | None) -> list[str | Path]:
         if SLOWEST_HZ <= self.settings.robot.tick_hz <= FASTEST_HZ:
-            return ["controller", "--genome", genome, *self.own_flags]
-        return super().next_command(genome)
+            rig_flag: list[str | Path] = ["--rig", rig] if rig else []
+            return ["controller", "--genome", genome, *rig_flag, *self.own_flags]
+        return super().next_command(genome, rig)

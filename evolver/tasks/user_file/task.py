@@ -75,7 +75,7 @@ class UserTask(CompiledTask):
     def resume_flags(self) -> list[str | Path]:
         return [*self.own_flags, "--uncompiled"] if self.file.uncompiled else self.own_flags
 
-    def next_command(self, genome: Path) -> list[str | Path]:
+    def next_command(self, genome: Path, rig: Path | None) -> list[str | Path]:
         if self.file.uncompiled:  # a report needs a task that compiles
             return ["evolver", "evaluate", genome, *self.resume_flags]
-        return super().next_command(genome)
+        return super().next_command(genome, rig)

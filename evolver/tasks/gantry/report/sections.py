@@ -83,7 +83,7 @@ def _ranges_section(lab: GantryLab, usual: Tally) -> Section:
         "How far it holds",
         ["what", "evolved for", "holds"],
         [[sweep.label, _stretch(sweep.evolved), _stretch(sweep.holds(usual))] for sweep in found],
-        f"It holds where it keeps nine tenths of its usual {measure}, among the values tried.",
+        f"It holds where it keeps nine tenths of its usual {measure}, among the values tried, which the chart shows.",
     )
     return Section("Beyond its ranges", pictures=[charts.sweeps_picture(found, measure)], tables=[table])
 

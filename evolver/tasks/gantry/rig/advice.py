@@ -1,18 +1,14 @@
 """How a measured rig differs from a genome's world, and the settings with which to evolve for it."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from evolver.core.rig_analyses import GapReport
 from evolver.core.settings import Values
 from evolver.tasks.gantry.rig.gap import Gap, Levels
 from evolver.tasks.gantry.settings import GantrySettings
-from protocol.scene import MAX_DELAY_TICKS
-
-# The new range of delays reaches the larger of these to each side of the estimate.
-DELAY_SHARE = 0.15
-DELAY_TICKS = 0.75
-RATE_SHARE = 0.97  # a little under what was measured, so that the controller finds the rig fast enough
+from protocol.rig.world import RATE_SHARE, delays_around
 
 
 class _Quantity(NamedTuple):
@@ -58,14 +54,6 @@ def _rate(label: str, measured: float | None, usual: float, scale: tuple[float, 
     return _Quantity(label, None if measured is None else (measured, measured), (usual * least, usual * most), decimals)
 
 
-def _delays_for(gap: Gap, settings: GantrySettings) -> list[float]:
-    """Return a range of delays that is centred on the estimate."""
-    lag_of_momentum = sum(settings.trial.momentum_ticks) / 2 - 1
-    ticks = gap.delay_s * settings.robot.tick_hz - lag_of_momentum
-    reach = max(DELAY_SHARE * ticks, DELAY_TICKS)
-    return [round(min(max(end, 0), MAX_DELAY_TICKS), 2) for end in (ticks - reach, ticks + reach)]
-
-
 def _widened(evolved: Levels, measured: Levels) -> list[float]:
     low = min(*evolved, *measured)
     high = max(*evolved, *measured)
@@ -85,6 +73,8 @@ def compare_with_world(gap: Gap, settings: GantrySettings) -> GapReport:
     """Tabulate the gap. The new settings always centre the delay on it, and change the rest only if out of range."""
     robot = settings.robot
     trial = settings.trial
+    if trial.room:  # there, all but the card may read anything, and a recording can't tell where the card ends
+        gap = replace(gap, background=None)
     rates = {
         "speed_mm_s": _rate("speed (scene mm/s)", gap.speed_mm_s, robot.speed_mm_s, trial.speed_scale, 0),
         "turn_rad_s": _rate("turn rate (rad/s)", gap.turn_rad_s, robot.turn_rad_s, trial.turn_scale, 2),
@@ -93,7 +83,7 @@ def compare_with_world(gap: Gap, settings: GantrySettings) -> GapReport:
         "white": _Quantity("white pixels", gap.white, trial.white, 2),
         "background": _Quantity("other pixels", gap.background, trial.background, 2),
     }
-    changes: Values = {"robot": {"delay_ticks": _delays_for(gap, settings)}}
+    changes: Values = {"robot": {"delay_ticks": delays_around(gap.delay_s, robot, trial)}}
     for setting, rate in rates.items():
         if rate.outside:
             changes["robot"][setting] = float(f"{RATE_SHARE * min(rate.outside):.3g}")
