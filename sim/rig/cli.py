@@ -12,6 +12,7 @@ from sim.rig.board.dialects import DIALECTS
 from sim.rig.codes import AXIS_SETTINGS, SettingNumber
 from sim.rig.faults import FAULTS
 from sim.rig.machine import MACHINES, SWITCH_CLEARANCE_MM, Machine
+from sim.rig.view.options import condition_options, with_conditions
 
 FILE_KIND = "virtual rig's file"
 HEADING = "# Written by virtual-rig, which replaces it at each start unless you have edited it.\n"
@@ -22,6 +23,20 @@ STANDARD_INPUT = 0  # its file descriptor
 USUAL_SPEED_MM_S = 150.0
 USUAL_TURN_DEG_S = 240.0
 SPEED_MARGIN = 1.05  # by which a gantry that has been sped up outruns its robot
+
+# These options each set the machine's field of the same name.
+MACHINE_OPTIONS = (
+    "firmware",
+    "camera_delay_s",
+    "boot_s",
+    "lens_deg",
+    "tilt_deg",
+    "travel_mm",
+    "eye_height_mm",
+    "target_mm",
+    "target_x_mm",
+    "target_y_mm",
+)
 
 LENGTH = click.FloatRange(1, 100_000)
 COORDINATE = click.FloatRange(-1e5, 1e5)
@@ -75,9 +90,9 @@ def _tuned_for(speed_mm_s: float, turn_deg_s: float) -> dict[int, float]:
 
 
 def _build_machine(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Machine:
-    """Return the named machine, with these settings and with those of the changes that are not None."""
-    given = {field: value for field, value in changes.items() if value is not None}
-    machine = dataclasses.replace(MACHINES[name], **given)
+    """Return the named machine, with these settings and with the changes that the other options ask for."""
+    given = {field: changes[field] for field in MACHINE_OPTIONS if changes[field] is not None}
+    machine = with_conditions(dataclasses.replace(MACHINES[name], **given), changes)
     width, depth = machine.travel_mm
     if machine.target_y_mm <= depth + SWITCH_CLEARANCE_MM:
         raise click.UsageError(f"--target-y must be more than {SWITCH_CLEARANCE_MM:g} mm beyond the travel")
@@ -134,6 +149,7 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
 @click.option("--target-size", "target_mm", type=(LENGTH, LENGTH), metavar="BASE HEIGHT")
 @click.option("--target-x", "target_x_mm", type=(COORDINATE, COORDINATE), metavar="LEFT RIGHT")
 @click.option("--target-y", "target_y_mm", type=LENGTH, metavar="MM")
+@condition_options
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the lights and the noise.")
 @click.option("--exit-with-input", is_flag=True, help="End when standard input closes.")
 def virtual_rig(

@@ -1,8 +1,13 @@
 """What a virtual rig is made of. Lengths are in mm from the near left corner of the travel."""
 
+import math
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from sim.rig.codes import SettingNumber
+from sim.rig.conditions import SPOTLIT, AutoExposure, Lighting, OrdinaryRoom, Webcam, Workmanship
+
+RigPlace: TypeAlias = tuple[float, float, float]  # x, y, and degrees anticlockwise from facing the targets
 
 DEGREES_PER_UNIT = 10.0  # of the Z axis, which turns the mirror or the camera
 SWITCH_CLEARANCE_MM = 5.0  # between the usable travel and each end of an axis
@@ -16,20 +21,39 @@ class Machine:
     """A machine is the mechanics, the camera and the targets, and the ways in which its board is not as new."""
 
     travel_mm: tuple[float, float]
-    start: tuple[float, float, float]  # x, y, and degrees anticlockwise from facing the targets
+    start: RigPlace
     switches: bool  # whether it has limit switches, and so can home
     mirror: bool  # a fixed camera over a turning mirror, rather than a camera that turns
-    lens_deg: float  # across the frame
+    lens_deg: float  # across the frame, were there no distortion
     tilt_deg: float  # upwards
-    eye_height_mm: float
+    eye_height_mm: float  # above where the targets' bases should be
     target_mm: tuple[float, float]  # base and height
-    target_x_mm: tuple[float, float]  # of the left one and the right one
+    target_x_mm: tuple[float, float]  # of the left one and the right one, as their builder noted them
     target_y_mm: float
     changed_settings: dict[int, float] = field(default_factory=dict)
     reports_everything: bool = False  # whether its reports have been set up, which each firmware does differently
     firmware: str = "grbl"
     boot_s: float = 1.0
-    camera_delay_s: float = 0.03
+    camera_delay_s: float = 0.03  # from the middle of a frame's exposure until it arrives
+    webcam: Webcam = field(default_factory=Webcam)
+    auto_exposure: AutoExposure | None = None
+    room: OrdinaryRoom | None = None  # without one, the machine stands in a grey box
+    light: Lighting = SPOTLIT
+    build: Workmanship = field(default_factory=Workmanship)
+
+    @property
+    def true_target_x_mm(self) -> tuple[float, float]:
+        """Return where the middles of the left and the right target really are."""
+        left, right = self.target_x_mm
+        left_shift, right_shift = self.build.targets_shifted_mm
+        return left + left_shift, right + right_shift
+
+    def lens_from_axis(self, turn_deg: float) -> tuple[float, float]:
+        """Return how far the lens is from the heading's axis, along x and y, at this turn."""
+        right, ahead = self.build.lens_offset_mm
+        cosine = math.cos(math.radians(turn_deg))
+        sine = math.sin(math.radians(turn_deg))
+        return right * cosine - ahead * sine, right * sine + ahead * cosine
 
     @property
     def settings(self) -> dict[int, float]:

@@ -1,5 +1,8 @@
 """The board, the camera and their faults, with no I/O and no clock."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,13 +11,35 @@ from numpy.typing import NDArray
 from sim.rig.board.dialects import DIALECTS
 from sim.rig.codes import AlarmNumber, SettingNumber
 from sim.rig.faults import INPUTS
-from sim.rig.machine import DEGREES_PER_UNIT, STEPS_PER_TURN, SWITCH_CLEARANCE_MM, Machine
-from sim.rig.render import WHITE_LEVEL, Renderer
+from sim.rig.machine import DEGREES_PER_UNIT, STEPS_PER_TURN, SWITCH_CLEARANCE_MM, Machine, RigPlace
+from sim.rig.render import FrameState, Renderer
 
 LOST_CHARACTERS = 0.03  # the share that the garble fault drops
 REBOOT_SPEED_UP = 10  # the reset fault reboots the board this many times as fast as opening its port does
 MIRROR_TURN_LIMIT_DEG = 3600.0
 CABLE_TURN_LIMIT_DEG = 720.0  # a camera that turns winds up its cable
+
+
+@dataclass
+class LatentImage:
+    """A latent image is a frame that has been exposed. It is drawn only if its pixels are asked for."""
+
+    renderer: Renderer
+    place: RigPlace
+    state: FrameState
+
+    @cached_property
+    def pixels(self) -> NDArray[np.uint8]:
+        """These are the frame's grey levels."""
+        return self.renderer.frame(*self.place, self.state)
+
+
+def _white_level(machine: Machine) -> float:
+    """Return the grey level to call white, for a camera that faces the targets from the middle of the travel."""
+    width, depth = machine.travel_mm
+    renderer = Renderer(machine, seed=0)
+    renderer.settle((width / 2, depth / 2, 0.0))
+    return renderer.white_level()
 
 
 class VirtualRig:
@@ -29,11 +54,11 @@ class VirtualRig:
         self.firmware.homing_fails = "homing" in faults
         self.faults: set[str] = set()  # those that have struck
         self._rng = np.random.default_rng(seed)
-        self._frame: NDArray[np.uint8] | None = None
+        self._latest: LatentImage | None = None
 
     @property
-    def place(self) -> tuple[float, float, float]:
-        """Return where the camera really is: its x and y in mm, and its turn in degrees."""
+    def place(self) -> RigPlace:
+        """Return where the carriage really is: its x and y in mm, and its turn in degrees."""
         x, y, z = self.firmware.carriage.position
         return x, y, z * DEGREES_PER_UNIT
 
@@ -60,14 +85,24 @@ class VirtualRig:
             return bytes(byte for byte in replies if self._rng.random() > LOST_CHARACTERS)
         return replies
 
-    def frame(self, place: tuple[float, float, float], seconds: float) -> NDArray[np.uint8] | None:
+    def expose(self, place: RigPlace, seconds: float) -> LatentImage | None:
         """Return the frame that the camera sends from this place, `seconds` after its last, if it sends one."""
         if self.faults & {"camera-stall", "camera-unplug"}:
             return None
-        if self._frame is None or "camera-freeze" not in self.faults:
-            self.renderer.lights.advance(seconds)
-            self._frame = self.renderer.frame(*place)
-        return self._frame
+        if self._latest is None:
+            self.renderer.settle(place)
+        elif "camera-freeze" in self.faults:
+            return self._latest
+        last_place = self._latest.place if self._latest else place
+        x_speed, y_speed, turn_speed = (np.subtract(place, last_place) / seconds).tolist()
+        self.renderer.advance(seconds, place)
+        self._latest = LatentImage(self.renderer, place, self.renderer.frame_state((x_speed, y_speed, turn_speed)))
+        return self._latest
+
+    def frame(self, place: RigPlace, seconds: float) -> NDArray[np.uint8] | None:
+        """Expose a frame, and return its pixels at once."""
+        latent = self.expose(place, seconds)
+        return latent.pixels if latent else None
 
     def truth(self) -> dict[str, Any]:
         """Return what someone standing beside the rig would see."""
@@ -99,6 +134,7 @@ class VirtualRig:
             switch_mm = self.firmware.home + self.firmware.settings[SettingNumber.PULL_OFF]
             axes["corner"] = [switch_mm - SWITCH_CLEARANCE_MM - travel for travel in machine.travel_mm]
             axes["heading_zero"] = self.firmware.home
+        mirror_deg = 180.0 if machine.mirror else 0.0
         return {
             "version": 1,
             "board": {"port": port},
@@ -108,9 +144,9 @@ class VirtualRig:
                 "fov_deg": machine.lens_deg,
                 "tilt_deg": machine.tilt_deg,
                 "flip": machine.mirror,
-                "rotation_deg": 180.0 if machine.mirror else 0.0,
+                "rotation_deg": math.remainder(mirror_deg + machine.build.roll_deg, 360),
                 "rotates": "anticlockwise" if machine.mirror else "no",
-                "levels": [0.0, round(WHITE_LEVEL, 1)],
+                "levels": [0.0, round(_white_level(machine), 1)],
                 "delay_s": machine.camera_delay_s,
             },
             "telemetry": {"name": "virtual"},

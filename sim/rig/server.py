@@ -13,7 +13,7 @@ from aiohttp import web
 
 from sim.rig.board.real_time import STEP_S
 from sim.rig.faults import INPUTS
-from sim.rig.rig import VirtualRig
+from sim.rig.rig import LatentImage, VirtualRig
 
 FRAME_S = 1 / 30
 JPEG_QUALITY = 85
@@ -65,6 +65,14 @@ async def _run_board(rig: VirtualRig, master: int) -> None:
         last = now
 
 
+def _jpeg(latent: LatentImage | None) -> bytes:
+    """Return a frame as a JPEG, or no bytes if the camera sent none."""
+    if latent is None:
+        return b""
+    _, encoded = cv2.imencode(".jpg", latent.pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return encoded.tobytes()
+
+
 class _MjpegCamera:
     """This sends the rig's frames to every viewer, as late as the machine's camera would."""
 
@@ -72,27 +80,23 @@ class _MjpegCamera:
         self._rig = rig
         self._viewers: set[asyncio.Queue[bytes]] = set()
 
-    def _jpeg(self, place: tuple[float, float, float]) -> bytes:
-        """Return the next frame as a JPEG, or no bytes if the camera sends none."""
-        frame = self._rig.frame(place, FRAME_S)
-        if frame is None:
-            return b""
-        _, encoded = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-        return encoded.tobytes()
-
     def _deliver(self, jpeg: bytes) -> None:
         for viewer in self._viewers:
             if not viewer.full():
                 viewer.put_nowait(jpeg)
 
     async def run(self) -> None:
-        """Take frames at the camera's rate while anyone is watching, until cancelled."""
+        """Expose frames at the camera's rate, and draw them while anyone is watching, until cancelled."""
         loop = asyncio.get_running_loop()
+        last = loop.time() - FRAME_S
         while True:
             await asyncio.sleep(FRAME_S - loop.time() % FRAME_S)
+            now = loop.time()
+            latent = self._rig.expose(self._rig.place, now - last)
+            last = now
             if self._viewers:
-                due = loop.time() + self._rig.machine.camera_delay_s
-                jpeg = await asyncio.to_thread(self._jpeg, self._rig.place)
+                due = now + self._rig.machine.camera_delay_s
+                jpeg = await asyncio.to_thread(_jpeg, latent)
                 loop.call_at(due, self._deliver, jpeg)
 
     async def stream(self, request: web.Request) -> web.StreamResponse:

@@ -13,7 +13,7 @@ from controller.safety.session import Devices, Session
 from controller.support.tripwire import Tripwire
 from controller.trials.series import TrialSeries
 from controller.trials.telemetry import Telemetry
-from controller.vision.camera import following
+from controller.vision.camera import Frame, Repetition, following
 from protocol.rig.arena import Arena
 from protocol.rig.rig_file import RigFile
 from protocol.support.errors import UserError
@@ -55,6 +55,20 @@ def run(coroutine):
         return runner.run(coroutine)
 
 
+class LazyFrame(Frame):
+    """This frame holds a function in place of its image, so that only the frames that are looked at get drawn."""
+
+    @property
+    def image(self):
+        draw = self[0]
+        return draw()
+
+
+def _is_mostly_clipped(image):
+    samples = image[::16, ::16]
+    return np.count_nonzero((samples == 0) | (samples == 255)) > samples.size / 2
+
+
 class Bench:
     """It stands in for the port, the camera and the operator."""
 
@@ -63,13 +77,16 @@ class Bench:
     rig_path = None  # set it to have the gantry's place remembered
 
     def __init__(self, machine="gantry", faults=None, settings=None, seed=0, **changes):
-        built = replace(MACHINES[machine], **changes).with_settings(settings or {})
+        """`machine` is a `Machine`, or the name of one."""
+        chosen = MACHINES[machine] if isinstance(machine, str) else machine
+        built = replace(chosen, **changes).with_settings(settings or {})
         self.rig = VirtualRig(built, faults or {}, seed)
         self.file = self.rig.rig_file("port", "http://rig")
         del self.file["version"], self.file["targets"]["swap_url"]
         self.frame = None
         self.trouble = None
         self._is_blind = True
+        self._frames_may_repeat = True
         self.notes = []
         self.said = []  # to the operator
         self.written = []  # to the board
@@ -132,23 +149,33 @@ class Bench:
         """Take a frame at regular times, from wherever the gantry is."""
         loop = asyncio.get_running_loop()
 
-        def deliver(image):
-            self.frame = following(self.frame, image, loop.time())
-
         def expose():
-            image = self._picture()
-            if image is not None:
-                loop.call_later(self.rig.machine.camera_delay_s, deliver, image)
+            if self._is_blind:
+                # For a genome with no pixels, any changing picture will do.
+                image = np.full((120, 160), round(loop.time() / FRAME_S) % 256, np.uint8)
+                loop.call_later(self.rig.machine.camera_delay_s, self._deliver, image)
+            elif latent := self.rig.expose(self.place, FRAME_S):
+                loop.call_later(self.rig.machine.camera_delay_s, self._deliver_undrawn, latent)
             loop.call_later(FRAME_S, expose)
 
         self.frame = None
         expose()
 
-    def _picture(self):
-        """Rendering takes half of a test's time, and for a genome with no pixels any changing picture will do."""
-        if self._is_blind:
-            return np.full((120, 160), round(asyncio.get_running_loop().time() / FRAME_S) % 256, np.uint8)
-        return self.rig.frame(self.place, FRAME_S)
+    def _deliver(self, image):
+        self.frame = following(self.frame, image, asyncio.get_running_loop().time())
+
+    def _deliver_undrawn(self, latent):
+        """Noise makes each frame differ from the last, so only a frozen or clipped one is drawn to be compared."""
+
+        def draw():
+            self._frames_may_repeat = _is_mostly_clipped(latent.pixels)
+            return latent.pixels
+
+        if self._frames_may_repeat or "camera-freeze" in self.rig.faults:
+            self._deliver(draw())
+        else:
+            now = asyncio.get_running_loop().time()
+            self.frame = LazyFrame(draw, now, now, Repetition(now))
 
     def write(self, data):
         self.written.append(data)

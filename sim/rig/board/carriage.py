@@ -18,7 +18,7 @@ def _is_at_an_end(place_mm: float, travel_mm: float) -> bool:
 
 
 class Carriage:
-    """The carriage follows the motors' steps, until it meets the frame."""
+    """The carriage follows the motors' steps, until it meets the frame, or its lens meets the targets' wall."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -27,12 +27,13 @@ class Carriage:
         self.odometer_mm = 0.0
 
     def step(self, steps: Vector) -> bool:
-        """Turn each motor. Return whether the frame got in the way."""
+        """Turn each motor. Return whether anything got in the way."""
         axes = zip(self.position, steps, STEPS_PER_UNIT, strict=True)
         wanted_x, wanted_y, z = [old + count / steps_per_unit for old, count, steps_per_unit in axes]
         width, depth = self._machine.travel_mm
         x = _inside_frame(wanted_x, width)
-        y = _inside_frame(wanted_y, depth)
+        _, lens_ahead = self._machine.lens_from_axis(z * DEGREES_PER_UNIT)
+        y = min(_inside_frame(wanted_y, depth), self._machine.target_y_mm - lens_ahead)
         self.odometer_mm += math.dist((x, y), self.position[:2])
         self.position = (x, y, z)
         return (x, y) != (wanted_x, wanted_y)
