@@ -115,9 +115,7 @@ def targets(rig: Path | None, genome: Path | None, out: Path) -> None:
 @genome_option
 @network_files
 @click.option("--camera", metavar="SOURCE", help="A device, stream URL or file. Default: the rig's, or the first.")
-@click.option(
-    "--fov", type=click.FloatRange(1, 175), metavar="DEG", help="Side to side. Default: the rig's, or 60."
-)
+@click.option("--fov", type=click.FloatRange(1, 175), metavar="DEG", help="Side to side. Default: the rig's, or 60.")
 @click.option("--exposure", type=EXPOSURE, metavar="N", help="Try this one. In 0.1 ms, on Linux.")
 @click.option("--http-port", type=click.IntRange(0, 65535), metavar="N", help="Default: 8766, or any that is free.")
 def look(**options: Any) -> None:

@@ -9,6 +9,7 @@ from controller.support.console import Console
 from protocol.rig.rig_file import HEADING
 
 _MEASUREMENT = re.compile(r"[-+]?(?P<size>\d{1,5}(?:[.,]\d{1,2})?) ?(?:mm|°|degrees)?")
+_MAY_HAVE_SLIPPED = "If it met an end, or something slipped, change no setting, and jog again."
 
 
 class _Gauge(NamedTuple):
@@ -59,7 +60,7 @@ async def _measure(jogger: Jogger, console: Console, axis: int) -> Mismatch | No
         elif abs(seen - told) <= gauge.slack * max(1.0, told / gauge.enough / 2):
             return None
         else:
-            console.say(f"It was told to go {told:g} {gauge.unit}, and went {seen:g}.")
+            console.say(f"It was told to go {told:g} {gauge.unit}, and went {seen:g}. {_MAY_HAVE_SLIPPED}")
             return Mismatch(axis, seen / told)
 
 

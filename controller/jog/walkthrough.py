@@ -20,7 +20,7 @@ MICROSTEP_SLACK = 0.15  # in doublings; a wrong guess at the microsteps is out b
 _WELCOME = """\
 Stand facing the side where the targets will be. The gantry moves only when you type, and Ctrl-C stops it."""
 _ROOM = """\
-It needs 30 mm free on every side. If it hasn't, press Ctrl-C, switch the motors off, and push it to the middle."""
+It needs 60 mm free on every side. If it hasn't, press Ctrl-C, switch the motors off, and push it to the middle."""
 
 
 def _true_steps_per_turn(axes: Axes, ratio: float) -> int | None:

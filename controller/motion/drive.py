@@ -129,9 +129,8 @@ class Drive(ABC):
 
     def distance_finding(self, arena: Arena, axis: int, ratio: float) -> Finding:
         """Say how to mend x (0) or y (1), which `controller jog` found to move `ratio` times as far as it is told."""
-        return Finding(
-            f"multiply the machine's steps per millimetre on {arena.rig.axes.letters[axis]} by {1 / ratio:.4g}"
-        )
+        letter = arena.rig.axes.letters[axis]
+        return Finding(f"multiply the machine's steps per millimetre on {letter} by {1 / ratio:.4g}")
 
     def guess_axes(self) -> dict[str, Any]:
         """Return a first `[axes]` for `controller init`. Raise `UserError` if the machine can't tell its travel."""

@@ -63,7 +63,8 @@ class Session:
     @property
     def frame(self) -> Frame:
         """This is the camera's newest frame."""
-        assert self._camera and self._camera.frame, "jobs start after the first frame"
+        assert self._camera, "a job that looks has a camera"
+        assert self._camera.frame, "jobs start after the first frame"
         return self._camera.frame
 
     @property

@@ -6,11 +6,14 @@ import shutil
 import signal
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import evolver as api
 from controller.cli import main as controller_main
+from controller.vision.camera import following
 from evolver.cli import main as evolver_main
 from evolver.core.evolution import Evolution
 from evolver.settings.layers import task_from
@@ -120,14 +123,35 @@ def test_gap_names_the_users_network_again(succeed, own_genome):
     assert subprocess.run(command(*line, "--generations", 0), capture_output=True).returncode == 0
 
 
+def look_briefly(succeed, monkeypatch, line):
+    """Run `look` on a still picture, and press Ctrl-C at its first tick."""
+    frame = following(None, np.zeros((48, 64), np.uint8), 0.0)
+    camera = SimpleNamespace(frame=frame, trouble=None, notes=[], close=lambda: None)
+    monkeypatch.setattr("controller.commands.look.Camera", lambda settings: camera)
+    monkeypatch.setattr("controller.look.viewer.Viewer.tick", lambda *_: signal.raise_signal(signal.SIGINT))
+    return succeed(*line, "--http-port", 0)
+
+
+def test_with_no_rig_file_targets_are_for_the_hand(succeed, monkeypatch):
+    out = succeed("controller", "targets")
+    assert "200 to 300 mm from the camera" in out
+    assert '<polygon points="0,90.0 80.0,90.0 40.0,0" fill="white"/>' in Path("targets.html").read_text()
+    assert "200 to 300 mm away" in look_briefly(succeed, monkeypatch, suggested(out))
+
+
 def test_from_init_to_a_trial(succeed, own_genome, tmp_path, monkeypatch):
     with LiveRig(tmp_path) as rig:
         line = suggested(succeed("controller", "init", "--rig", "a b.toml", "--port", rig.port, "--camera", rig.camera))
         assert line == ["controller", "check", "--rig", "a b.toml"]
         chosen = ["--rig", "a b.toml", "--genome", "own.msgpack", *NETWORK]
         line = suggested(succeed(*line, *chosen[2:]))
+    assert line == ["controller", "jog", *chosen]
+    monkeypatch.setattr("controller.commands.jog.walk_through", lambda *_: None)
+    line = suggested(succeed(*line))
     assert line == ["controller", "targets", *chosen]
     line = suggested(succeed(*line))
+    assert line == ["controller", "look", *chosen]
+    line = suggested(look_briefly(succeed, monkeypatch, line))
     assert line == ["controller", "calibrate", *chosen]
     skip_the_survey(monkeypatch)
     assert suggested(succeed(*line)) == ["controller", *chosen[2:], *chosen[:2]]

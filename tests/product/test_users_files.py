@@ -55,6 +55,7 @@ WRITERS = [
     Writer("controller", f"--genome {FINDER_PATHS[0]} --rig plotter.toml --record new.recording", ["new.recording"]),
     Writer("controller", f"--genome {FINDER_PATHS[0]} --rig plotter.toml", ["plotter-position.json"]),
     Writer("controller init", "--rig new.toml", ["new.toml"]),
+    Writer("controller jog", "--rig plotter.toml", ["plotter-position.json"]),
     Writer("controller targets", "--rig plotter.toml", ["targets.html"]),
     Writer("controller calibrate", "--rig rig.toml", ["rig-view.png"]),
     Writer("virtual-rig", "--write-rig new.toml", ["new.toml"]),
@@ -64,6 +65,7 @@ WRITERS = [
     Writer("figures", lambda: Picture("", "", Figure()).save("new.png"), ["new.png"]),
 ]
 WRITE_NO_FILE = {"evolver evaluate", "evolver defaults", "evolver replay", "controller check", "controller set"}
+WRITE_NO_FILE |= {"controller look"}
 WRITE_NO_FILE |= {"Brain", "UserError", "evaluate", "load", "load_network", "load_task", "uniform"}
 
 

@@ -41,8 +41,6 @@ def ask_clearance_mm() -> float:
     if not can_ask():
         print(f"Assuming that the carriage reaches {USUAL_CLEARANCE_MM:g} mm from its axis; --clearance gives another.")
         return USUAL_CLEARANCE_MM
-    print(
-        "Measure from the heading's shaft to the furthest part of the carriage or the camera, and add 5 mm."
-    )
+    print("Measure from the heading's shaft to the furthest part of the carriage or the camera, and add 5 mm.")
     clearance_mm: float = click.prompt("Clearance, in mm", default=f"{USUAL_CLEARANCE_MM:g}", type=CLEARANCE)
     return clearance_mm

@@ -42,7 +42,10 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
         [fix] = re.findall(r"controller (set .*)", out)
         assert (code, fix) == (1, "set --rig rig.toml '$10=3' '$1=255' '$122=120' '$11=0.5'")
         assert controller(*shlex.split(fix))[0] == 0
-        assert "111 mm and 289 mm" in controller("targets")[1]
+        places = controller("targets")[1]
+        assert "111 mm and 289 mm" in places
+        assert "445 mm ahead, which is 45 mm past the travel" in places
+        assert re.search(r"445 mm wide.*\n.* 134 mm or more above the targets' bases \(an A2 sheet", places)
         assert controller("check")[0] == 0
         assert rig.truth()["odometer_mm"] == 0
     assert load_rig(Path("rig.toml")).targets == load_rig(Path("example.toml")).targets
@@ -62,6 +65,10 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
         (["set", "--rig", "example.toml", "10=5000"], "single quotes"),
         (["set", "--rig", "example.toml", "$J=X100F100"], "not a setting"),
         (["targets", "--rig", "example.toml", "--out", "example.toml"], "is not an unedited sheet of targets"),
+        (["jog", "--rig", "unplugged.toml"], "is the board plugged in?"),
+        (["look", "--camera", "no-video"], "the camera no-video cannot be opened"),
+        (["look", "--camera", "no-video", "--fov", "nan"], "fov_deg"),
+        (["targets", "--rig", "absent.toml"], "absent.toml: cannot read"),
         (["check", "--rig", "typo.toml"], "did you mean 'axes.travel_mm'"),
     ],
 )

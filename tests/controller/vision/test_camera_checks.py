@@ -14,6 +14,7 @@ from controller.support.fault import Fault
 from controller.trials.series import TrialSeries
 from controller.vision.camera import Camera, following
 from controller.vision.camera_checks import camera_findings, camera_notes, first_frame, require_live_picture
+from controller.vision.video.device import find_exposure
 from protocol.rig.arena import Arena
 from protocol.rig.rig_file import CameraSettings, RigFile
 from protocol.support.errors import UserError
@@ -164,7 +165,7 @@ LARGE = (2 * WIDTH, 2 * HEIGHT)
 class Webcam:
     """OpenCV's view of a V4L2 device, which takes the nearest that it has to any request, and says nothing."""
 
-    def __init__(self, rates=None, exposures=(3, 2047), automatic=True, jpegs=None):
+    def __init__(self, rates=None, exposures=(3, 2047), automatic=True, jpegs=None, switches=-1):
         self._rates = rates or {YUYV: {SMALL: 30, LARGE: 5}, MJPG: {SMALL: 30, LARGE: 30}}
         self._exposures = exposures
         self._can_be_manual = automatic != "always"
@@ -176,6 +177,9 @@ class Webcam:
             cv2.CAP_PROP_CONVERT_RGB: 1,
             cv2.CAP_PROP_AUTO_EXPOSURE: 3 if automatic else -1,
             cv2.CAP_PROP_EXPOSURE: 156 if exposures else -1,
+            cv2.CAP_PROP_AUTOFOCUS: switches,
+            cv2.CAP_PROP_AUTO_WB: switches,
+            cv2.CAP_PROP_FOCUS: 40,
         }
 
     def isOpened(self):
@@ -253,6 +257,30 @@ def test_a_device_sends_jpegs_only_if_it_is_too_slow_or_small_without(plug_in, r
     with plug_in(webcam, size=size) as camera:
         wait_for(lambda: camera.frame)
     assert webcam.get(cv2.CAP_PROP_FOURCC) == chosen
+
+
+def test_a_device_adjusts_nothing_while_it_is_open_and_all_again_afterwards(plug_in):
+    webcam = Webcam(switches=1)
+    controls = (cv2.CAP_PROP_AUTOFOCUS, cv2.CAP_PROP_AUTO_WB, cv2.CAP_PROP_AUTO_EXPOSURE)
+    with plug_in(webcam, exposure=150) as camera:
+        wait_for(lambda: camera.frame)
+        assert list(map(webcam.get, controls)) == [0, 0, 1]
+        assert (webcam.get(cv2.CAP_PROP_FOCUS), camera.notes) == (0, [])
+    wait_for(lambda: camera.trouble)
+    assert list(map(webcam.get, controls)) == [1, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("light", "automatic", "found"), [(0.1, True, 300), (2.5, True, 70), (500, True, 3), (1, "always", None)]
+)
+def test_the_exposure_that_is_found_is_the_longest_that_leaves_room(monkeypatch, light, automatic, found):
+    def exposed():
+        while True:
+            yield jpeg(np.full((HEIGHT, WIDTH), min(255, light * webcam.get(cv2.CAP_PROP_EXPOSURE)), np.uint8))
+
+    webcam = Webcam(automatic=automatic, jpegs=exposed())
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: webcam)
+    assert find_exposure(CameraSettings(source="0")) == found
 
 
 def test_a_device_survives_bad_frames_but_not_an_unplug(plug_in):
