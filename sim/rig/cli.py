@@ -12,7 +12,7 @@ from sim.rig.board.dialects import DIALECTS
 from sim.rig.codes import AXIS_SETTINGS, SettingNumber
 from sim.rig.faults import FAULTS
 from sim.rig.machine import MACHINES, SWITCH_CLEARANCE_MM, Machine
-from sim.rig.view.options import condition_options, with_conditions
+from sim.rig.view.options import NumberRange, condition_options, with_conditions
 
 FILE_KIND = "virtual rig's file"
 HEADING = "# Written by virtual-rig, which replaces it at each start unless you have edited it.\n"
@@ -38,9 +38,9 @@ MACHINE_OPTIONS = (
     "target_y_mm",
 )
 
-LENGTH = click.FloatRange(1, 100_000)
-COORDINATE = click.FloatRange(-1e5, 1e5)
-SPEED = click.FloatRange(0, 1e6)
+LENGTH = NumberRange(1, 100_000)
+COORDINATE = NumberRange(-1e5, 1e5)
+SPEED = NumberRange(0, 1e6)
 
 _NUMBER = r"\d{1,7}(?:\.\d+)?"
 _FAULT = re.compile(rf"(?P<name>[a-z-]+)(?:@(?P<seconds>{_NUMBER}))?")
@@ -140,10 +140,10 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
     help="Strike after S s of motion (1).",
 )
 @click.option("--fast-enough-for", "speeds", type=(SPEED, SPEED), metavar="MM/S DEG/S")
-@click.option("--camera-delay", "camera_delay_s", type=click.FloatRange(0, 5), metavar="S")
-@click.option("--boot", "boot_s", type=click.FloatRange(0, 120), metavar="S", help="How long the board takes to boot.")
-@click.option("--lens", "lens_deg", type=click.FloatRange(1, 175), metavar="DEG", help="Across the frame.")
-@click.option("--tilt", "tilt_deg", type=click.FloatRange(-45, 45), metavar="DEG", help="Upwards.")
+@click.option("--camera-delay", "camera_delay_s", type=NumberRange(0, 5), metavar="S")
+@click.option("--boot", "boot_s", type=NumberRange(0, 120), metavar="S", help="How long the board takes to boot.")
+@click.option("--lens", "lens_deg", type=NumberRange(1, 175), metavar="DEG", help="Across the frame.")
+@click.option("--tilt", "tilt_deg", type=NumberRange(-45, 45), metavar="DEG", help="Upwards.")
 @click.option("--travel", "travel_mm", type=(LENGTH, LENGTH), metavar="X Y")
 @click.option("--eye-height", "eye_height_mm", type=LENGTH, metavar="MM")
 @click.option("--target-size", "target_mm", type=(LENGTH, LENGTH), metavar="BASE HEIGHT")

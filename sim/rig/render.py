@@ -81,7 +81,8 @@ class Renderer:
             rays = self._light_rays @ camera_axes(self.machine, place[2])
             coarse = self._lamps.along(eye_position(self.machine, *place), rays, lit)
             columns, rows = LIGHT_GRID
-            signal *= cv2.resize(coarse.reshape(rows, columns).astype(np.float32), (width, height))
+            light = cv2.resize(coarse.reshape(rows, columns).astype(np.float32), (width, height))
+            signal = cv2.multiply(signal, light)
         return cv2.pow(signal, 1 / self.machine.webcam.gamma)
 
     def _mean_grey(self, place: RigPlace) -> float:

@@ -25,16 +25,21 @@ class Carriage:
         x, y, degrees = machine.start
         self.position: Vector = (x, y, degrees / DEGREES_PER_UNIT)
         self.odometer_mm = 0.0
+        self._lens_may_touch_mm = machine.target_y_mm - math.hypot(*machine.build.lens_offset_mm)
 
     def step(self, steps: Vector) -> bool:
         """Turn each motor. Return whether anything got in the way."""
-        axes = zip(self.position, steps, STEPS_PER_UNIT, strict=True)
-        wanted_x, wanted_y, z = [old + count / steps_per_unit for old, count, steps_per_unit in axes]
+        old_x, old_y, old_z = self.position
+        wanted_x = old_x + steps[0] / STEPS_PER_UNIT[0]
+        wanted_y = old_y + steps[1] / STEPS_PER_UNIT[1]
+        z = old_z + steps[2] / STEPS_PER_UNIT[2]
         width, depth = self._machine.travel_mm
         x = _inside_frame(wanted_x, width)
-        _, lens_ahead = self._machine.lens_from_axis(z * DEGREES_PER_UNIT)
-        y = min(_inside_frame(wanted_y, depth), self._machine.target_y_mm - lens_ahead)
-        self.odometer_mm += math.dist((x, y), self.position[:2])
+        y = _inside_frame(wanted_y, depth)
+        if y > self._lens_may_touch_mm:
+            _, lens_ahead = self._machine.lens_from_axis(z * DEGREES_PER_UNIT)
+            y = min(y, self._machine.target_y_mm - lens_ahead)
+        self.odometer_mm += math.hypot(x - old_x, y - old_y)
         self.position = (x, y, z)
         return (x, y) != (wanted_x, wanted_y)
 

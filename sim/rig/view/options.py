@@ -1,5 +1,6 @@
 """The options of `virtual-rig` that give it a webcam, a room and a careless build."""
 
+import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -23,19 +24,31 @@ from sim.rig.machine import Machine
 Command = TypeVar("Command", bound=Callable[..., None])
 Group = TypeVar("Group", Webcam, OrdinaryRoom, Lighting, Workmanship)
 
-SHUTTER_TIME = click.FloatRange(0, 0.1)
-LIGHT = click.FloatRange(0.05, 10)
-ERROR_MM = click.FloatRange(-100, 100)
-CARD_SIDE = click.FloatRange(1, 100_000)
-SHARE = click.FloatRange(0, 1)
+
+class NumberRange(click.FloatRange):
+    """This range also refuses "nan", which is neither under nor over any limit."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """Return the option's value as a number."""
+        number = float(super().convert(value, param, ctx))
+        if math.isnan(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+SHUTTER_TIME = NumberRange(0, 0.1)
+LIGHT = NumberRange(0.05, 10)
+ERROR_MM = NumberRange(-100, 100)
+CARD_SIDE = NumberRange(1, 100_000)
+SHARE = NumberRange(0, 1)
 
 # An option that takes a value is named after the field that it sets.
 _OPTIONS = [
     click.option("--realistic", is_flag=True, help="Short for --webcam --window --uneven-light --careless."),
     click.option("--webcam", is_flag=True, help="Give the camera the next five flaws."),
-    click.option("--distortion", type=click.FloatRange(-0.5, 0.5), metavar="K1", help="Barrel is negative."),
-    click.option("--gamma", type=click.FloatRange(1, 3), metavar="G"),
-    click.option("--vignetting", type=click.FloatRange(0, 6), metavar="N", help="A power of the cosine."),
+    click.option("--distortion", type=NumberRange(-0.5, 0.5), metavar="K1", help="Barrel is negative."),
+    click.option("--gamma", type=NumberRange(1, 3), metavar="G"),
+    click.option("--vignetting", type=NumberRange(0, 6), metavar="N", help="A power of the cosine."),
     click.option("--blur", "blur_s", type=SHUTTER_TIME, metavar="S"),
     click.option("--rolling-shutter", "rolling_shutter_s", type=SHUTTER_TIME, metavar="S"),
     click.option("--auto-exposure", is_flag=True, help="Let the camera aim for mid grey."),
@@ -52,7 +65,7 @@ _OPTIONS = [
     click.option("--table-light", "on_table", type=LIGHT, metavar="FACTOR"),
     click.option("--careless", is_flag=True, help="Put the lens 15 mm to the right, and the targets 10 mm high."),
     click.option("--lens-offset", "lens_offset_mm", type=(ERROR_MM, ERROR_MM), metavar="RIGHT AHEAD"),
-    click.option("--roll", "roll_deg", type=click.FloatRange(-180, 180), metavar="DEG", help="Anticlockwise."),
+    click.option("--roll", "roll_deg", type=NumberRange(-180, 180), metavar="DEG", help="Anticlockwise."),
     click.option("--raise-targets", "targets_raised_mm", type=ERROR_MM, metavar="MM"),
     click.option("--shift-targets", "targets_shifted_mm", type=(ERROR_MM, ERROR_MM), metavar="LEFT RIGHT"),
 ]

@@ -38,6 +38,8 @@ def _clip(corners: list[list[float]], normal: tuple[float, float, float]) -> lis
     """Return the part of a polygon that is on the positive side of a plane through the camera."""
     right, down, forward = normal
     heights = [x * right + y * down + z * forward for x, y, z in corners]
+    if not heights or min(heights) > 0:
+        return corners
     kept = []
     for index, corner in enumerate(corners):
         height = heights[index]

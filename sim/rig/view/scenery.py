@@ -113,8 +113,8 @@ def _room(machine: Machine, room: OrdinaryRoom) -> list[Surface]:
     surfaces.append(Surface(room.table * machine.light.on_table, _flat(width / 2, depth / 2, height, table_mm)))
 
     card = Surface(room.card, _upright(sum(machine.target_x_mm) / 2, machine.target_y_mm, height, room.card_mm))
-    behind_card = []
-    before_card = []
+    behind_card: list[Surface] = []
+    before_card: list[Surface] = []
     for sheet in room.sheets:
         may_cover_card = sheet.hangs_at_mm is not None and sheet.y_mm <= machine.target_y_mm
         group = before_card if may_cover_card else behind_card
