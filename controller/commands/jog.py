@@ -65,6 +65,7 @@ def jog(rig_path: Path, genome_path: Path | None, most_mm: float) -> int:
         print("The targets and the calibration were measured from the old corner, so do both again.")
     travels = zip(load_rig(rig_path).axes.travel_mm, rig.axes.travel_mm, strict=True)
     if any(new > old for new, old in travels):
-        print(f"A larger travel needs more speed, so see that `{check}` still passes.")
-    print(f"Next: {command_to_paste('controller', 'targets', *flags)}")
+        print(f"The travel has grown, which asks for more speed, so check the board again.\nNext: {check}")
+    else:
+        print(f"Next: {command_to_paste('controller', 'targets', *flags)}")
     return 0

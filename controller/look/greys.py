@@ -1,5 +1,6 @@
 """How bright the paper and the card are in a picture, and what to do about it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -7,8 +8,9 @@ import numpy as np
 from cv2.typing import MatLike
 
 SEARCH_WIDTH = 160  # pixels; a picture is shrunk to this before it is searched
-THRESHOLDS = (24, 40, 64, 96, 128, 160, 200)
+THRESHOLDS = (200, 160, 128, 96, 64, 40, 24)  # brightest first, so that paper is found before the card that holds it
 LEAST_AREA = 30  # pixels of the shrunk picture
+LEAST_SHARE = 0.25  # of the largest patch's area; a smaller one is no target
 MOST_PATCHES = 6  # for each threshold, largest first
 BLUR = np.ones((3, 3), np.uint8)  # the edge of a patch is neither paper nor card
 SURROUND = np.ones((9, 9), np.uint8)
@@ -26,44 +28,60 @@ LIGHTEST_CARD = 0.55  # of the paper's grey
 class Greys(NamedTuple):
     """These are grey levels from 0 to 255. One that isn't known is None."""
 
-    paper: int | None = None
-    card: int | None = None
+    paper: int | None = None  # of the dimmest target
+    card: int | None = None  # round that one
+    brightest_paper: int | None = None
 
 
-def _paper_and_card(grey: MatLike, patch: MatLike) -> tuple[int, int] | None:
-    inside = grey[cv2.erode(patch, BLUR) > 0]
-    around = grey[cv2.dilate(patch, SURROUND) > cv2.dilate(patch, BLUR)]
+class _Patch(NamedTuple):
+    paper: int
+    card: int
+    area: int
+
+
+def _as_paper(grey: MatLike, region: MatLike) -> _Patch | None:
+    inside = grey[cv2.erode(region, BLUR) > 0].astype(float)
+    around = grey[cv2.dilate(region, SURROUND) > cv2.dilate(region, BLUR)].astype(float)
     if not (inside.size and around.size):
         return None
-    paper = round(float(np.median(inside.astype(float))))
-    card = round(float(np.median(around.astype(float))))
-    is_on_card = np.percentile(around.astype(float), SURROUND_PERCENTILE) < LIGHTEST_SURROUND * paper
-    return (paper, card) if is_on_card and paper - card >= LEAST_CONTRAST else None
+    paper = round(float(np.median(inside)))
+    card = round(float(np.median(around)))
+    is_on_card = np.percentile(around, SURROUND_PERCENTILE) < LIGHTEST_SURROUND * paper
+    return _Patch(paper, card, np.count_nonzero(region)) if is_on_card and paper - card >= LEAST_CONTRAST else None
+
+
+def _enclosed_regions(grey: MatLike, threshold: int) -> Iterator[MatLike]:
+    """Yield a mask for each large region that is over the threshold. Walls and windows run out of the picture."""
+    height, width = grey.shape
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats((grey > threshold).astype(np.uint8))
+    largest_first = 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA])
+    for label in largest_first[:MOST_PATCHES]:
+        left, top, across, down, area = boxes[label]
+        is_enclosed = left > 0 and top > 0 and left + across < width and top + down < height
+        if is_enclosed and area >= LEAST_AREA:
+            yield (labels == label).astype(np.uint8)
 
 
 def find_greys(grey: MatLike) -> Greys | None:
-    """Measure the plainest bright patch that has dark all round it. Walls and windows run out of the picture."""
+    """Measure the bright patches that have dark all round them. Return None if there are none."""
     shrink = min(1.0, SEARCH_WIDTH / grey.shape[1])
     height, width = [max(1, round(side * shrink)) for side in grey.shape]
     grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-    best = None
-    best_weight = 0
+    is_taken = np.zeros(grey.shape, bool)
+    patches = []
     for threshold in THRESHOLDS:
-        count, labels, boxes, _ = cv2.connectedComponentsWithStats((grey > threshold).astype(np.uint8))
-        largest_first = 1 + np.argsort(-boxes[1:count, cv2.CC_STAT_AREA])
-        for label in largest_first[:MOST_PATCHES]:
-            left, top, across, down, area = map(int, boxes[label])
-            is_enclosed = left > 0 and top > 0 and left + across < width and top + down < height
-            if not is_enclosed or area < LEAST_AREA:
+        for region in _enclosed_regions(grey, threshold):
+            if is_taken[region > 0].any():
                 continue
-            found = _paper_and_card(grey, (labels == label).astype(np.uint8))
-            if not found:
-                continue
-            paper, card = found
-            if area * (paper - card) > best_weight:
-                best = Greys(paper, card)
-                best_weight = area * (paper - card)
-    return best
+            patch = _as_paper(grey, region)
+            if patch:
+                patches.append(patch)
+                is_taken[region > 0] = True
+    if not patches:
+        return None
+    least_area = LEAST_SHARE * max(patch.area for patch in patches)
+    dimmest_first = sorted(patch for patch in patches if patch.area >= least_area)
+    return Greys(dimmest_first[0].paper, dimmest_first[0].card, brightest_paper=dimmest_first[-1].paper)
 
 
 def grey_at(grey: MatLike, across: float, down: float) -> int:
@@ -90,12 +108,12 @@ def white_for(paper: int) -> float:
 
 def advice_on(greys: Greys, white: float) -> list[str]:
     """Say what is wrong with the light, if anything. `white` is the level that reads as white."""
-    paper, card = greys
+    paper, card, brightest_paper = greys
     if paper is None:
         return ["No paper has been found yet. Show a whole target with dark all round it, or click on one."]
     advice = []
-    if paper >= SATURATED:
-        advice.append("The paper is saturated, so it looks larger than it is. Shorten the exposure, or dim the light.")
+    if max(paper, brightest_paper or 0) >= SATURATED:
+        advice.append("Some paper is saturated, so it looks larger than it is. Shorten the exposure, or dim the light.")
     elif paper < DIM:
         advice.append("The paper is dim. Lengthen the exposure, or add light.")
     if paper < white:

@@ -80,10 +80,12 @@ class Viewer:
         return as_grey(crop_of(self._settings, self._image))
 
     def _greys(self) -> Greys:
-        return Greys(
-            paper=self._found.paper if self._clicked.paper is None else self._clicked.paper,
-            card=self._found.card if self._clicked.card is None else self._clicked.card,
-        )
+        greys = self._found
+        if self._clicked.paper is not None:
+            greys = greys._replace(paper=self._clicked.paper, brightest_paper=None)
+        if self._clicked.card is not None:
+            greys = greys._replace(card=self._clicked.card)
+        return greys
 
     def _levels(self) -> tuple[tuple[float, float], str]:
         """Return the levels to read with, and where they come from."""

@@ -5,6 +5,8 @@ const RETRY_MS = 1000;
 const PATIENCE_MS = 3000;
 const RECENT_MS = 1000; // the thick arrow is the mean over this long
 const SLIGHT = 0.15; // a smaller share of full speed or turn isn't put into words
+const ARROW_REACH = 136; // at full speed, in the canvas's pixels
+const WHEEL_WORDS = { 1: "forward", 0: "still", "-1": "back" };
 const ORANGE = "#ff8c00";
 const BLUE = "#0072b2";
 const GREY = "#5b6675";
@@ -51,48 +53,39 @@ function drawPicture(image, state) {
   }
 }
 
-// The arrow is the path of the robot's nose, seen from above. A turn on the spot is an arc round its body.
+// As on a joystick, up is forward and to the left is a left turn.
 function drawArrow(pen, { speed, turn }, colour, thickness) {
-  if (Math.abs(speed) < 0.01 && Math.abs(turn) < 0.01) return;
-  const steps = 20;
-  const nose = speed < 0 ? -46 : 46;
-  let x = 0;
-  let y = 0;
-  let heading = Math.PI / 2;
-  const points = [];
-  for (let step = 0; step <= steps; step++) {
-    points.push([x + nose * Math.cos(heading), -(y + nose * Math.sin(heading))]);
-    heading += (1.7 * turn) / steps;
-    x += (72 * speed * Math.cos(heading)) / steps;
-    y += (72 * speed * Math.sin(heading)) / steps;
-  }
-  const [tipX, tipY] = points.at(-1);
-  const [lastX, lastY] = points.at(-2);
-  const direction = Math.atan2(tipY - lastY, tipX - lastX);
+  const length = ARROW_REACH * Math.hypot(speed, turn);
+  if (length < 1) return;
+  const barb = Math.min(22, length);
+  pen.save();
+  pen.rotate(-Math.atan2(turn, speed));
   Object.assign(pen, { strokeStyle: colour, lineWidth: thickness, lineCap: "round", lineJoin: "round" });
   pen.beginPath();
-  for (const point of points) pen.lineTo(...point);
-  for (const barb of [-0.6, 0.6]) {
-    pen.moveTo(tipX, tipY);
-    pen.lineTo(tipX - 22 * Math.cos(direction + barb), tipY - 22 * Math.sin(direction + barb));
-  }
+  pen.moveTo(0, 0);
+  pen.lineTo(0, -length);
+  pen.moveTo(-0.7 * barb, barb - length);
+  pen.lineTo(0, -length);
+  pen.lineTo(0.7 * barb, barb - length);
   pen.stroke();
+  pen.restore();
 }
 
-function drawRobot(brain, mean) {
+function drawDial(brain, mean) {
   const canvas = element("arrow");
   const pen = canvas.getContext("2d");
   pen.reset();
   pen.translate(canvas.width / 2, canvas.height / 2);
-  pen.fillStyle = "#e4e7ec";
-  pen.arc(0, 0, 30, 0, 2 * Math.PI);
+  pen.fillStyle = "#eef1f5";
+  pen.arc(0, 0, ARROW_REACH, 0, 2 * Math.PI);
   pen.fill();
-  const [left, right] = brain.wheels;
-  Object.assign(pen, { fillStyle: GREY, font: "22px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
-  const marks = { 1: "▲", 0: "•", "-1": "▼" };
-  pen.fillText(marks[left], -14, 0);
-  pen.fillText(marks[right], 14, 0);
-  drawArrow(pen, mean, BLUE, 11);
+  Object.assign(pen, { fillStyle: GREY, font: "24px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+  const rim = ARROW_REACH + 18;
+  pen.fillText("forward", 0, -rim);
+  pen.fillText("back", 0, rim);
+  pen.fillText("↺", -rim, 0);
+  pen.fillText("↻", rim, 0);
+  drawArrow(pen, mean, BLUE, 12);
   drawArrow(pen, brain, ORANGE, 3);
 }
 
@@ -114,9 +107,10 @@ function showBrain(brain) {
   element("brain").hidden = !brain;
   if (!brain) return;
   const mean = meanOfRecent(brain);
-  drawRobot(brain, mean);
+  drawDial(brain, mean);
   write("action", inWords(mean));
-  write("ticks", `Tick ${brain.ticks}`);
+  const [left, right] = brain.wheels;
+  write("ticks", `Tick ${brain.ticks}\nleft wheel: ${WHEEL_WORDS[left]}\nright wheel: ${WHEEL_WORDS[right]}`);
   const readings = brain.pixels.map((pixel) => {
     const swatch = make("span", "swatch");
     swatch.style.background = greyFor(pixel.reads);

@@ -100,7 +100,7 @@ def test_it_leaves_a_true_rig_file_and_the_gantry_ready_to_zero(monkeypatch, cap
     assert not operator.rig.firmware.crashed
 
 
-def test_a_homed_rig_is_nudged_away_from_its_switches_and_gets_its_corner(monkeypatch):
+def test_a_homed_rig_is_nudged_away_from_its_switches_and_gets_its_corner(monkeypatch, capsys):
     wrong = {"x": "Y", "y": "-X", "travel_mm": [70, 80], "corner": [-74, -4]}
     operator = Operator("gantry", settings={}, axes=wrong)
     assert operator.jog(monkeypatch) == 0
@@ -108,6 +108,7 @@ def test_a_homed_rig_is_nudged_away_from_its_switches_and_gets_its_corner(monkey
     assert (axes.x, axes.y, axes.travel_mm) == ("X", "Y", TRAVEL)
     assert axes.corner == pytest.approx(operator.file["axes"]["corner"], abs=0.1)
     assert operator.place[:2] == pytest.approx((0, 0), abs=0.2)
+    assert capsys.readouterr().out.endswith("check the board again.\nNext: controller check --rig rig.toml\n")
 
 
 @pytest.mark.parametrize(

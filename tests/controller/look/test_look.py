@@ -61,8 +61,17 @@ class Sitting:
 )
 def test_paper_is_told_from_a_brighter_wall_and_judged(paper, card, advice):
     greys = find_greys(room(paper, card))
-    assert greys == Greys(paper, card)
+    assert greys == Greys(paper, card, paper)
     assert [advice in line for line in advice_on(greys, white=0)] == ([True] if advice else [])
+
+
+def test_the_dimmer_target_sets_the_level_and_neither_a_speck_nor_card_in_the_dark_does():
+    image = np.pad(room(paper=255, card=45, shift=-50)[40:220, 30:240], 30, constant_values=5)
+    image[70:150, 170:220] = 140
+    image[180:194, 200:214] = 90
+    greys = find_greys(image)
+    assert greys == Greys(140, 45, 255)
+    assert "saturated" in advice_on(greys, white=0)[0]
 
 
 def test_nothing_is_paper_in_a_room_without_a_target_and_blur_lowers_sharpness():
