@@ -97,12 +97,12 @@ def targets(rig: Path, genome: Path | None, out: Path) -> None:
 @rig_option
 @genome_option
 @network_files
-@slow_option
-def calibrate(rig: Path, genome: Path | None, allow_slow: bool) -> None:
+@click.option("--allow-slow", is_flag=True, hidden=True, expose_value=False)  # a slow rig is always calibrated
+def calibrate(rig: Path, genome: Path | None) -> None:
     """Measure the camera against the targets. The gantry moves."""
     from controller.commands import calibrate as command
 
-    command.calibrate(rig, genome, allow_slow)
+    command.calibrate(rig, genome)
 
 
 def main() -> None:

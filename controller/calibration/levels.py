@@ -1,64 +1,154 @@
-"""The grey levels of the paper and of everything else, and the mapping that keeps them apart."""
+"""The grey levels of the paper, the card and all else, and the white level that keeps paper and card apart."""
 
-import cv2
+import math
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
-from cv2.typing import MatLike
+from numpy.typing import NDArray
 
-from controller.calibration.fit import FittedCamera, Offsets, target_corners
-from controller.calibration.survey import Survey
-from protocol.networks.wiring import IMAGE, pixel_pitch
-from protocol.rig.arena import Arena
-from protocol.support.errors import UserError
+from controller.calibration.geometry.shapes import NAMES, SHAPES
+from controller.calibration.refusal import Mark, Refusal, square_at
+from controller.calibration.samples import Samples
+from controller.calibration.survey import Floats
 
-# The simulation promises a genome these brightnesses.
+# A genome's threshold lies in the gap between these shares of the white level.
 DARKEST_PAPER = 14 / 15
 BRIGHTEST_WALL = 13 / 15
+GAP = DARKEST_PAPER / BRIGHTEST_WALL
+GAP_MIDDLE = (DARKEST_PAPER + BRIGHTEST_WALL) / 2
 
-EDGE_PIXELS = 1.5  # of the genome's; so near a target's edge, a level is neither paper nor wall
-STRAY_PERCENT = 2  # of the frames
+# The dimmest paper must be so many times as bright as the card. Over all else, it takes more to be worth the risk.
+LEAST_CONTRAST = 1.15
+SOUND_CONTRAST = 1.2
+DARK_BOX = 1.25  # in one, nothing is more than this many times as bright as the card
+# Where there is room, the gap goes this far from the card to the paper. A pixel that is half on each reads about so.
+EDGE_SHARE = 0.6
+MOST_OF_PAPER = 0.78
 
+STRAY_FRAMES = 2  # so many may be wrong, by a flash or a broken picture
+# An automatic exposure may leave no level that always works. Then these shares of the frames are given up, in turn.
+GIVEN_UP = (0.05, 0.1, 0.2, 0.35, 0.5)
+LEAST_FOLLOWING = 0.6  # a fixed exposure's picture follows at least this share of a change in the scene's brightness
+LEAST_CARD_SAMPLES = 10  # in a frame
+SATURATED = 250
+UNEVEN = 2.0  # one target is this many times as bright as the other
+ALWAYS_BRIGHT = 0.6  # of the looks at one spot. A glint is seen from fewer places
+MARK_REACH = 12  # pixels
 
-def _mask_of(outlines: Offsets, height: int, width: int) -> MatLike:
-    mask = np.zeros((height, width), np.uint8)
-    for outline in outlines:
-        if np.isfinite(outline).all():
-            points = np.column_stack([(width - 1) / 2 + outline.real, (height - 1) / 2 - outline.imag])
-            cv2.fillConvexPoly(mask, np.round(points).astype(np.int32), 1)
-    return mask
-
-
-def measure_levels(arena: Arena, survey: Survey, camera: FittedCamera) -> tuple[float, float]:
-    """Return the dimmest paper and the brightest background in the genome's view, as its pixels average them."""
-    height, width = survey.shots[0].image.shape
-    pitch = pixel_pitch(arena.robot.fov_deg) * camera.optics.focal
-    side = max(1, round(pitch))
-    edge_side = 2 * round(EDGE_PIXELS * pitch) + 1
-    edge = np.ones((edge_side, edge_side), np.uint8)
-    view = np.zeros((height, width), np.uint8)
-    cv2.circle(view, (width // 2, height // 2), round(pitch * IMAGE / 2), 1, cv2.FILLED)
-    papers = []
-    walls = []
-    for shot in survey.shots:
-        place = survey.places([shot.arrived_at - camera.delay_s])
-        targets = _mask_of(camera.project(target_corners(arena), place), height, width)
-        averaged = np.asarray(cv2.blur(shot.image, (side, side)))
-        is_paper = np.logical_and(view, cv2.erode(targets, edge))
-        is_wall = np.logical_and(view, cv2.dilate(targets, edge) == 0)
-        if is_paper.any():
-            papers.append(averaged[is_paper].min())
-        if is_wall.any():
-            walls.append(averaged[is_wall].max())
-    if not (papers and walls):
-        raise UserError("the targets look too small to measure; check that they were printed at 100%")
-    return float(np.percentile(papers, STRAY_PERCENT)), float(np.percentile(walls, 100 - STRAY_PERCENT))
+Mask: TypeAlias = NDArray[np.bool_]
 
 
-def white_level(paper: float, wall: float) -> float:
-    """Put the simulation's gap between white and the rest half-way between the two."""
-    white = (paper + wall) / (DARKEST_PAPER + BRIGHTEST_WALL)
-    if paper < DARKEST_PAPER * white:
-        raise UserError(
-            f"the dimmest paper (grey {paper:.0f}) is not clearly brighter than the brightest background ({wall:.0f}); "
-            "darken or hide what is bright, even out the light, and fix camera.exposure"
-        )
-    return white
+class Levels(NamedTuple):
+    """These are grey levels, as the genome's pixels average them."""
+
+    paper: float  # the dimmest
+    card: float  # the brightest
+    others: float  # the brightest of all that isn't paper
+    threshold: float  # the middle of the gap
+    auto_exposure: bool
+    given_up: float  # the share of the frames in which paper may read dark, or the card white
+
+    @property
+    def white(self) -> float:
+        """This is the grey level that reads as 1."""
+        return self.threshold / GAP_MIDDLE
+
+
+def _dimmest(samples: Samples, chosen: Mask) -> Floats:
+    """Return the dimmest chosen pixel in the genome's view, for each frame that has any, from the dimmest up."""
+    chosen = chosen & samples.is_in_view
+    return np.sort(np.where(chosen, samples.grey, math.inf).min(axis=1)[chosen.any(axis=1)])
+
+
+def _brightest(samples: Samples, chosen: Mask) -> Floats:
+    """Return the brightest chosen pixel in the genome's view, for each frame that has any, from the brightest down."""
+    chosen = chosen & samples.is_in_view
+    return np.sort(np.where(chosen, samples.grey, 1.0).max(axis=1)[chosen.any(axis=1)])[::-1]
+
+
+def _extreme(ranked: Floats, given_up: float = 0.0) -> float:
+    return float(ranked[min(max(STRAY_FRAMES, int(given_up * len(ranked))), len(ranked) - 1)])
+
+
+def has_auto_exposure(samples: Samples) -> bool:
+    """Return whether the frames stay about as bright, whatever is in them. The card shows how much gain each had."""
+    frames = np.flatnonzero(samples.is_card.sum(axis=1) >= LEAST_CARD_SAMPLES)
+    cards = np.log([max(np.median(samples.grey[frame, samples.is_card[frame]]), 1) for frame in frames])
+    pictures = np.log([max(np.mean(samples.geometry.images[frame]), 1) for frame in frames])
+    scenes = pictures - cards
+    following = np.mean((scenes - scenes.mean()) * pictures) / scenes.var()
+    return bool(following < LEAST_FOLLOWING)
+
+
+def _threshold(paper: float, background: float) -> float:
+    """Leave the same factor to spare on each side, or go as much higher as leaves a blurred target its size."""
+    true_to_size = background + EDGE_SHARE * (paper - background)
+    return max(math.sqrt(paper * background), min(true_to_size, MOST_OF_PAPER * paper))
+
+
+def _marked(samples: Samples, message: str, culprits: Mask, label: str) -> Refusal:
+    """Make a refusal that marks the frame with the most of these pixels."""
+    frame = int(culprits.sum(axis=1).argmax())
+    offsets = samples.offsets[culprits[frame]]
+    low = complex(offsets.real.min(), offsets.imag.min())
+    high = complex(offsets.real.max(), offsets.imag.max())
+    outline = square_at(0, MARK_REACH / 2) + np.array(
+        [low, complex(high.real, low.imag), high, low.real + 1j * high.imag]
+    )
+    return Refusal(message, frame, [Mark(outline, label)])
+
+
+def _why_no_contrast(samples: Samples, paper: float, card: float) -> Refusal:
+    found = f"(the dimmest paper is grey {paper:.0f}, and the brightest card {card:.0f})"
+    is_card = samples.is_card & samples.is_in_view
+    too_bright = is_card & (samples.grey * LEAST_CONTRAST > paper)
+    if paper >= SATURATED and np.median(samples.grey[is_card]) * LEAST_CONTRAST**2 > paper:
+        return _marked(samples, f"the card is overexposed {found}; lower camera.exposure", too_bright, "overexposed")
+    usual = [float(np.median(samples.grey[is_on])) for is_on in samples.is_on]
+    if max(usual) > UNEVEN * min(usual):
+        shape = int(np.argmin(usual))
+        message = f"the {NAMES[shape]} is in shadow {found}; light the targets more evenly"
+        return _marked(samples, message, samples.is_on[shape], "too dim")
+    cells = np.round(samples.wall.x / samples.cell_mm) + 1j * np.round(samples.wall.z / samples.cell_mm)
+    _, cell_of = np.unique(cells[is_card], return_inverse=True)
+    bright_shares = np.bincount(cell_of, too_bright[is_card]) / np.bincount(cell_of)
+    if np.mean(bright_shares[cell_of][too_bright[is_card]]) < ALWAYS_BRIGHT:
+        message = f"the card is glossy, and shines from some places {found}; use matt card, or move the lamp"
+        return _marked(samples, message, too_bright, "shine")
+    message = (
+        f"the card is too small or too light {found}; it must be dark from x = {samples.card_left:.0f} to "
+        f"{samples.card_right:.0f} mm, and up to {samples.card_top:.0f} mm above the targets' bases"
+    )
+    return _marked(samples, message, too_bright, "not dark")
+
+
+def choose_levels(samples: Samples) -> Levels:
+    """Put the gap under the paper and over the card, and over all else too if there is room. Or raise a `Refusal`."""
+    papers = _dimmest(samples, np.any([samples.is_on[shape] for shape in SHAPES], axis=0))
+    cards = _brightest(samples, samples.is_card)
+    if min(len(papers), len(cards)) <= 2 * STRAY_FRAMES:
+        raise Refusal("the targets are too small or too blurred for the genome's pixels; check the focus", frame=0)
+    everything = _brightest(samples, samples.is_clear)
+    paper = _extreme(papers)
+    card = _extreme(cards)
+    others = _extreme(everything)
+    auto_exposure = has_auto_exposure(samples)
+    is_dark_box = others < DARK_BOX * card
+
+    def levels(threshold: float, given_up: float = 0.0) -> Levels:
+        return Levels(paper, card, others, threshold, auto_exposure, given_up)
+
+    if paper >= others * (GAP if is_dark_box else SOUND_CONTRAST):
+        return levels(max(_threshold(paper, card), math.sqrt(paper * others)))
+    if paper >= card * LEAST_CONTRAST:
+        return levels(_threshold(paper, card))
+    if auto_exposure:
+        # Paper is dimmest when it fills the frame, and by then the robot has all but arrived. So that goes first.
+        backgrounds = everything if is_dark_box else cards
+        trials = [(share, 0.0) for share in GIVEN_UP] + [(GIVEN_UP[-1], share) for share in GIVEN_UP]
+        for of_paper, of_background in trials:
+            usual_paper = _extreme(papers, of_paper)
+            background = _extreme(backgrounds, of_background)
+            if usual_paper >= background * LEAST_CONTRAST:
+                return levels(_threshold(usual_paper, background), given_up=of_paper)
+    raise _why_no_contrast(samples, paper, card)

@@ -1,26 +1,46 @@
 """From a survey to new settings, advice and a picture."""
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from cv2.typing import MatLike
 
-from controller.calibration.fit import FittedCamera, fit_camera
-from controller.calibration.levels import measure_levels, white_level
-from controller.calibration.picture import draw_view
-from controller.calibration.shapes import TRIANGLE, Sighting, find_targets
+from controller.calibration.geometry.fit import Fit
+from controller.calibration.geometry.guess import Geometry, Guess
+from controller.calibration.geometry.mistakes import best_frame, fit_rig, target_marks
+from controller.calibration.geometry.shapes import find_shapes
+from controller.calibration.levels import Levels, choose_levels
+from controller.calibration.picture import draw_refusal, draw_view
+from controller.calibration.refusal import Mark, Refusal
+from controller.calibration.samples import Samples
+from controller.calibration.surroundings import measure_surroundings
 from controller.calibration.survey import Survey
+from controller.calibration.visibility import check_visibility
 from controller.vision.optics import SPINS
+from controller.vision.retina import Retina
 from protocol.genome import Genome
 from protocol.networks.kind import sensor_pixels
+from protocol.networks.wiring import CENTRE, IMAGE, pixel_pitch
 from protocol.rig.arena import Arena, wrap_deg
+from protocol.rig.rig_file import CameraSettings, Measured
+from protocol.support.errors import UserError
+from protocol.support.settings import validate
 
 EYE_TOLERANCE = 0.1  # as a share of the eye's height
 # The advised span of delays is these shares of the one that was measured.
 LEAST_DELAY = 0.6
 MOST_DELAY = 1.2
 MOMENTUM_TICKS = 0.5  # the default simulation's mean lag on top of its delay
+CIRCLE_POINTS = 60
+# A genome's pixels lie within the circle that fits its view.
+ANY_PIXELS = [
+    pixel for pixel in itertools.product(range(IMAGE), repeat=2) if math.dist(pixel, (CENTRE, CENTRE)) <= CENTRE
+]
+AUTO_EXPOSURE = (
+    "The camera changes its own exposure, which can make the card read white and the paper dark. To turn that off, "
+    "set camera.exposure in the rig file, or fix a stream's exposure on the camera itself. Then calibrate again."
+)
 
 
 class Calibration(NamedTuple):
@@ -32,22 +52,54 @@ class Calibration(NamedTuple):
     picture: bytes
 
 
-def _camera_settings(fitted: FittedCamera, width: int, white: float) -> dict[str, Any]:
-    optics = fitted.optics
+class NotCalibrated(UserError):
+    """The message names the cause. `notes` say what was learnt all the same, and `picture` shows both."""
+
+    def __init__(self, refusal: Refusal, survey: Survey, notes: list[str]) -> None:
+        super().__init__(str(refusal))
+        self.notes = notes
+        images = [shot.image for shot in survey.shots]
+        self.picture = draw_refusal(images, refusal.frame, refusal.marks, str(refusal), notes)
+
+
+def _lens_settings(guess: Guess, width: int) -> dict[str, Any]:
+    optics = guess.optics
     return {
         "fov_deg": round(2 * math.degrees(math.atan(width / 2 / optics.focal)), 2),
+        "distortion": round(optics.distortion, 3),
         "tilt_deg": round(math.degrees(optics.tilt), 2),
         "flip": optics.flip,
         "rotation_deg": round(wrap_deg(math.degrees(optics.rotation)), 2),
         "rotates": next(name for name, spin in SPINS.items() if spin == optics.spin),
-        "levels": [0.0, round(white, 1)],
-        "delay_s": round(max(float(fitted.delay_s), 0.0), 3),
+        "delay_s": round(max(guess.delay_s, 0.0), 3),
     }
 
 
-def _advice(arena: Arena, fitted: FittedCamera, delay_s: float) -> list[str]:
+def _fit_notes(geometry: Geometry, fit: Fit, camera: CameraSettings) -> list[str]:
+    guess = fit.guess
+    return [
+        f"{len(fit.matches)} sightings of the targets fit to within {math.degrees(fit.error):.2f}°.",
+        f"The lens is {camera.fov_deg:.1f}° wide, with a distortion of {camera.distortion:.2f} and a tilt of "
+        f"{camera.tilt_deg:.1f}°. It is {guess.lens_right:z.0f} mm right of the axis, {guess.lens_ahead:z.0f} mm ahead "
+        f"of it, and {geometry.eye_height_mm(guess):.0f} mm above the targets' bases.",
+    ]
+
+
+def _level_notes(levels: Levels) -> list[str]:
+    notes = [
+        f"The dimmest paper is grey {levels.paper:.0f}, the brightest card {levels.card:.0f}, and the brightest of all "
+        f"else {levels.others:.0f}. What is over {levels.threshold:.0f} reads white."
+    ]
+    if levels.auto_exposure:
+        notes.append(AUTO_EXPOSURE)
+    if levels.given_up:
+        notes.append(f"At that level, the paper still read dark in up to {levels.given_up:.0%} of the frames.")
+    return notes
+
+
+def _advice(arena: Arena, eye_height_mm: float, delay_s: float) -> list[str]:
     advice = []
-    too_high_mm = fitted.eye_height_mm - arena.eye_height_mm
+    too_high_mm = eye_height_mm - arena.eye_height_mm
     if abs(too_high_mm) > EYE_TOLERANCE * arena.eye_height_mm:
         verb = "Raise" if too_high_mm > 0 else "Lower"
         advice.append(f"{verb} the targets by {abs(too_high_mm):.0f} mm, and calibrate again.")
@@ -61,31 +113,96 @@ def _advice(arena: Arena, fitted: FittedCamera, delay_s: float) -> list[str]:
     return advice
 
 
-def _best_view(survey: Survey, sightings: list[Sighting], fitted: FittedCamera) -> tuple[MatLike, float]:
-    """Return the image that has the triangle nearest to its middle, and the heading at which it was taken."""
-    triangles = [found for found in sightings if found.shape == TRIANGLE]
-    best = min(triangles, key=lambda found: abs(found.centre))
-    shot = survey.shots[best.frame]
-    _, _, turn_deg = survey.places(shot.arrived_at - fitted.delay_s)
-    return shot.image, math.radians(90 + turn_deg - fitted.facing_deg)
+def _require_wide_lens(geometry: Geometry, fit: Fit, camera: CameraSettings, pixels: list[tuple[int, int]]) -> None:
+    fov_deg = geometry.arena.robot.fov_deg
+    if Retina(camera, fov_deg, pixels, geometry.images[0]).fits:
+        return
+    frame = best_frame(geometry, fit)
+    optics = fit.guess.optics
+    rim = pixel_pitch(fov_deg) * IMAGE / 2 * np.exp(1j * np.linspace(0, math.tau, CIRCLE_POINTS))
+    angle = optics.angle(geometry.lens(fit.guess, frame).heading)
+    height, _ = geometry.shape
+    high_deg = 2 * math.degrees(math.atan(height / 2 / optics.focal))
+    raise Refusal(
+        f"the lens is too narrow for the genome's view of {fov_deg:g}°: it sees {camera.fov_deg:.0f}° × "
+        f"{high_deg:.0f}°, with a tilt of {camera.tilt_deg:.0f}°; level it, widen camera.crop, or use a wider lens",
+        frame,
+        [Mark(optics.upright(rim.real, rim.imag) * np.exp(1j * angle), "the genome's view")],
+    )
+
+
+def _measured(survey: Survey, samples: Samples, levels: Levels, delay_s: float) -> dict[str, Any]:
+    guess = samples.guess
+    base, height = samples.geometry.arena.target_size_mm
+    found = measure_surroundings(samples, levels.threshold)
+
+    def lengths(*values: float) -> list[float]:
+        return [round(value, 1) for value in values]
+
+    return {
+        "target_mm": lengths(guess.wide * base, guess.tall * height),
+        "eye_height_mm": round(samples.geometry.eye_height_mm(guess), 1),
+        "lens_offset_mm": lengths(guess.lens_right, guess.lens_ahead),
+        "speed_mm_s": round(survey.speed_mm_s, 2),
+        "turn_deg_s": round(survey.turn_deg_s, 2),
+        "command_to_image_s": round(delay_s, 3),
+        "card_x_mm": lengths(*found.card_x_mm),
+        "card_z_mm": lengths(*found.card_z_mm),
+        "white_walls": round(found.white_walls, 3),
+        "white_floor": round(found.white_floor, 3),
+        "auto_exposure": levels.auto_exposure,
+    }
+
+
+def _calibrate(arena: Arena, genome: Genome | None, survey: Survey, notes: list[str]) -> Calibration:
+    """Add to `notes` as each thing is learnt, since the next may raise a `Refusal`."""
+    geometry = Geometry(arena, survey)
+    edge_width = check_visibility(geometry.images)
+    sightings = find_shapes(geometry.images)
+    notes.append(f"{len(survey.shots)} frames show {len(sightings)} bright triangles and rectangles.")
+
+    fit = fit_rig(geometry, sightings)
+    _, width = geometry.shape
+    settings = _lens_settings(fit.guess, width)
+    # The survey's frames are cropped already.
+    camera = arena.rig.camera.model_copy(update=settings | {"crop": None})
+    notes += _fit_notes(geometry, fit, camera)
+    pixels = sensor_pixels(genome.network()) if genome else {}
+    _require_wide_lens(geometry, fit, camera, list(pixels.values()) if genome else ANY_PIXELS)
+
+    samples = Samples(geometry, fit.guess, edge_width)
+    levels = choose_levels(samples)
+    settings["levels"] = [0.0, round(levels.white, 1)]
+    delay_s = max(float(np.median(survey.lags_s or [0.0]) + camera.delay_s + np.mean(survey.frame_ages_s)), 0.0)
+    measured = _measured(survey, samples, levels, delay_s)
+    notes += _level_notes(levels)
+    notes.append(f"From command to image takes {1000 * delay_s:.0f} ms, or {delay_s * arena.robot.tick_hz:.1f} ticks.")
+    notes += _advice(arena, measured["eye_height_mm"], delay_s)
+
+    frame = best_frame(geometry, fit)
+    try:
+        camera = validate(CameraSettings, camera.model_dump() | settings, "the camera that was found")
+        validate(Measured, measured, "what was measured")
+    except UserError as error:
+        raise Refusal(str(error), frame) from error
+    heading = float(geometry.lens(fit.guess, frame).heading)
+    marks = target_marks(geometry, fit.guess, frame, "{}", is_wrong=False)
+    picture = draw_view(camera, arena.robot.fov_deg, pixels, geometry.images[frame], heading, marks, notes)
+    axes = {"facing_deg": round(wrap_deg(math.degrees(fit.guess.facing)), 2)}
+    return Calibration({"camera": settings, "axes": axes, "measured": measured}, delay_s, notes, picture)
 
 
 def work_out(arena: Arena, genome: Genome | None, survey: Survey) -> Calibration:
-    """Fit a camera and its grey levels to a survey. Raise `UserError` if the survey can't be explained."""
-    sightings = find_targets([shot.image for shot in survey.shots])
-    fitted, error_deg = fit_camera(arena, survey, sightings)
-    paper, wall = measure_levels(arena, survey, fitted)
-    image, heading = _best_view(survey, sightings, fitted)
-    _, width = image.shape
-    camera = _camera_settings(fitted, width, white_level(paper, wall))
-    delay_s = float(np.median(survey.lags_s or [0.0]) + camera["delay_s"] + np.mean(survey.frame_ages_s))
-    notes = [
-        f"{len(sightings)} sightings fit to within {error_deg:.2f}°.",
-        f"The dimmest paper is grey {paper:.0f}, and the brightest background {wall:.0f}.",
-        f"From command to image takes {1000 * delay_s:.0f} ms, or {delay_s * arena.robot.tick_hz:.1f} ticks.",
-        *_advice(arena, fitted, delay_s),
-    ]
-    pixels = sensor_pixels(genome.network()) if genome else {}
-    picture = draw_view(arena.rig.camera.model_copy(update=camera), arena.robot.fov_deg, pixels, image, heading)
-    changes = {"camera": camera, "axes": {"facing_deg": round(fitted.facing_deg, 2)}}
-    return Calibration(changes, delay_s, notes, picture)
+    """Fit a camera and its grey levels to a whole survey. Raise `NotCalibrated` unless they can be verified."""
+    notes: list[str] = []
+    try:
+        return _calibrate(arena, genome, survey, notes)
+    except Refusal as refusal:
+        raise NotCalibrated(refusal, survey, notes) from refusal
+
+
+def cut_short(survey: Survey, fault: UserError) -> NotCalibrated:
+    """Return what there is to show for a survey that a fault ended after its first frame."""
+    seconds = survey.shots[-1].arrived_at - survey.shots[0].arrived_at
+    notes = [f"The survey was cut short after {seconds:.0f} s and {len(survey.shots)} frames."]
+    return NotCalibrated(Refusal(str(fault), frame=len(survey.shots) - 1), survey, notes)

@@ -4,43 +4,77 @@ import asyncio
 import json
 import sys
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from controller.calibration.result import work_out
+from controller.calibration.result import Calibration, NotCalibrated, cut_short, work_out
 from controller.calibration.survey import Survey
 from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_defaults
 from controller.safety.session import Session
 from controller.support.console import Console
 from protocol.rig.arena import Arena
-from protocol.rig.rig_file import load_rig
+from protocol.rig.rig_file import VERSION, load_rig
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
-from protocol.support.outputs import write_setting_aside
+from protocol.support.outputs import check_writable, write_setting_aside
 from protocol.support.settings import update_toml
 
 
-def calibrate(rig_path: Path, genome_path: Path | None, allow_slow: bool) -> None:
-    """Survey the targets, and save the camera's settings in the rig file."""
+def _picture_path(rig_path: Path) -> Path:
+    return rig_path.with_name(f"{rig_path.stem}-view.png")
+
+
+def _save_picture(rig_path: Path, picture: bytes) -> None:
+    write_setting_aside(_picture_path(rig_path), picture, "picture of the view", print)
+
+
+def _show_refusal(rig_path: Path, refusal: NotCalibrated) -> None:
+    for note in refusal.notes:
+        print(note)
+    _save_picture(rig_path, refusal.picture)
+    print(f"Saved what was seen in {_picture_path(rig_path)}, and left {rig_path} as it was.")
+
+
+def _take_survey(arena: Arena, rig_path: Path) -> Survey:
+    survey = Survey()
+    try:
+        with closing(Console(sys.stdout)) as console:
+            asyncio.run(Session(arena, console, rig_path).run(survey.take))
+    except UserError as fault:
+        if survey.shots:
+            try:
+                _show_refusal(rig_path, cut_short(survey, fault))
+            except (UserError, OSError) as error:  # what became of the gantry matters more
+                raise fault from error
+        raise
+    return survey
+
+
+def _save(arena: Arena, rig_path: Path, found: Calibration) -> None:
+    before = arena.rig.model_dump()
+    for section in ("camera", "axes"):
+        for key, value in found.changes.get(section, {}).items():
+            print(f"{section}.{key} = {json.dumps(value)} (it was {json.dumps(before[section][key])})")
+    print("\n".join(found.notes))
+    _save_picture(rig_path, found.picture)
+    update_toml(rig_path, found.changes, VERSION)
+    print(f"Saved these and [measured] in {rig_path}, and what the robot sees in {_picture_path(rig_path)}.")
+
+
+def calibrate(rig_path: Path, genome_path: Path | None) -> None:
+    """Survey the targets, and save what was measured in the rig file. A refusal saves only its picture."""
     genome, robot, scene = genome_or_defaults(genome_path)
     arena = Arena(load_rig(rig_path), robot, scene)
     if not arena.rig.targets:
         command = command_to_paste("controller", "targets", "--rig", rig_path, *genome_flags(genome, genome_path))
         raise UserError(f"{rig_path} has no [targets]; run `{command}`")
-    survey = Survey()
-    with closing(Console(sys.stdout)) as console:
-        session = Session(arena, console, rig_path)
-        asyncio.run(session.run(partial(survey.take, allow_slow=allow_slow)))
-    found = work_out(arena, genome, survey)
-    before = arena.rig.model_dump()
-    for section, values in found.changes.items():
-        for key, value in values.items():
-            print(f"{section}.{key} = {json.dumps(value)} (it was {json.dumps(before[section][key])})")
-    print("\n".join(found.notes))
-    picture = rig_path.with_name(f"{rig_path.stem}-view.png")
-    write_setting_aside(picture, found.picture, "picture of the view", print)
-    update_toml(rig_path, found.changes)
-    print(f"Saved these in {rig_path}, and what the robot sees in {picture}.")
+    check_writable(_picture_path(rig_path))
+    survey = _take_survey(arena, rig_path)
+    try:
+        found = work_out(arena, genome, survey)
+    except NotCalibrated as refusal:
+        _show_refusal(rig_path, refusal)
+        raise
+    _save(arena, rig_path, found)
     if genome:
         flags = genome_flags(genome, genome_path or DEFAULT_GENOME)
         print(f"Next: {command_to_paste('controller', *flags, '--rig', rig_path)}")

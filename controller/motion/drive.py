@@ -123,6 +123,13 @@ class Drive(ABC):
         """These are the machine's own coordinates, if it keeps any. They show whether another program has moved it."""
         return ()
 
+    def sustained_speeds(self, arena: Arena) -> tuple[float, float]:
+        """Return the highest speed and turn, in mm/s and degrees/s, for which `findings` wouldn't call it too slow.
+
+        This is called after `prepare`. A machine that can't tell returns those of the arena.
+        """
+        return arena.speed_mm_s, arena.turn_deg_s
+
     def homing_findings(self, arena: Arena) -> list[Finding]:
         """Return what `home` would refuse, as far as that can be foreseen, for `controller check`."""
         return []

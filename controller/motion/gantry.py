@@ -10,7 +10,7 @@ from controller.motion.drive import POLL_S, STRIDE_S, Drive
 from controller.motion.track import Track
 from controller.support.clock import Ticker
 from controller.support.fault import Fault
-from protocol.rig.arena import Box, Place
+from protocol.rig.arena import Arena, Box, Place
 from protocol.rig.rig_file import Axes
 
 AFTER_POLL_S = 0.02  # ticks fall this long after a poll, so that they see a fresh position
@@ -33,6 +33,10 @@ class Gantry:
         start = self._drive.last_poll_at + AFTER_POLL_S
         polls_ahead = max(0, math.ceil((asyncio.get_running_loop().time() - start) / POLL_S))
         return Ticker(period_s, start + POLL_S * polls_ahead)
+
+    def sustained_speeds(self, arena: Arena) -> tuple[float, float]:
+        """Return the most that the machine can keep up, in millimetres a second and in degrees a second."""
+        return self._drive.sustained_speeds(arena)
 
     def _within_bounds(self, place: Place) -> Place:
         return self._bounds.clamp(place) if self._bounds else place

@@ -3,19 +3,27 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from protocol.rig.rig_file import CameraSettings
 
 SPINS = {"no": 0, "anticlockwise": 1, "clockwise": -1}
+LEAST_SQUEEZE = 0.05  # keeps the corners of a very distorted frame at a finite angle
 
 
 class Optics(NamedTuple):
-    """A pinhole camera. Angles are in radians. Its methods take numbers or arrays, and return the same."""
+    """A camera with radial distortion. Angles are in radians. Its methods take numbers or arrays, and return the same.
+
+    What the lens puts r focal lengths from the middle, a pinhole would put at r / (1 + distortion × r²). This is the
+    division model, which can be inverted exactly. Near the middle, `distortion` is the same as OpenCV's k1.
+    """
 
     focal: float  # in pixels
     tilt: float
     rotation: float
     flip: bool
     spin: int  # one of `SPINS`
+    distortion: float
 
     @classmethod
     def of(cls, camera: CameraSettings, width: int) -> "Optics":
@@ -23,7 +31,7 @@ class Optics(NamedTuple):
         focal = width / 2 / math.tan(math.radians(camera.fov_deg / 2))
         tilt = math.radians(camera.tilt_deg)
         rotation = math.radians(camera.rotation_deg)
-        return cls(focal, tilt, rotation, camera.flip, SPINS[camera.rotates])
+        return cls(focal, tilt, rotation, camera.flip, SPINS[camera.rotates], camera.distortion)
 
     def upright(self, right: Any, up: Any) -> Any:
         """Return where the ray (1 forward, `right`, `up`) falls, as a complex offset in pixels before rotation."""
@@ -32,7 +40,19 @@ class Optics(NamedTuple):
         across = -right if self.flip else right
         above = up * cosine - sine
         depth = cosine + up * sine
-        return self.focal * (across + 1j * above) / depth
+        pinhole = (across + 1j * above) / depth
+        root = np.sqrt(np.maximum(1 - 4 * self.distortion * abs(pinhole) ** 2, 0))
+        return self.focal * pinhole * 2 / (1 + root)
+
+    def ray(self, offset: Any) -> tuple[Any, Any]:
+        """Return the `right` and `up` of the ray that falls at an offset. This undoes `upright`."""
+        distorted = offset / self.focal
+        pinhole = distorted / np.maximum(1 + self.distortion * abs(distorted) ** 2, LEAST_SQUEEZE)
+        cosine = math.cos(self.tilt)
+        sine = math.sin(self.tilt)
+        forward = cosine - pinhole.imag * sine
+        right = -pinhole.real if self.flip else pinhole.real
+        return right / forward, (sine + pinhole.imag * cosine) / forward
 
     def angle(self, heading: Any) -> Any:
         """Return how far the image is rotated anticlockwise at this heading."""

@@ -50,9 +50,8 @@ class Retina:
         pitch = pixel_pitch(fov_deg)
         self._side = max(1, round(pitch * self._optics.focal))
         self._middle = complex(width - self._side, height - self._side) / 2
-        self._offsets = [
-            self._optics.upright((column - CENTRE) * pitch, (CENTRE - row) * pitch) for row, column in pixels
-        ]
+        rays = [((column - CENTRE) * pitch, (CENTRE - row) * pitch) for row, column in pixels]
+        self._offsets = [complex(self._optics.upright(right, up)) for right, up in rays]
         headings_deg = range(360) if self._optics.spin else [0]
         self.fits = all(
             0 <= left <= width - side and 0 <= top <= height - side

@@ -10,7 +10,7 @@ from protocol.scene import Length
 from protocol.support.settings import Number, Pair, SettingsSection, Whole, read_toml, to_toml, validate
 from protocol.trial import Share
 
-VERSION = 1
+VERSION = 2  # which added `camera.distortion`, `axes.clearance_mm` and `[measured]`
 LETTERS = "XYZABC"
 HEADING = 2  # its index in anything that is given for x, y and the heading
 
@@ -121,7 +121,10 @@ class CameraSettings(SettingsSection):
     crop: tuple[Pixels, Pixels, Pixels, Pixels] | None = Field(
         None, examples=[[80, 0, 480, 480]], description="[left, top, width, height], centred on the optical axis."
     )
-    fov_deg: Number = Field(60.0, ge=1, le=175, description="Across the width of the cropped frame. Calibrated.")
+    fov_deg: Number = Field(
+        60.0, ge=1, le=175, description="Across the width of the cropped frame, but for distortion. Calibrated."
+    )
+    distortion: Number = Field(0.0, ge=-1, le=1, description="Of the lens. Barrel distortion is negative. Calibrated.")
     tilt_deg: Number = Field(0.0, ge=-45, le=45, description="How far above the horizon the camera looks. Calibrated.")
     flip: bool = Field(False, description="Whether the image is mirrored. Calibrated.")
     rotation_deg: Number = Field(

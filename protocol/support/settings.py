@@ -157,11 +157,13 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     return values
 
 
-def update_toml(path: Path, changes: dict[str, dict[str, Any]]) -> None:
-    """Change some values in each of these sections, and keep the file's comments and layout."""
+def update_toml(path: Path, changes: dict[str, dict[str, Any]], version: int | None = None) -> None:
+    """Change some values in each of these sections, and any `version`. Keep the file's comments and layout."""
     import tomlkit
 
     document = tomlkit.parse(path.read_text("utf-8-sig"))
+    if version:
+        document["version"] = version
     for section, values in changes.items():
         document.setdefault(section, tomlkit.table()).update(values)
     write_atomically(path.resolve(), tomlkit.dumps(document).encode())

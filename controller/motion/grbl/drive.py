@@ -9,7 +9,7 @@ from controller.motion.grbl.setup.changes import parse_change, store_changes
 from controller.motion.grbl.setup.configuration import Configuration
 from controller.motion.grbl.setup.findings import board_findings
 from controller.motion.grbl.setup.limits import expected_home_findings, guess_axes, home_findings
-from controller.motion.grbl.setup.speeds import top_speeds
+from controller.motion.grbl.setup.speeds import sustained_speeds, top_speeds
 from controller.motion.grbl.setup.waking import wake
 from controller.motion.grbl.wire.board import Board
 from controller.motion.grbl.wire.inputs import guarded_inputs
@@ -57,6 +57,10 @@ class GrblDrive(Drive):
         self._board.guarded_inputs = guarded_inputs(arena.rig.axes)
         self._board.position_lost = False  # an alarm at boot costs nothing, since the position is yet to be found
         await self._board.fresh_status()
+
+    def sustained_speeds(self, arena: Arena) -> tuple[float, float]:
+        """Return what the board's top speeds and accelerations allow."""
+        return sustained_speeds(arena, self._configuration)
 
     async def home(self) -> Track:
         """Run the homing cycle, and refuse a rig file that disagrees with where that ended."""

@@ -80,3 +80,17 @@ def top_speeds(axes: Axes, configuration: Configuration) -> tuple[float, float]:
     """Return the most that may be asked of the board, in millimetres a second and in degrees a second."""
     x, y, heading = [_top_speed(configuration, index) for index in axes.indices]
     return min(x, y), heading * axes.degrees_per_unit
+
+
+def _sustained_speed(configuration: Configuration, index: int, ramp_s: float) -> float:
+    acceleration = configuration.settings.get(ACCELERATION + index, math.inf)
+    return min(_top_speed(configuration, index), acceleration * ramp_s)
+
+
+def sustained_speeds(arena: Arena, configuration: Configuration) -> tuple[float, float]:
+    """Return the highest speed and turn that the board also reaches in time, or the arena's if it doesn't say."""
+    axes = arena.rig.axes
+    x_index, y_index, heading_index = axes.indices
+    speed = min(_sustained_speed(configuration, index, RAMP_S) for index in (x_index, y_index))
+    turn = _sustained_speed(configuration, heading_index, HEADING_RAMP_S) * axes.degrees_per_unit
+    return speed if math.isfinite(speed) else arena.speed_mm_s, turn if math.isfinite(turn) else arena.turn_deg_s
