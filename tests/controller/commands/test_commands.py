@@ -97,6 +97,7 @@ def test_the_lean_wheel_runs_a_trial_against_a_rig_started_elsewhere(tmp_path):
         return subprocess.run([python, "-S", *rest], cwd=tmp_path, env=env, capture_output=True, text=True)
 
     assert "controller init" in lean().stderr
+    assert (tmp_path / "site" / "controller" / "look" / "page" / "look.js").is_file()
     with LiveRig(tmp_path) as rig:
         rig.file.write_text(rig.file.read_text().partition("[targets]")[0])
         done = lean("--rig", rig.file, "--side", "left", "--ticks", 10, "--seed", 2, "--json")
