@@ -73,6 +73,9 @@ class TrialSettings(SettingsSection):
     patch_chance: Share = Field(
         0.5, description="The chance of a patch, such as a window, that reads the other way from the wall round it."
     )
+    turn_limit_deg: Number = Field(
+        720.0, ge=270, le=100_000, description="A trial ends if the camera's cable is twisted this far either way."
+    )
     lens_right_mm: Span[Shift] = Field(
         (-55.0, 55.0), description="How far the lens is to the right of the robot's middle."
     )

@@ -72,6 +72,8 @@ def _of_motion(arena: Arena, measured: Measured, trial: TrialSettings) -> Iterat
         yield "the machine drives more slowly"
     if math.radians(measured.turn_deg_s) < robot.turn_rad_s * min(trial.turn_scale):
         yield "the machine turns more slowly"
+    if arena.rig.axes.turn_limit_deg < trial.turn_limit_deg:
+        yield f"the heading may turn only {arena.rig.axes.turn_limit_deg:g}° each way"
 
 
 def beyond_its_world(genome: Genome, arena: Arena) -> list[str]:

@@ -67,6 +67,7 @@ class RigWorld:
     def __init__(self, rig: RigFile, targets: TargetSettings, measured: Measured) -> None:
         self._targets = targets
         self._measured = measured
+        self._turn_limit_deg = rig.axes.turn_limit_deg
         across, ahead = rig.axes.travel_mm
         base, _ = measured.target_mm
         usual_base, _ = USUAL_SCENE.target_mm
@@ -127,6 +128,7 @@ class RigWorld:
         is_dark = is_dark_box(measured)
         return {
             "room": True,
+            "turn_limit_deg": self._turn_limit_deg,
             "eye_error_mm": EYE_SLACK_MM,
             "target_scale": list(TARGET_SCALE),
             "lens_right_mm": _around(lens_right / self.scale, LENS_SLACK_MM),

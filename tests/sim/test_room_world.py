@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from evolver.tasks.gantry.failures import ending
 from protocol.networks.kind import sensor_pixels
 from protocol.networks.wiring import CENTRE, pixel_pitch
 from tests.support.common import FINDERS, task_with
+from tests.support.virtual_time import SPIN
 
 WHITE = 0.9
 CENTRED = {"lens_right_mm": 0, "lens_ahead_mm": 0}
@@ -46,7 +48,7 @@ def rays(lab, count):
 
 def test_with_nothing_bright_and_a_centred_lens_it_is_the_default_world():
     usual = task_with().lab(FINDERS[0], 1).usual_scores(500)
-    assert np.array_equal(lab_in(**CENTRED, **DARK).usual_scores(500), usual)
+    assert np.array_equal(lab_in(**CENTRED, **DARK, turn_limit_deg=100_000).usual_scores(500), usual)
 
 
 def test_paper_reads_white_and_the_card_dark_from_wherever_the_lens_is():
@@ -77,3 +79,11 @@ def test_each_surface_can_be_bright_alone(bright):
 
 def test_a_genome_for_a_dark_box_fails_in_a_room():
     assert np.mean(task_with(preset="room").lab(FINDERS[0], 1).usual_scores(2000) == 1) < 0.75
+
+
+def test_a_robot_that_only_spins_winds_its_cable_up():
+    lab = task_with(preset="room").lab(SPIN, 1)
+    traces = list(lab.traces(lab.trials(32)))
+    assert {ending(lab, trace) for trace in traces} == {"turn limit"}
+    turned_deg = np.degrees([abs(trace.body["heading"][-1] - trace.draws["heading"]) for trace in traces])
+    assert 540 < turned_deg.min() < 600 < 840 < turned_deg.max() < 907

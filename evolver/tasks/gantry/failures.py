@@ -16,7 +16,7 @@ TRIALS = 20_000
 TRACED_FAILURES = 400
 BANDS = 6
 WHOLE_NUMBERS_FROM = 30  # bands of values that span more than this are labelled without decimals
-ENDINGS = ("rectangle", "wall", "time-out")
+ENDINGS = ("rectangle", "wall", "turn limit", "time-out")
 
 
 class Failures(NamedTuple):
@@ -35,7 +35,11 @@ def ending(lab: Lab, trace: Trace) -> str:
     last_place = (trace.body["x"][-1], trace.body["y"][-1])
     if math.dist(last_place, (trace.draws["rectangle"], rules.depth)) < rules.reach:
         return "rectangle"
-    return "time-out" if trace.body["running"][-1] else "wall"
+    if trace.body["running"][-1]:
+        return "time-out"
+    x, y = last_place
+    is_clear_of_walls = min(x, y, rules.width - x, rules.depth - y) > rules.radius
+    return "turn limit" if is_clear_of_walls else "wall"
 
 
 def _banded(values: NDArray[np.float32], scores: Scores) -> dict[str, Tally]:

@@ -19,6 +19,7 @@ from sim.worlds.gantry.world import RAY_RIGHT, RAY_UP, Body
 
 FIRST_DRAW = 2**30  # the room's own draws are numbered from here, far past those of the lights
 PAST_THE_ENDS = (-0.2, 1.2)  # of a range of shares, so that each end gets a seventh of the trials
+HALF_A_TURN_EACH_WAY = (-math.pi, math.pi)
 SHORTNESS = box.GLARE  # the block that has 1 ÷ each ray's length on the floor's plane; a room has no use for glare
 
 # A patch is a window, a cupboard or a picture. Its edges are in radians, or in units up for each unit forward.
@@ -29,6 +30,7 @@ TABLE_REACH_IN_DEPTHS = (1.0, 5.0)  # how far off the floor's edge is, in depths
 
 # Each sector is a direction, as x and y, and the least cosine of the angle between that and a ray in the sector.
 ROOM_FIELDS = (
+    "untwisted",  # the heading at which the camera's cable hangs straight
     *("lens_right", "lens_ahead"),
     *("card_left", "card_right", "card_top", "card_bottom"),
     "horizon",  # a ray that goes down more steeply than this meets the floor
@@ -60,6 +62,7 @@ def _white_sector(keys: Bits, number: int, shares: Any) -> tuple[Real, Real, Rea
 def draw(rules: Rules, keys: Bits) -> Any:
     """Return all that a trial in a dark box draws, and then the lens's place and the room."""
     usual = draw_for_box(rules, keys)
+    untwisted = usual.heading + uniform(keys, FIRST_DRAW + 18, HALF_A_TURN_EACH_WAY)
     lens = (uniform(keys, FIRST_DRAW, rules.lens_right), uniform(keys, FIRST_DRAW + 1, rules.lens_ahead))
     card_bottom = -uniform(keys, FIRST_DRAW + 2, rules.card_below)
     card = (
@@ -77,7 +80,7 @@ def draw(rules: Rules, keys: Bits) -> Any:
     patch_bottom = uniform(keys, FIRST_DRAW + 15, PATCH_BOTTOM)
     patch_top = patch_bottom + uniform(keys, FIRST_DRAW + 16, PATCH_HEIGHT)
     patch = (*_sector(keys, FIRST_DRAW + 17, patch_half_width), patch_bottom, patch_top)
-    fields: Any = usual[:] + lens + card + (horizon,) + wall + floor + patch
+    fields: Any = usual[:] + (untwisted,) + lens + card + (horizon,) + wall + floor + patch
     return RoomDraws(*fields)
 
 
@@ -135,4 +138,13 @@ def sense(
         inputs[node] = where(is_white, light.white, light.background)
 
 
-ROOM = World("room", draw, start, sense, box.act, box.score, RoomDraws._fields, Body._fields)
+@portable
+def act(rules: Rules, draws: Any, body: Body, tick: int, outputs: Reals, memory: Reals) -> Body:
+    """Move as in a dark box. A trial also ends when the camera's cable is wound up."""
+    moved = box.act(rules, draws, body, tick, outputs, memory)
+    is_slack = abs(moved.heading - draws.untwisted) < rules.turn_limit
+    running = where(is_slack, moved.running * body.running, 0.0)
+    return Body(moved.x, moved.y, moved.heading, moved.cosine, moved.sine, moved.speed, moved.turn, running)
+
+
+ROOM = World("room", draw, start, sense, act, box.score, RoomDraws._fields, Body._fields)

@@ -62,6 +62,7 @@ def gantry_rules(robot: Robot, scene: Scene, trial: TrialSettings) -> NDArray[An
         white_walls=trial.white_walls,
         white_floor=trial.white_floor,
         patch_chance=trial.patch_chance,
+        turn_limit=math.radians(trial.turn_limit_deg),
         lens_right=trial.lens_right_mm,
         lens_ahead=trial.lens_ahead_mm,
     )

@@ -44,6 +44,7 @@ FLAWS = {
     "delay of 400 ms": {"measured": {"command_to_image_s": 0.4}},
     "drives more slowly": {"measured": {"speed_mm_s": 20}},
     "turns more slowly": {"measured": {"turn_deg_s": 30}},
+    "only 360° each way": {"axes": {"turn_limit_deg": 360}},
     "another size": {"measured": {"target_mm": [45, 50.6]}},
     "keeps 45 mm from the wall": {"axes": {"clearance_mm": 45}, "targets": {"y_mm": 445}},
 }

@@ -67,7 +67,7 @@ def _steering_section(blind: steering.Blindfold, pairs: list[steering.TellingPai
 
 
 def _failures_section(found: Failures) -> Section:
-    rows = [[name, str(tally)] for name, tally in found.endings.items() if tally.trials]
+    rows = [[name, str(tally)] for name, tally in found.endings.items() if tally.successes]
     table = Table("How its failures end", ["ending", "share of failures (95% interval)"], rows)
     return Section("Failures", pictures=[charts.failures_picture(found)], tables=[table] if rows else [])
 
