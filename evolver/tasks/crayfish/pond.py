@@ -32,7 +32,7 @@ class Lives(NamedTuple):
     steps: Scores
 
 
-class Measured(NamedTuple):
+class LifeTallies(NamedTuple):
     """How one genome did in many lives."""
 
     scores: Tally
@@ -74,7 +74,7 @@ class Pond:
             return Lives(steps.copy(), steps)
         return Lives(totals / np.float32(self.world.lifespan), steps)
 
-    def measure(self, genes: Genes, count: int, rng: Stream) -> Measured:
+    def measure(self, genes: Genes, count: int, rng: Stream) -> LifeTallies:
         """Run one genome in fresh lives."""
         lifespan = self.world.lifespan
         scores = Tally()
@@ -84,7 +84,7 @@ class Pond:
             lives = self.live(coefficients_of(genes[None]), trials[None])
             scores += Tally.of(lives.scores)
             shares_lived += Tally.of(lives.steps / np.float32(lifespan))
-        return Measured(replace(scores, scale=self.scale), shares_lived.mean_score * lifespan, shares_lived)
+        return LifeTallies(replace(scores, scale=self.scale), shares_lived.mean_score * lifespan, shares_lived)
 
     def recorded_lives(self, coefficients: Coefficients, trials: Trials) -> list[Life]:
         """Run one network, and keep every step of each life."""
