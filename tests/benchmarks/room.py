@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import math
+import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
@@ -139,7 +140,8 @@ def records_for(batches, cache, processes):
     """Return records by their keys. Run the batches that the cache lacks, and add each to it as it ends."""
     records = read_cache(cache)
     missing = {batch.key: batch for batch in batches if batch.key not in records}
-    pool = ProcessPoolExecutor(processes)
+    # A forked copy would wait for ever on the threads that OpenCV started during calibration.
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"))
     try:
         for future in as_completed([pool.submit(run_batch, batch) for batch in missing.values()]):
             record = future.result()
