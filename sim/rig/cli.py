@@ -12,6 +12,7 @@ from sim.rig.board.dialects import DIALECTS
 from sim.rig.codes import AXIS_SETTINGS, SettingNumber
 from sim.rig.faults import FAULTS
 from sim.rig.machine import MACHINES, SWITCH_CLEARANCE_MM, Machine
+from sim.rig.view.options import NumberRange, condition_options, with_conditions
 
 FILE_KIND = "virtual rig's file"
 HEADING = "# Written by virtual-rig, which replaces it at each start unless you have edited it.\n"
@@ -23,9 +24,23 @@ USUAL_SPEED_MM_S = 150.0
 USUAL_TURN_DEG_S = 240.0
 SPEED_MARGIN = 1.05  # by which a gantry that has been sped up outruns its robot
 
-LENGTH = click.FloatRange(1, 100_000)
-COORDINATE = click.FloatRange(-1e5, 1e5)
-SPEED = click.FloatRange(0, 1e6)
+# These options each set the machine's field of the same name.
+MACHINE_OPTIONS = (
+    "firmware",
+    "camera_delay_s",
+    "boot_s",
+    "lens_deg",
+    "tilt_deg",
+    "travel_mm",
+    "eye_height_mm",
+    "target_mm",
+    "target_x_mm",
+    "target_y_mm",
+)
+
+LENGTH = NumberRange(1, 100_000)
+COORDINATE = NumberRange(-1e5, 1e5)
+SPEED = NumberRange(0, 1e6)
 
 _NUMBER = r"\d{1,7}(?:\.\d+)?"
 _FAULT = re.compile(rf"(?P<name>[a-z-]+)(?:@(?P<seconds>{_NUMBER}))?")
@@ -75,9 +90,9 @@ def _tuned_for(speed_mm_s: float, turn_deg_s: float) -> dict[int, float]:
 
 
 def _build_machine(name: str, settings: dict[int, float], changes: dict[str, Any]) -> Machine:
-    """Return the named machine, with these settings and with those of the changes that are not None."""
-    given = {field: value for field, value in changes.items() if value is not None}
-    machine = dataclasses.replace(MACHINES[name], **given)
+    """Return the named machine, with these settings and with the changes that the other options ask for."""
+    given = {field: changes[field] for field in MACHINE_OPTIONS if changes[field] is not None}
+    machine = with_conditions(dataclasses.replace(MACHINES[name], **given), changes)
     width, depth = machine.travel_mm
     if machine.target_y_mm <= depth + SWITCH_CLEARANCE_MM:
         raise click.UsageError(f"--target-y must be more than {SWITCH_CLEARANCE_MM:g} mm beyond the travel")
@@ -125,15 +140,16 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
     help="Strike after S s of motion (1).",
 )
 @click.option("--fast-enough-for", "speeds", type=(SPEED, SPEED), metavar="MM/S DEG/S")
-@click.option("--camera-delay", "camera_delay_s", type=click.FloatRange(0, 5), metavar="S")
-@click.option("--boot", "boot_s", type=click.FloatRange(0, 120), metavar="S", help="How long the board takes to boot.")
-@click.option("--lens", "lens_deg", type=click.FloatRange(1, 175), metavar="DEG", help="Across the frame.")
-@click.option("--tilt", "tilt_deg", type=click.FloatRange(-45, 45), metavar="DEG", help="Upwards.")
+@click.option("--camera-delay", "camera_delay_s", type=NumberRange(0, 5), metavar="S")
+@click.option("--boot", "boot_s", type=NumberRange(0, 120), metavar="S", help="How long the board takes to boot.")
+@click.option("--lens", "lens_deg", type=NumberRange(1, 175), metavar="DEG", help="Across the frame.")
+@click.option("--tilt", "tilt_deg", type=NumberRange(-45, 45), metavar="DEG", help="Upwards.")
 @click.option("--travel", "travel_mm", type=(LENGTH, LENGTH), metavar="X Y")
 @click.option("--eye-height", "eye_height_mm", type=LENGTH, metavar="MM")
 @click.option("--target-size", "target_mm", type=(LENGTH, LENGTH), metavar="BASE HEIGHT")
 @click.option("--target-x", "target_x_mm", type=(COORDINATE, COORDINATE), metavar="LEFT RIGHT")
 @click.option("--target-y", "target_y_mm", type=LENGTH, metavar="MM")
+@condition_options
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the lights and the noise.")
 @click.option("--exit-with-input", is_flag=True, help="End when standard input closes.")
 def virtual_rig(
