@@ -1,14 +1,14 @@
 """The grey levels of the paper, the card and all else, and the white level that keeps paper and card apart."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from controller.calibration.exposure import has_auto_exposure
 from controller.calibration.geometry.shapes import NAMES, SHAPES
 from controller.calibration.refusal import Mark, Refusal, square_at
-from controller.calibration.samples import Samples
+from controller.calibration.samples import Mask, Samples
 from controller.calibration.survey import Floats
 
 # A genome's threshold lies in the gap between these shares of the white level.
@@ -20,22 +20,18 @@ GAP_MIDDLE = (DARKEST_PAPER + BRIGHTEST_WALL) / 2
 # The dimmest paper must be so many times as bright as the card. Over all else, it takes more to be worth the risk.
 LEAST_CONTRAST = 1.15
 SOUND_CONTRAST = 1.2
-DARK_BOX = 1.25  # in one, nothing is more than this many times as bright as the card
+DARK_BOX = 1.35  # in one, nothing is more than this many times as bright as the card
 # Where there is room, the gap goes this far from the card to the paper. A pixel that is half on each reads about so.
 EDGE_SHARE = 0.6
 MOST_OF_PAPER = 0.78
+MOST_OF_SWINGING_PAPER = 0.65  # an automatic exposure may make it dimmer than the survey saw
 
 STRAY_FRAMES = 2  # so many may be wrong, by a flash or a broken picture
-# An automatic exposure may leave no level that always works. Then these shares of the frames are given up, in turn.
-GIVEN_UP = (0.05, 0.1, 0.2, 0.35, 0.5)
-LEAST_FOLLOWING = 0.6  # a fixed exposure's picture follows at least this share of a change in the scene's brightness
-LEAST_CARD_SAMPLES = 10  # in a frame
+MOST_MISREAD = 0.75  # of the frames, under an automatic exposure
 SATURATED = 250
 UNEVEN = 2.0  # one target is this many times as bright as the other
 ALWAYS_BRIGHT = 0.6  # of the looks at one spot. A glint is seen from fewer places
 MARK_REACH = 12  # pixels
-
-Mask: TypeAlias = NDArray[np.bool_]
 
 
 class Levels(NamedTuple):
@@ -46,7 +42,7 @@ class Levels(NamedTuple):
     others: float  # the brightest of all that isn't paper
     threshold: float  # the middle of the gap
     auto_exposure: bool
-    given_up: float  # the share of the frames in which paper may read dark, or the card white
+    misread: float = 0.0  # the share of the frames in which some paper may read dark, or some card white
 
     @property
     def white(self) -> float:
@@ -66,24 +62,17 @@ def _brightest(samples: Samples, chosen: Mask) -> Floats:
     return np.sort(np.where(chosen, samples.grey, 1.0).max(axis=1)[chosen.any(axis=1)])[::-1]
 
 
-def _extreme(ranked: Floats, given_up: float = 0.0) -> float:
-    return float(ranked[min(max(STRAY_FRAMES, int(given_up * len(ranked))), len(ranked) - 1)])
-
-
-def has_auto_exposure(samples: Samples) -> bool:
-    """Return whether the frames stay about as bright, whatever is in them. The card shows how much gain each had."""
-    frames = np.flatnonzero(samples.is_card.sum(axis=1) >= LEAST_CARD_SAMPLES)
-    cards = np.log([max(np.median(samples.grey[frame, samples.is_card[frame]]), 1) for frame in frames])
-    pictures = np.log([max(np.mean(samples.geometry.images[frame]), 1) for frame in frames])
-    scenes = pictures - cards
-    following = np.mean((scenes - scenes.mean()) * pictures) / scenes.var()
-    return bool(following < LEAST_FOLLOWING)
-
-
-def _threshold(paper: float, background: float) -> float:
+def _threshold(paper: float, background: float, auto_exposure: bool) -> float:
     """Leave the same factor to spare on each side, or go as much higher as leaves a blurred target its size."""
     true_to_size = background + EDGE_SHARE * (paper - background)
-    return max(math.sqrt(paper * background), min(true_to_size, MOST_OF_PAPER * paper))
+    highest = paper * (MOST_OF_SWINGING_PAPER if auto_exposure else MOST_OF_PAPER)
+    return max(math.sqrt(paper * background), min(true_to_size, highest))
+
+
+def _misread(papers: Floats, cards: Floats, threshold: float) -> tuple[float, float]:
+    """Return the shares of the frames in which some paper, and some card, is too near the threshold or beyond it."""
+    margin = math.sqrt(LEAST_CONTRAST)
+    return float(np.mean(papers < threshold * margin)), float(np.mean(cards > threshold / margin))
 
 
 def _marked(samples: Samples, message: str, culprits: Mask, label: str) -> Refusal:
@@ -109,8 +98,7 @@ def _why_no_contrast(samples: Samples, paper: float, card: float) -> Refusal:
         shape = int(np.argmin(usual))
         message = f"the {NAMES[shape]} is in shadow {found}; light the targets more evenly"
         return _marked(samples, message, samples.is_on[shape], "too dim")
-    cells = np.round(samples.wall.x / samples.cell_mm) + 1j * np.round(samples.wall.z / samples.cell_mm)
-    _, cell_of = np.unique(cells[is_card], return_inverse=True)
+    cell_of = samples.cells_of(is_card)
     bright_shares = np.bincount(cell_of, too_bright[is_card]) / np.bincount(cell_of)
     if np.mean(bright_shares[cell_of][too_bright[is_card]]) < ALWAYS_BRIGHT:
         message = f"the card is glossy, and shines from some places {found}; use matt card, or move the lamp"
@@ -129,26 +117,22 @@ def choose_levels(samples: Samples) -> Levels:
     if min(len(papers), len(cards)) <= 2 * STRAY_FRAMES:
         raise Refusal("the targets are too small or too blurred for the genome's pixels; check the focus", frame=0)
     everything = _brightest(samples, samples.is_clear)
-    paper = _extreme(papers)
-    card = _extreme(cards)
-    others = _extreme(everything)
+    paper = float(papers[STRAY_FRAMES])
+    card = float(cards[STRAY_FRAMES])
+    others = float(everything[STRAY_FRAMES])
     auto_exposure = has_auto_exposure(samples)
     is_dark_box = others < DARK_BOX * card
 
-    def levels(threshold: float, given_up: float = 0.0) -> Levels:
-        return Levels(paper, card, others, threshold, auto_exposure, given_up)
-
     if paper >= others * (GAP if is_dark_box else SOUND_CONTRAST):
-        return levels(max(_threshold(paper, card), math.sqrt(paper * others)))
-    if paper >= card * LEAST_CONTRAST:
-        return levels(_threshold(paper, card))
+        threshold = max(_threshold(paper, card, auto_exposure), math.sqrt(paper * others))
+        return Levels(paper, card, others, threshold, auto_exposure)
+    if paper >= card * LEAST_CONTRAST and not (is_dark_box and auto_exposure):
+        return Levels(paper, card, others, _threshold(paper, card, auto_exposure), auto_exposure)
     if auto_exposure:
-        # Paper is dimmest when it fills the frame, and by then the robot has all but arrived. So that goes first.
-        backgrounds = everything if is_dark_box else cards
-        trials = [(share, 0.0) for share in GIVEN_UP] + [(GIVEN_UP[-1], share) for share in GIVEN_UP]
-        for of_paper, of_background in trials:
-            usual_paper = _extreme(papers, of_paper)
-            background = _extreme(backgrounds, of_background)
-            if usual_paper >= background * LEAST_CONTRAST:
-                return levels(_threshold(usual_paper, background), given_up=of_paper)
+        # No level is always right. In a dark box the walls must stay dark, and elsewhere the fewest errors win.
+        candidates = [others * math.sqrt(LEAST_CONTRAST)] if is_dark_box else np.arange(1.0, SATURATED).tolist()
+        threshold = min(candidates, key=lambda level: sum(_misread(papers, cards, level)))
+        misread = max(_misread(papers, cards, threshold))
+        if misread < MOST_MISREAD:
+            return Levels(paper, card, others, threshold, auto_exposure, misread)
     raise _why_no_contrast(samples, paper, card)

@@ -92,8 +92,8 @@ def _level_notes(levels: Levels) -> list[str]:
     ]
     if levels.auto_exposure:
         notes.append(AUTO_EXPOSURE)
-    if levels.given_up:
-        notes.append(f"At that level, the paper still read dark in up to {levels.given_up:.0%} of the frames.")
+    if levels.misread:
+        notes.append(f"No level always tells paper from card: this one may fail in {levels.misread:.0%} of the frames.")
     return notes
 
 
@@ -125,7 +125,7 @@ def _require_wide_lens(geometry: Geometry, fit: Fit, camera: CameraSettings, pix
     high_deg = 2 * math.degrees(math.atan(height / 2 / optics.focal))
     raise Refusal(
         f"the lens is too narrow for the genome's view of {fov_deg:g}°: it sees {camera.fov_deg:.0f}° × "
-        f"{high_deg:.0f}°, with a tilt of {camera.tilt_deg:.0f}°; level it, widen camera.crop, or use a wider lens",
+        f"{high_deg:.0f}°, with a tilt of {camera.tilt_deg:z.0f}°; level it, widen camera.crop, or use a wider lens",
         frame,
         [Mark(optics.upright(rim.real, rim.imag) * np.exp(1j * angle), "the genome's view")],
     )

@@ -1,9 +1,11 @@
 """What the genome's pixels would have read all through a survey, and what each of them was looking at."""
 
 import math
+from typing import TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from controller.calibration.geometry.guess import Geometry, Guess
 from controller.calibration.geometry.shapes import SHAPES
@@ -15,10 +17,13 @@ WIDER = 1.35  # times the genome's view, since from further back it sees more of
 # So near to a target's edge, a pixel is neither paper nor card.
 EDGE_PIXELS = 1.25  # of the genome's
 EDGE_TURN_S = 0.03
+SHALLOWEST_DEG = 20
 # The card must reach this far beside the targets and above them, in their bases. It needn't reach below them.
 CARD_BESIDE = 0.25
 CARD_ABOVE = 0.15
 CARD_CELL = 0.1  # the wall is mapped in squares of this side
+
+Mask: TypeAlias = NDArray[np.bool_]
 
 
 class Samples:
@@ -47,7 +52,7 @@ class Samples:
         self.wall = geometry.on_wall(guess, self.rays)
 
         # From a shallow angle, a small error of aim is a large one along the wall.
-        self.faces_wall = self.wall.sine > math.sin(math.radians(20))
+        self.faces_wall = self.wall.sine > math.sin(math.radians(SHALLOWEST_DEG))
         margin = EDGE_PIXELS * pitch + edge_width / guess.focal / 2
         smear = (EDGE_TURN_S + max(guess.smear_s, 0)) * geometry.turn_rates(guess, frames)
         self.is_on = []  # for each target
@@ -67,3 +72,9 @@ class Samples:
         is_between = (self.wall.x > self.card_left + sideways_mm) & (self.wall.x < self.card_right - sideways_mm)
         is_level = (self.wall.z > max(guess.rectangle_rise, 0) + blur_mm) & (self.wall.z < self.card_top - blur_mm)
         self.is_card = self.faces_wall & self.is_clear & is_between & is_level
+
+    def cells_of(self, chosen: Mask) -> NDArray[np.intp]:
+        """Return a number for each chosen sample, which it shares with those that look at the same square of wall."""
+        cells = np.round(self.wall.x[chosen] / self.cell_mm) + 1j * np.round(self.wall.z[chosen] / self.cell_mm)
+        _, numbers = np.unique(cells, return_inverse=True)
+        return numbers

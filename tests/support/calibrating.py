@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controller.calibration.survey import Survey
+from controller.calibration.survey import Shot, Survey, viewpoints
 from controller.vision.retina import Retina
 from protocol.networks.wiring import CENTRE, IMAGE, pixel_pitch
+from protocol.rig.arena import wrap_deg
 from protocol.rig.rig_file import CameraSettings
 from protocol.scene import Robot
 from sim.rig.render import Renderer
@@ -21,6 +22,9 @@ PIXELS = list(itertools.product(range(IMAGE), repeat=2))
 FOV_DEG = Robot().fov_deg
 PITCH = pixel_pitch(FOV_DEG)
 FAR_MM = 1e7
+QUICK_STEPS = 31  # in a circle
+QUICK_STEP_S = 0.2
+QUICK_WITHIN_DEG = 70  # of facing the targets
 EDGE_PIXELS = 2  # so near to an edge, a pixel is neither paper nor card
 
 
@@ -39,6 +43,28 @@ def survey_of(machine, seed=0, **changes):
     survey = Survey()
     run(session.run(survey.take))
     return session.arena, survey
+
+
+def quick_survey(machine, truly=None, retouch=None, noted=None):
+    """Return an arena, and a few sharp frames from each of its viewpoints, with no board and no clock.
+
+    `truly` takes the place that the board reports, and returns where the gantry is. `retouch` takes a frame and
+    that place, and returns the frame to keep. The rig file is that of the machine `noted`, if it is another.
+    """
+    arena = Bench(noted or machine).session(FINDERS[0]).arena
+    renderer = Renderer(machine, seed=0)
+    survey = Survey(frame_ages_s=[0.0], speed_mm_s=arena.speed_mm_s, turn_deg_s=arena.turn_deg_s)
+    for view in viewpoints(arena):
+        for share in np.linspace(0, 1, QUICK_STEPS):
+            place = view.start.towards(view.end, share)
+            now = len(survey.path) * QUICK_STEP_S
+            survey.path.append((now, *place))
+            true_place = truly(*place) if truly else place
+            if abs(wrap_deg(true_place[2])) < QUICK_WITHIN_DEG:
+                renderer.settle(true_place)
+                image = renderer.frame(*true_place)
+                survey.shots.append(Shot(now, retouch(image, true_place) if retouch else image))
+    return arena, survey
 
 
 def _retina(changes):

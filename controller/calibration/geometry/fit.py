@@ -7,15 +7,16 @@ too, and last the outlines of whichever sightings turned out to be the targets.
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from controller.calibration.geometry.guess import DRIVING, Geometry, Guess
-from controller.calibration.geometry.shapes import RECTANGLE, SHAPES, TRIANGLE, Sighting
-from controller.calibration.refusal import Offsets, to_points
+from controller.calibration.geometry.shapes import SHAPES, TRIANGLE, Sighting
+from controller.calibration.refusal import to_points
 from controller.calibration.survey import Floats
 from controller.vision.optics import SPINS
 
@@ -25,21 +26,25 @@ DEGREE = math.radians(1)
 ROUGH = {"focal": 100.0, "rotation": 0.5, "tilt": 0.2, "distortion": 0.15, "facing": 1.0, "delay_s": 0.3}
 ROUGH_LENGTHS = {"lens_right": 0.3, "lens_ahead": 0.3, "lens_rise": 0.5}
 FINE = {"readout_s": 0.03, "swell": 0.01, "smear_s": 0.02, "wide": 0.05, "tall": 0.05, "turn_gain": 0.01}
+FINE |= {"triangle_lean": 2 * DEGREE, "rectangle_lean": 2 * DEGREE}
 FINE_LENGTHS = {"shift_x": 0.08, "shift_y": 0.08, "spread": 0.08, "rectangle_rise": 0.08}
 
 FIRST_LENSES_DEG = (25, 35, 45, 57, 70, 85, 105)
 FIRST_DELAYS_S = (0.05, 0.2, 0.4, 0.7)
-SEEDS = 4  # so many triangles each suggest which way is up
-MOST_SEARCHED = 60  # triangles
+SEEDS = 6  # so many triangles each suggest which way is up
+MOST_SEARCHED = 90  # triangles
 MOST_FITTED = 60  # outlines of each target
-SEARCH_SCALE = 3 * DEGREE
-TRIANGLE_SCALES = (20 * DEGREE, 5 * DEGREE)
+STILL_WITHIN = 0.2  # of a triangle's height
+SAME_ROTATION = 30 * DEGREE
+SAME_FACING = 12 * DEGREE
+# Each stage of the fit is made at these scales of error in turn.
+TRIANGLE_SCALES = (10 * DEGREE, 3 * DEGREE)
 CORNER_SCALES = (4 * DEGREE, 1.5 * DEGREE)
-OUTLINE_SCALE = 0.3 * DEGREE
+OUTLINE_SCALES = (1 * DEGREE, 0.3 * DEGREE)
 FULL_WEIGHT_WITHIN = 0.55  # focal lengths from the middle. Lenses differ more beyond it, and genomes don't look there
 EVIDENCE = 30  # the errors of each target weigh as much as this many that are independent
 
-MOST_STEPS = 12
+MOST_STEPS = 8
 NUDGE = 1e-4  # for measuring slopes
 SETTLED_STEP = 0.01
 
@@ -53,7 +58,8 @@ INNER_PROBE = 0.45
 OUTER_PROBE = 1.6
 PROBE_CONTRAST = 1.05
 LEAST_PROBED = 3  # frames of a viewpoint
-LEAST_CONFIRMED = 0.6  # of the frames of each viewpoint
+CONFIRMED = 0.6  # of the frames of each viewpoint
+ROUGHLY_CONFIRMED = 0.25  # with fewer, a fit of the corners is not worth refining
 
 
 class Fit(NamedTuple):
@@ -62,6 +68,7 @@ class Fit(NamedTuple):
     guess: Guess
     matches: list[Sighting]
     error: float
+    explained: float  # the share of all the triangles that it takes for the target
 
 
 class _Errors(NamedTuple):
@@ -141,7 +148,16 @@ class _Group:
         return _Errors(angles, 1 / (1 + (np.abs(self._outlines) / guess.focal / FULL_WEIGHT_WITHIN) ** 4))
 
 
-def _is_confirmed(geometry: Geometry, guess: Guess, shape: int) -> bool:
+def _corner_errors(groups: Sequence[_Group], guess: Guess) -> _Errors:
+    angles = [group.corner_errors(guess) for group in groups]
+    return _joined([_Errors(part, np.ones_like(part)) for part in angles])
+
+
+def _outline_errors(groups: Sequence[_Group], guess: Guess) -> _Errors:
+    return _joined([group.outline_errors(guess) for group in groups])
+
+
+def _is_confirmed(geometry: Geometry, guess: Guess, shape: int, least_share: float) -> bool:
     """Return whether, from every viewpoint, the frames are bright where the guess puts a target and darker round it."""
     corners = geometry.corners(guess, shape)
     middle = corners.mean()
@@ -154,7 +170,7 @@ def _is_confirmed(geometry: Geometry, guess: Guess, shape: int) -> bool:
         inner, outer = np.split(np.asarray(geometry.images[frame])[rows, columns], [len(corners)])
         verdicts.setdefault(geometry.viewpoint_of[frame], []).append(inner.min() > PROBE_CONTRAST * outer.min())
     shares = [np.mean(some) for some in verdicts.values() if len(some) >= LEAST_PROBED]
-    return bool(shares and min(shares) >= LEAST_CONFIRMED)
+    return bool(shares and min(shares) >= least_share)
 
 
 class Fitter:
@@ -162,9 +178,10 @@ class Fitter:
 
     def __init__(self, geometry: Geometry, sightings: Sequence[Sighting]) -> None:
         self.geometry = geometry
-        self._whole = [[found for found in sightings if found.is_whole and found.shape == shape] for shape in SHAPES]
-        self._triangles = _Group(geometry, TRIANGLE, _thinned(self._whole[TRIANGLE], MOST_SEARCHED))
-        self._cameras: dict[float, Guess] = {}  # by the gain of the turn
+        whole = [found for found in sightings if found.is_whole]
+        self._whole = [_Group(geometry, shape, [found for found in whole if found.shape == shape]) for shape in SHAPES]
+        self._triangles = _Group(geometry, TRIANGLE, _thinned(self._whole[TRIANGLE].sightings, MOST_SEARCHED))
+        self._cameras: dict[float, list[Guess]] = {}  # by the gain of the turn
 
     def _wandering(self, guess: Guess) -> float:
         """Return how much the triangle seems to move while the camera turns on the spot, and to lean."""
@@ -176,12 +193,12 @@ class Fitter:
         distances = np.hypot(_wrap(bearings - bearings[:, None]), top - top[:, None])
         # Dividing by the triangle's height keeps a long lens, which shrinks every angle, from seeming better.
         height = top - lowest
-        closeness = 1 / (1 + (distances / height / 0.2) ** 2)
+        closeness = 1 / (1 + (distances / height / STILL_WITHIN) ** 2)
         uprightness = 1 - (second - lowest) / height
         return -float(np.sum(closeness * uprightness * (viewpoints == viewpoints.T)))
 
-    def _rough_camera(self, turn_gain: float) -> Guess:
-        """Search for a camera through which the triangle stands still. That needs no knowledge of where it is."""
+    def _rough_cameras(self, turn_gain: float) -> list[Guess]:
+        """Return cameras through which triangles stand still, the best first. Where they stand doesn't matter."""
         _, width = self.geometry.shape
         focals = [width / 2 / math.tan(math.radians(lens_deg / 2)) for lens_deg in FIRST_LENSES_DEG]
         plain = Guess(focal=focals[len(focals) // 2], delay_s=FIRST_DELAYS_S[0], turn_gain=turn_gain)
@@ -195,71 +212,83 @@ class Fitter:
                 spun = spin * (self.geometry.lens(guess, seed.frame).heading - math.pi / 2)
                 ups = np.angle(seed.corners - seed.centre) - math.pi / 2 - spun
                 guesses += [replace(guess, rotation=up) for up in ups.tolist()]
-            best = min(guesses, key=self._wandering)
-            lenses = itertools.product(focals, FIRST_DELAYS_S)
-            guesses = [replace(best, focal=focal, delay_s=delay_s) for focal, delay_s in lenses]
-            best_of_each.append(min(guesses, key=self._wandering))
-        return min(best_of_each, key=self._wandering)
+            guesses.sort(key=self._wandering)
+            # Something else may be the commonest triangle in the room, and stand on its head.
+            turned = np.abs(_wrap(np.array([one.rotation for one in guesses]) - guesses[0].rotation))
+            others = list(itertools.compress(guesses, turned > SAME_ROTATION))
+            for best in (guesses[0], *others[:1]):
+                lenses = itertools.product(focals, FIRST_DELAYS_S)
+                cameras = [replace(best, focal=focal, delay_s=delay_s) for focal, delay_s in lenses]
+                best_of_each.append(min(cameras, key=self._wandering))
+        return sorted(best_of_each, key=self._wandering)
 
-    def _start(self, supposed: Guess) -> Guess:
-        """Add a rough camera to a guess at the rig, and face it the way that most triangles suggest."""
+    def _starts(self, supposed: Guess, cameras: int, facings: int) -> Iterator[Guess]:
+        """Add each of the best rough cameras to a guess at the rig, facing each way that many triangles suggest."""
         if supposed.turn_gain not in self._cameras:
-            self._cameras[supposed.turn_gain] = self._rough_camera(supposed.turn_gain)
-        camera = self._cameras[supposed.turn_gain]
-        parts = {name: getattr(camera, name) for name in ("focal", "flip", "spin", "rotation", "delay_s")}
-        guess = replace(supposed, **parts)
-        facings = self._triangles.corner_errors(guess)[:, 1]
-        support = np.sum(1 / (1 + (_wrap(facings - facings[:, None]) / TRIANGLE_SCALES[0]) ** 2), axis=1)
-        return replace(guess, facing=float(facings[support.argmax()]))
+            self._cameras[supposed.turn_gain] = self._rough_cameras(supposed.turn_gain)
+        for camera in self._cameras[supposed.turn_gain][:cameras]:
+            parts = {name: getattr(camera, name) for name in ("focal", "flip", "spin", "rotation", "delay_s")}
+            guess = replace(supposed, **parts)
+            suggested = self._triangles.corner_errors(guess)[:, 1]
+            is_alike = np.abs(_wrap(suggested - suggested[:, None])) < SAME_FACING
+            is_left = np.ones(len(suggested), bool)
+            for _ in range(facings):
+                if is_left.any():
+                    best = np.argmax((is_alike & is_left).sum(axis=1) * is_left)
+                    yield replace(guess, facing=float(suggested[best]))
+                    is_left &= ~is_alike[best]
 
-    def _matching(self, guess: Guess, shape: int, within: float) -> _Group | None:
-        if not self._whole[shape]:
-            return None
-        group = _Group(self.geometry, shape, self._whole[shape])
-        near = list(itertools.compress(group.sightings, group.misses(guess) < within))
-        viewpoints = {self.geometry.viewpoint_of[found.frame] for found in near} - {DRIVING}
-        if len(near) < LEAST_SIGHTINGS or len(viewpoints) < LEAST_VIEWPOINTS:
-            return None
-        return _Group(self.geometry, shape, _thinned(near, MOST_FITTED))
+    def _matching(self, guess: Guess, shapes: Sequence[int], within: float) -> list[_Group]:
+        """Return the sightings that are near each of these targets, or nothing at all if one has too few."""
+        groups = []
+        for shape in shapes:
+            whole = self._whole[shape]
+            near = list(itertools.compress(whole.sightings, whole.misses(guess) < within)) if whole.sightings else []
+            viewpoints = {self.geometry.viewpoint_of[found.frame] for found in near} - {DRIVING}
+            if len(near) < LEAST_SIGHTINGS or len(viewpoints) < LEAST_VIEWPOINTS:
+                return []
+            groups.append(_Group(self.geometry, shape, _thinned(near, MOST_FITTED)))
+        return groups
 
     def _spreads(self, others: Mapping[str, float], lengths: Mapping[str, float]) -> dict[str, float]:
         base, _ = self.geometry.arena.target_size_mm
         return {**others, **{name: share * base for name, share in lengths.items()}}
 
-    def fit(self, supposed: Guess, loose: Mapping[str, float], shapes: Sequence[int] = SHAPES) -> Fit | None:
-        """Return a fit that the sightings and the frames both bear out, or None if there is none near `supposed`.
+    def _fit_corners(self, start: Guess, spreads: Mapping[str, float], shapes: Sequence[int]) -> Guess | None:
+        guess = start
+        for scale in TRIANGLE_SCALES:
+            guess = _minimise(partial(_corner_errors, [self._triangles]), guess, start, spreads, scale)
+        for scale in CORNER_SCALES:
+            groups = self._matching(guess, shapes, MATCH_WITHIN + scale)
+            if not groups:
+                return None
+            guess = _minimise(partial(_corner_errors, groups), guess, start, spreads, scale)
+        return guess
+
+    def _fit_from(self, start: Guess, loose: Mapping[str, float], shapes: Sequence[int]) -> Fit | None:
+        rough = self._spreads(ROUGH, ROUGH_LENGTHS) | dict(loose)
+        guess = self._fit_corners(start, rough, shapes)
+        if not guess or not _is_confirmed(self.geometry, guess, TRIANGLE, ROUGHLY_CONFIRMED):
+            return None
+        groups = self._matching(guess, shapes, MATCH_WITHIN)
+        if not groups:
+            return None
+        fine = self._spreads(FINE, FINE_LENGTHS) | rough
+        for scale in OUTLINE_SCALES:
+            guess = _minimise(partial(_outline_errors, groups), guess, start, fine, scale)
+        error = max(float(np.median(np.abs(group.outline_errors(guess).angles))) for group in groups)
+        if error > WORST_ERROR or not all(_is_confirmed(self.geometry, guess, shape, CONFIRMED) for shape in shapes):
+            return None
+        matches = [found for group in groups for found in group.sightings]
+        return Fit(guess, matches, error, float(np.mean(self._triangles.misses(guess) < MATCH_WITHIN)))
+
+    def fits(
+        self, supposed: Guess, loose: Mapping[str, float], shapes: Sequence[int] = SHAPES, *, cameras: int, facings: int
+    ) -> Iterator[Fit]:
+        """Yield the fits near `supposed` that the sightings and the frames both bear out, from so many starts.
 
         `loose` names the parts of it that are in doubt, and says by how much.
         """
-        start = self._start(supposed)
-        rough = self._spreads(ROUGH, ROUGH_LENGTHS) | dict(loose)
-        fine = self._spreads(FINE, FINE_LENGTHS) | rough
-
-        def corner_errors(groups: Sequence[_Group]) -> Callable[[Guess], _Errors]:
-            def errors_of(guess: Guess) -> _Errors:
-                angles = [group.corner_errors(guess) for group in groups]
-                return _joined([_Errors(part, np.ones_like(part)) for part in angles])
-
-            return errors_of
-
-        guess = start
-        for scale in TRIANGLE_SCALES:
-            guess = _minimise(corner_errors([self._triangles]), guess, start, rough, scale)
-        for scale in CORNER_SCALES:
-            groups = [group for shape in shapes if (group := self._matching(guess, shape, MATCH_WITHIN + scale))]
-            if len(groups) < len(shapes):
-                return None
-            guess = _minimise(corner_errors(groups), guess, start, rough, scale)
-        groups = [group for shape in shapes if (group := self._matching(guess, shape, MATCH_WITHIN))]
-        if len(groups) < len(shapes):
-            return None
-
-        def outline_errors(guess: Guess) -> _Errors:
-            return _joined([group.outline_errors(guess) for group in groups])
-
-        for scale in (3 * OUTLINE_SCALE, OUTLINE_SCALE):
-            guess = _minimise(outline_errors, guess, start, fine, scale)
-        error = max(float(np.median(np.abs(group.outline_errors(guess).angles))) for group in groups)
-        if error > WORST_ERROR or not all(_is_confirmed(self.geometry, guess, shape) for shape in shapes):
-            return None
-        return Fit(guess, [found for group in groups for found in group.sightings], error)
+        for start in self._starts(supposed, cameras, facings):
+            if fit := self._fit_from(start, loose, shapes):
+                yield fit

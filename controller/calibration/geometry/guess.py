@@ -1,5 +1,6 @@
 """A guess at the camera and the rig, and what would follow from it."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -48,6 +49,8 @@ class Guess:
     shift_y: float = 0.0
     spread: float = 0.0  # each target is this much further from the other
     rectangle_rise: float = 0.0
+    triangle_lean: float = 0.0  # anticlockwise, about the middle of its base
+    rectangle_lean: float = 0.0
     wide: float = 1.0  # times the size that should have been printed
     tall: float = 1.0
 
@@ -129,8 +132,9 @@ class Geometry:
         is_left = (shape == TRIANGLE) != guess.is_swapped
         middle = guess.shift_x + (left - guess.spread if is_left else right + guess.spread)
         if shape == TRIANGLE:
-            return middle + np.array([-half, half, top])
-        return middle + 1j * guess.rectangle_rise + np.array([-half, half, half + top, top - half])
+            return middle + np.array([-half, half, top]) * cmath.rect(1, guess.triangle_lean)
+        upright = np.array([-half, half, half + top, top - half])
+        return middle + 1j * guess.rectangle_rise + upright * cmath.rect(1, guess.rectangle_lean)
 
     def turn_rates(self, guess: Guess, frames: ArrayLike) -> Floats:
         """Return how fast the view was turning, either way, as these frames were exposed."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from controller.calibration.geometry.shapes import NAMES, RECTANGLE, SHAPES, TRI
 from controller.calibration.refusal import Mark, Refusal
 
 # A rig may differ from its file by this much. The lengths are in targets' bases.
-TOLERANCES = {"wide": 0.1, "tall": 0.1, "turn_gain": 0.01}
+TOLERANCES = {"wide": 0.1, "tall": 0.1, "turn_gain": 0.01, "x_per_x": 0.05, "y_per_y": 0.05}
 LENGTH_TOLERANCES = {"shift_x": 0.25, "shift_y": 0.25, "spread": 0.2, "rectangle_rise": 0.25}
 FURTHEST_LENS = 1.5
-TURN_GAINS = (1.0, 0.5, 2.0, 0.7, 1.4, 0.25, 4.0)  # each is tried as a start
+LEAST_GAIN = 0.1  # anything far away would fit a machine that hardly moves
+CONVINCING = 0.85  # no other mistake is tried once one explains this share of the triangles
+TURN_GAINS = (2.0, 0.5, 0.7, 1.4, 0.25, 4.0)  # each is tried as a start
 SIGNS = (1.0, -1.0)
 LEAST_CUT_OFF = 12  # sightings. A triangle that merely leaves the frame by its side gives fewer in each turn
 AIM_ADVICE = "level the camera, check the targets' height and camera.crop, or use a wider lens"
@@ -41,54 +44,56 @@ def _signed(axis: str, sign: float) -> str:
     return axis if sign > 0 else _reversed(axis)
 
 
-def _mistakes(geometry: Geometry) -> Iterator[_Mistake]:
-    """Yield what people get wrong. Those that leave the least to be fitted come first."""
-    axes = geometry.arena.rig.axes
+def _explain_strays(geometry: Geometry, guess: Guess) -> str:
+    """Say what is wrong with a rig whose axes all run the right way."""
+    strays = _strays(geometry, guess, Guess())
     base, height = geometry.arena.target_size_mm
     left, right = geometry.targets.x_mm
-    # An axis that moves wrongly may also have been zeroed anywhere.
-    anywhere = {"shift_x": max(axes.travel_mm), "shift_y": max(axes.travel_mm)}
-
-    def wrong_size(guess: Guess) -> str:
-        return (
-            f"the targets measure about {guess.wide * base:.0f} × {guess.tall * height:.0f} mm, "
-            f"not {base:.0f} × {height:.0f}; print them at 100%, from `controller targets` for this genome"
-        )
-
-    def wrong_places(guess: Guess) -> str:
-        places = f"[{left + guess.shift_x - guess.spread:.0f}, {right + guess.shift_x + guess.spread:.0f}]"
-        return (
-            f"the targets are not where [targets] says, but near x_mm = {places} and y_mm = "
-            f"{geometry.wall_y(guess):.0f}; move them, or zero the gantry at the corner that you measured from"
-        )
-
-    def uneven(guess: Guess) -> str:
-        return f"the targets are not level: their bases are {abs(guess.rectangle_rise):.0f} mm apart in height"
-
-    def wrong_turn(guess: Guess) -> str:
+    if "turn_gain" in strays:
         return (
             f"the heading turns {guess.turn_gain:.3g} times as far as it should; check axes.degrees_per_unit and "
             "axes.steps_per_turn against the motor's microsteps and gearing, and that nothing slips"
         )
-
-    def wrong_steps(guess: Guess) -> str:
+    # Moves that are all too short make everything look too large, and too far apart by the same factor.
+    apart = 1 + 2 * guess.spread / (right - left)
+    is_all_to_scale = abs(apart - 1) > TOLERANCES["tall"] and abs(guess.tall / apart - 1) < TOLERANCES["tall"] / 2
+    if is_all_to_scale or strays & {"x_per_x", "y_per_y"}:
         return (
-            f"x moves {guess.x_per_x:.2f} times as far as it should, and y {guess.y_per_y:.2f} times; "
+            f"x moves {guess.x_per_x / apart:.2f} times as far as it should, and y {guess.y_per_y / apart:.2f} times; "
             "correct the board's steps per millimetre"
         )
+    if strays & {"wide", "tall"}:
+        return (
+            f"the targets measure about {guess.wide * base:.0f} × {guess.tall * height:.0f} mm, "
+            f"not {base:.0f} × {height:.0f}; print them at 100%, from `controller targets` for this genome"
+        )
+    if "rectangle_rise" in strays:
+        return f"the targets are not level: their bases are {abs(guess.rectangle_rise):.0f} mm apart in height"
+    places = f"[{left + guess.shift_x - guess.spread:.0f}, {right + guess.shift_x + guess.spread:.0f}]"
+    return (
+        f"the targets are not where [targets] says, but near x_mm = {places} and y_mm = "
+        f"{geometry.wall_y(guess):.0f}; move them, or zero the gantry at the corner that you measured from"
+    )
+
+
+def _mistakes(geometry: Geometry) -> Iterator[_Mistake]:
+    """Yield what people get wrong, the likeliest first."""
+    axes = geometry.arena.rig.axes
+    base, _ = geometry.arena.target_size_mm
+    explain = partial(_explain_strays, geometry)
+    # An axis that moves wrongly may also have been zeroed anywhere.
+    anywhere = {"shift_x": max(axes.travel_mm), "shift_y": max(axes.travel_mm)}
 
     yield _Mistake(Guess(is_swapped=True), {}, _saying("the targets are swapped; put the triangle on the left"))
     words = f'the heading turns clockwise; set axes.heading = "{_reversed(axes.heading)}"'
     yield _Mistake(Guess(turn_gain=-1.0), {}, _saying(words))
-    yield _Mistake(Guess(), {"wide": 0.5, "tall": 0.5}, wrong_size)
-    yield _Mistake(Guess(), anywhere | {"spread": base}, wrong_places)
-    yield _Mistake(Guess(), {"rectangle_rise": base}, uneven)
+    yield _Mistake(Guess(), anywhere | {"spread": base, "rectangle_rise": base, "wide": 0.3, "tall": 0.3}, explain)
     yield _Mistake(Guess(x_per_x=-1.0), anywhere, _saying(f'x runs the wrong way; set axes.x = "{_reversed(axes.x)}"'))
     yield _Mistake(Guess(y_per_y=-1.0), anywhere, _saying(f'y runs the wrong way; set axes.y = "{_reversed(axes.y)}"'))
     words = f'x and y both run the wrong way; set axes.x = "{_reversed(axes.x)}" and axes.y = "{_reversed(axes.y)}"'
     yield _Mistake(Guess(x_per_x=-1.0, y_per_y=-1.0), anywhere, _saying(words))
-    yield _Mistake(Guess(), {"turn_gain": 0.2}, wrong_turn)
-    yield _Mistake(Guess(), anywhere | {"x_per_x": 0.5, "y_per_y": 0.5}, wrong_steps)
+    yield _Mistake(Guess(), {"turn_gain": 0.2}, explain)
+    yield _Mistake(Guess(), anywhere | {"x_per_x": 0.5, "y_per_y": 0.5}, explain)
     for x_sign in SIGNS:
         for y_sign in SIGNS:
             supposed = Guess(x_per_x=0.0, x_per_y=x_sign, y_per_x=y_sign, y_per_y=0.0)
@@ -102,8 +107,8 @@ def _mistakes(geometry: Geometry) -> Iterator[_Mistake]:
                 supposed = Guess(x_per_x=x_sign / 2, y_per_x=y_sign / 2)
                 supposed = replace(supposed, x_per_y=hand * y_sign / 2, y_per_y=-hand * x_sign / 2)
                 yield _Mistake(supposed, anywhere, _saying(words))
-    for gain in TURN_GAINS[1:]:
-        yield _Mistake(Guess(turn_gain=gain), {"turn_gain": 0.2 * gain}, wrong_turn)
+    for gain in TURN_GAINS:
+        yield _Mistake(Guess(turn_gain=gain), {"turn_gain": 0.2 * gain}, explain)
 
 
 def _strays(geometry: Geometry, guess: Guess, supposed: Guess) -> set[str]:
@@ -171,22 +176,41 @@ def _without_rectangle(geometry: Geometry, guess: Guess) -> Refusal:
     return Refusal(message, frame, [Mark(corners[frame], "rectangle expected")])
 
 
+def _explanations(fitter: Fitter) -> Iterator[tuple[Fit, _Mistake]]:
+    """Yield each mistake that would, by itself, explain the survey."""
+    for mistake in _mistakes(fitter.geometry):
+        for fit in fitter.fits(mistake.supposed, mistake.loose, cameras=1, facings=2):
+            guess = fit.guess
+            area_gain = abs(guess.x_per_x * guess.y_per_y - guess.x_per_y * guess.y_per_x)
+            if _strays(fitter.geometry, guess, mistake.supposed) <= set(mistake.loose) and area_gain > LEAST_GAIN**2:
+                yield fit, mistake
+                break
+
+
 def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
     """Return a verified fit of the rig as its file describes it, or raise a `Refusal` that says what is wrong."""
     triangles = [found for found in sightings if found.shape == TRIANGLE and found.is_whole]
     if len(triangles) < LEAST_SIGHTINGS:
         raise _without_triangle(geometry, sightings)
     fitter = Fitter(geometry, sightings)
-    fit = fitter.fit(Guess(), {})
-    if fit and not _strays(geometry, fit.guess, Guess()):
-        return fit
-    for mistake in _mistakes(geometry):
-        fit = fitter.fit(mistake.supposed, mistake.loose)
-        if fit and _strays(geometry, fit.guess, mistake.supposed) <= set(mistake.loose):
-            raise _refusal_for(geometry, mistake, fit)
-    fit = fitter.fit(Guess(), {}, shapes=[TRIANGLE])
-    if fit:
-        raise _without_rectangle(geometry, fit.guess)
+    for fit in fitter.fits(Guess(), {}, cameras=3, facings=4):
+        if not _strays(geometry, fit.guess, Guess()):
+            return fit
+        if fit.explained > CONVINCING:
+            break
+    explanations = []
+    for fit, mistake in _explanations(fitter):
+        if mistake.supposed == Guess() and not _strays(geometry, fit.guess, Guess()):
+            return fit  # nothing is wrong after all
+        explanations.append((fit, mistake))
+        if fit.explained > CONVINCING:
+            break
+    if explanations:
+        fit, mistake = max(explanations, key=lambda pair: round(pair[0].explained, 1))
+        raise _refusal_for(geometry, mistake, fit)
+    for fit in fitter.fits(Guess(), {}, shapes=[TRIANGLE], cameras=1, facings=4):
+        if not _strays(geometry, fit.guess, Guess()):
+            raise _without_rectangle(geometry, fit.guess)
     if len({geometry.viewpoint_of[found.frame] for found in triangles}) < 2:
         raise _without_triangle(geometry, sightings)
     frame = min(triangles, key=lambda found: abs(found.centre)).frame
