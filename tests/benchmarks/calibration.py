@@ -1,4 +1,4 @@
-"""Calibration in every named condition and in random rooms: `python -m tests.benchmarks.calibration [ROOMS] [FIRST_SEED]`.
+"""Calibration in named and random rooms: `python -m tests.benchmarks.calibration [ROOMS] [FIRST_SEED]`.
 
 Each outcome is added to `calibration-outcomes.jsonl` in the working folder, and a second run goes on from there.
 Delete that file to start again.
@@ -20,6 +20,9 @@ OUTCOMES = Path("calibration-outcomes.jsonl")
 # A success that is worse than either of these is a wrong fit.
 WORST_AIM_DEG = 1.0  # one of the genome's pixels, which is also the error that evolution allows for
 MOST_MISREAD = 0.02
+# An automatic exposure gives a frame that is full of paper the same grey as one that is full of card, so no level reads
+# both. A success that warned of that, and misreads only views with more than this share of paper, is counted apart.
+FULL_OF_PAPER = 0.5
 
 
 def judge(machine, arena, survey):
@@ -29,9 +32,14 @@ def judge(machine, arena, survey):
         return {"verdict": "refused", "cause": str(error)}
     aim_deg = aim_error_deg(machine, changes)
     misread = misreadings(machine, arena, changes)
-    is_right = aim_deg <= WORST_AIM_DEG and max(misread) <= MOST_MISREAD
+    verdict = "wrong"
+    if aim_deg <= WORST_AIM_DEG and max(misread) <= MOST_MISREAD:
+        verdict = "right"
+    elif aim_deg <= WORST_AIM_DEG and machine.auto_exposure and changes["measured"]["auto_exposure"]:
+        is_right_further_off = max(misreadings(machine, arena, changes, FULL_OF_PAPER)) <= MOST_MISREAD
+        verdict = "dazzled" if is_right_further_off else "wrong"
     return {
-        "verdict": "right" if is_right else "wrong",
+        "verdict": verdict,
         "aim_deg": round(aim_deg, 2),
         "paper_misread": round(misread.paper, 3),
         "card_misread": round(misread.card, 3),
@@ -50,6 +58,8 @@ def outcome_of(machine):
 def summarise(title, outcomes):
     verdicts = Counter(outcome["verdict"] for outcome in outcomes.values())
     print(f"{title}: {verdicts['right']} right, {verdicts['refused']} refused, {verdicts['wrong']} wrong.")
+    if verdicts["dazzled"]:
+        print(f"  In {verdicts['dazzled']} more, automatic exposure darkens paper that fills the view.")
     if fits := [outcome for outcome in outcomes.values() if outcome["verdict"] != "refused"]:
         worst_deg = max(outcome["aim_deg"] for outcome in fits)
         noticed = sum(outcome["exposure_noticed"] for outcome in fits)

@@ -22,6 +22,7 @@ PIXELS = list(itertools.product(range(IMAGE), repeat=2))
 FOV_DEG = Robot().fov_deg
 PITCH = pixel_pitch(FOV_DEG)
 FAR_MM = 1e7
+VIEWS = 30
 QUICK_STEPS = 31  # in a circle
 QUICK_STEP_S = 0.2
 QUICK_WITHIN_DEG = 70  # of facing the targets
@@ -123,8 +124,11 @@ def _paper_and_card(machine, place, heading):
     return is_level & (is_triangle | is_rectangle), is_level & is_between
 
 
-def misreadings(machine, arena, changes, views=30):
-    """Read the paper and the card from random places on the way from a start to a target."""
+def misreadings(machine, arena, changes, most_paper=1.0):
+    """Read the paper and the card from random places on the way from a start to either target.
+
+    A view is left out if more than the share `most_paper` of it is paper.
+    """
     rng = np.random.default_rng(0)
     retina = _retina(changes)
     renderer = Renderer(machine, seed=1)
@@ -132,7 +136,7 @@ def misreadings(machine, arena, changes, views=30):
     is_usable = np.array([math.dist(pixel, (CENTRE, CENTRE)) <= IMAGE / 2 for pixel in PIXELS])
     papers = []
     cards = []
-    for _ in range(views):
+    for _ in range(VIEWS):
         start = arena.random_start(rng)
         goal = start._replace(x_mm=rng.choice(machine.target_x_mm), y_mm=machine.target_y_mm - reach_mm)
         place = start.towards(goal, rng.random())._replace(turn_deg=rng.uniform(-50, 50))
@@ -142,6 +146,8 @@ def misreadings(machine, arena, changes, views=30):
         readings = np.array(retina.read(renderer.frame(*place), heading))
         _, is_in_frame = _middles(retina, heading)
         is_paper, is_card = _paper_and_card(machine, place, heading)
+        if is_paper.mean() > most_paper:
+            continue
         papers += list(readings[is_paper & is_in_frame & is_usable] < 14 / 15)
         cards += list(readings[is_card & is_in_frame & is_usable] > 13 / 15)
     return Misreadings(float(np.mean(papers)), float(np.mean(cards)))

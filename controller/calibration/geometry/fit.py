@@ -32,6 +32,7 @@ FINE_LENGTHS = {"shift_x": 0.08, "shift_y": 0.08, "spread": 0.08, "rectangle_ris
 FIRST_LENSES_DEG = (25, 35, 45, 57, 70, 85, 105)
 FIRST_DELAYS_S = (0.05, 0.2, 0.4, 0.7)
 SEEDS = 6  # so many triangles each suggest which way is up
+MOST_CAMERAS = 5
 MOST_SEARCHED = 90  # triangles
 MOST_FITTED = 60  # outlines of each target
 STILL_WITHIN = 0.2  # of a triangle's height
@@ -46,7 +47,7 @@ EVIDENCE = 30  # the errors of each target weigh as much as this many that are i
 
 MOST_STEPS = 8
 NUDGE = 1e-4  # for measuring slopes
-SETTLED_STEP = 0.01
+SETTLED_STEP = 0.02
 
 MATCH_WITHIN = 3 * DEGREE  # a sighting whose corners are further out is of something else
 LEAST_SIGHTINGS = 4  # of each target
@@ -197,30 +198,39 @@ class Fitter:
         uprightness = 1 - (second - lowest) / height
         return -float(np.sum(closeness * uprightness * (viewpoints == viewpoints.T)))
 
+    def _ways_up(self, plain: Guess) -> list[Guess]:
+        """Return the two best rotations for a camera, from among those that put a corner of some triangle on top.
+
+        The second is kept because the commonest triangle in the room may be something else, on its head.
+        """
+        central = sorted(self._triangles.sightings, key=lambda found: abs(found.centre))
+        seeds = _thinned(central[: max(SEEDS, len(central) // 2)], SEEDS)
+        guesses = []
+        # Only an image that spins has a rotation that depends on when it was exposed.
+        for seed, delay_s in itertools.product(seeds, FIRST_DELAYS_S[: 2 if plain.spin else 1]):
+            guess = replace(plain, delay_s=delay_s)
+            spun = plain.spin * (self.geometry.lens(guess, seed.frame).heading - math.pi / 2)
+            ups = np.angle(seed.corners - seed.centre) - math.pi / 2 - spun
+            guesses += [replace(guess, rotation=up) for up in ups.tolist()]
+        guesses.sort(key=self._wandering)
+        turned = np.abs(_wrap(np.array([guess.rotation for guess in guesses]) - guesses[0].rotation))
+        others = list(itertools.compress(guesses, turned > SAME_ROTATION))
+        return [guesses[0], *others[:1]]
+
     def _rough_cameras(self, turn_gain: float) -> list[Guess]:
         """Return cameras through which triangles stand still, the best first. Where they stand doesn't matter."""
         _, width = self.geometry.shape
         focals = [width / 2 / math.tan(math.radians(lens_deg / 2)) for lens_deg in FIRST_LENSES_DEG]
-        plain = Guess(focal=focals[len(focals) // 2], delay_s=FIRST_DELAYS_S[0], turn_gain=turn_gain)
-        central = sorted(self._triangles.sightings, key=lambda found: abs(found.centre))
-        seeds = _thinned(central[: max(SEEDS, len(central) // 2)], SEEDS)
-        best_of_each = []
+        usual = Guess(focal=focals[len(focals) // 2], turn_gain=turn_gain)
+        upright = []
         for spin, flip in itertools.product(SPINS.values(), (False, True)):
-            guesses = []
-            for seed, delay_s in itertools.product(seeds, FIRST_DELAYS_S[:2]):
-                guess = replace(plain, spin=spin, flip=flip, delay_s=delay_s)
-                spun = spin * (self.geometry.lens(guess, seed.frame).heading - math.pi / 2)
-                ups = np.angle(seed.corners - seed.centre) - math.pi / 2 - spun
-                guesses += [replace(guess, rotation=up) for up in ups.tolist()]
-            guesses.sort(key=self._wandering)
-            # Something else may be the commonest triangle in the room, and stand on its head.
-            turned = np.abs(_wrap(np.array([one.rotation for one in guesses]) - guesses[0].rotation))
-            others = list(itertools.compress(guesses, turned > SAME_ROTATION))
-            for best in (guesses[0], *others[:1]):
-                lenses = itertools.product(focals, FIRST_DELAYS_S)
-                cameras = [replace(best, focal=focal, delay_s=delay_s) for focal, delay_s in lenses]
-                best_of_each.append(min(cameras, key=self._wandering))
-        return sorted(best_of_each, key=self._wandering)
+            upright += self._ways_up(replace(usual, spin=spin, flip=flip))
+        cameras = []
+        for guess in sorted(upright, key=self._wandering)[:MOST_CAMERAS]:
+            lenses = itertools.product(focals, FIRST_DELAYS_S)
+            guesses = [replace(guess, focal=focal, delay_s=delay_s) for focal, delay_s in lenses]
+            cameras.append(min(guesses, key=self._wandering))
+        return sorted(cameras, key=self._wandering)
 
     def _starts(self, supposed: Guess, cameras: int, facings: int) -> Iterator[Guess]:
         """Add each of the best rough cameras to a guess at the rig, facing each way that many triangles suggest."""
@@ -258,6 +268,8 @@ class Fitter:
         guess = start
         for scale in TRIANGLE_SCALES:
             guess = _minimise(partial(_corner_errors, [self._triangles]), guess, start, spreads, scale)
+        if not _is_confirmed(self.geometry, guess, TRIANGLE, ROUGHLY_CONFIRMED):
+            return None
         for scale in CORNER_SCALES:
             groups = self._matching(guess, shapes, MATCH_WITHIN + scale)
             if not groups:
@@ -268,7 +280,7 @@ class Fitter:
     def _fit_from(self, start: Guess, loose: Mapping[str, float], shapes: Sequence[int]) -> Fit | None:
         rough = self._spreads(ROUGH, ROUGH_LENGTHS) | dict(loose)
         guess = self._fit_corners(start, rough, shapes)
-        if not guess or not _is_confirmed(self.geometry, guess, TRIANGLE, ROUGHLY_CONFIRMED):
+        if not guess:
             return None
         groups = self._matching(guess, shapes, MATCH_WITHIN)
         if not groups:

@@ -179,12 +179,11 @@ def _without_rectangle(geometry: Geometry, guess: Guess) -> Refusal:
 def _explanations(fitter: Fitter) -> Iterator[tuple[Fit, _Mistake]]:
     """Yield each mistake that would, by itself, explain the survey."""
     for mistake in _mistakes(fitter.geometry):
-        for fit in fitter.fits(mistake.supposed, mistake.loose, cameras=1, facings=2):
+        for fit in fitter.fits(mistake.supposed, mistake.loose, cameras=1, facings=1):
             guess = fit.guess
             area_gain = abs(guess.x_per_x * guess.y_per_y - guess.x_per_y * guess.y_per_x)
             if _strays(fitter.geometry, guess, mistake.supposed) <= set(mistake.loose) and area_gain > LEAST_GAIN**2:
                 yield fit, mistake
-                break
 
 
 def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
