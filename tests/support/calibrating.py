@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controller.calibration.survey import Survey
+from controller.calibration.survey import Shot, Survey, viewpoints
 from controller.vision.retina import Retina
 from protocol.networks.wiring import CENTRE, IMAGE, pixel_pitch
+from protocol.rig.arena import wrap_deg
 from protocol.rig.rig_file import CameraSettings
 from protocol.scene import Robot
 from sim.rig.render import Renderer
@@ -21,6 +22,10 @@ PIXELS = list(itertools.product(range(IMAGE), repeat=2))
 FOV_DEG = Robot().fov_deg
 PITCH = pixel_pitch(FOV_DEG)
 FAR_MM = 1e7
+VIEWS = 30
+QUICK_STEPS = 31  # in a circle
+QUICK_STEP_S = 0.2
+QUICK_WITHIN_DEG = 70  # of facing the targets
 EDGE_PIXELS = 2  # so near to an edge, a pixel is neither paper nor card
 
 
@@ -39,6 +44,28 @@ def survey_of(machine, seed=0, **changes):
     survey = Survey()
     run(session.run(survey.take))
     return session.arena, survey
+
+
+def quick_survey(machine, truly=None, retouch=None, noted=None):
+    """Return an arena, and a few sharp frames from each of its viewpoints, with no board and no clock.
+
+    `truly` takes the place that the board reports, and returns where the gantry is. `retouch` takes a frame and
+    that place, and returns the frame to keep. The rig file is that of the machine `noted`, if it is another.
+    """
+    arena = Bench(noted or machine).session(FINDERS[0]).arena
+    renderer = Renderer(machine, seed=0)
+    survey = Survey(frame_ages_s=[0.0], speed_mm_s=arena.speed_mm_s, turn_deg_s=arena.turn_deg_s)
+    for view in viewpoints(arena):
+        for share in np.linspace(0, 1, QUICK_STEPS):
+            place = view.start.towards(view.end, share)
+            now = len(survey.path) * QUICK_STEP_S
+            survey.path.append((now, *place))
+            true_place = truly(*place) if truly else place
+            if abs(wrap_deg(true_place[2])) < QUICK_WITHIN_DEG:
+                renderer.settle(true_place)
+                image = renderer.frame(*true_place)
+                survey.shots.append(Shot(now, retouch(image, true_place) if retouch else image))
+    return arena, survey
 
 
 def _retina(changes):
@@ -97,8 +124,11 @@ def _paper_and_card(machine, place, heading):
     return is_level & (is_triangle | is_rectangle), is_level & is_between
 
 
-def misreadings(machine, arena, changes, views=30):
-    """Read the paper and the card from random places on the way from a start to a target."""
+def misreadings(machine, arena, changes, most_paper=1.0):
+    """Read the paper and the card from random places on the way from a start to either target.
+
+    A view is left out if more than the share `most_paper` of it is paper.
+    """
     rng = np.random.default_rng(0)
     retina = _retina(changes)
     renderer = Renderer(machine, seed=1)
@@ -106,7 +136,7 @@ def misreadings(machine, arena, changes, views=30):
     is_usable = np.array([math.dist(pixel, (CENTRE, CENTRE)) <= IMAGE / 2 for pixel in PIXELS])
     papers = []
     cards = []
-    for _ in range(views):
+    for _ in range(VIEWS):
         start = arena.random_start(rng)
         goal = start._replace(x_mm=rng.choice(machine.target_x_mm), y_mm=machine.target_y_mm - reach_mm)
         place = start.towards(goal, rng.random())._replace(turn_deg=rng.uniform(-50, 50))
@@ -116,6 +146,8 @@ def misreadings(machine, arena, changes, views=30):
         readings = np.array(retina.read(renderer.frame(*place), heading))
         _, is_in_frame = _middles(retina, heading)
         is_paper, is_card = _paper_and_card(machine, place, heading)
+        if is_paper.mean() > most_paper:
+            continue
         papers += list(readings[is_paper & is_in_frame & is_usable] < 14 / 15)
         cards += list(readings[is_card & is_in_frame & is_usable] > 13 / 15)
     return Misreadings(float(np.mean(papers)), float(np.mean(cards)))
