@@ -47,7 +47,7 @@ def _as_paper(grey: MatLike, region: MatLike) -> _Patch | None:
     paper = round(float(np.median(inside)))
     card = round(float(np.median(around)))
     is_on_card = np.percentile(around, SURROUND_PERCENTILE) < LIGHTEST_SURROUND * paper
-    return _Patch(paper, card, np.count_nonzero(region)) if is_on_card and paper - card >= LEAST_CONTRAST else None
+    return _Patch(paper, card, inside.size) if is_on_card and paper - card >= LEAST_CONTRAST else None
 
 
 def _enclosed_regions(grey: MatLike, threshold: int) -> Iterator[MatLike]:

@@ -130,7 +130,9 @@ class PretendRobot:
 
     def __init__(self, name, url=None, record=None, genome=FINDERS[1]):
         self.said, self.stops, self.trial, self.step = [], [], 0, 0
-        self._arena = Arena(load_rig(ROOT / "deploy" / "rig.toml"), genome.robot, genome.scene)
+        example = load_rig(ROOT / "deploy" / "rig.toml")
+        axes = example.axes.model_copy(update={"clearance_mm": None})  # which would shift the scene
+        self._arena = Arena(example.model_copy(update={"axes": axes}), genome.robot, genome.scene)
         self._brain = PlainNetwork(genome.kind, genome.network())
         self.telemetry = Telemetry(name, genome, self._arena, self.said.append)
         if record:
