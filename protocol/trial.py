@@ -39,6 +39,9 @@ class TrialSettings(SettingsSection):
         (1.0, 2.0),
         description="A trial draws m from this range. Each tick, speed and turn move 1/m of the way to the demand.",
     )
+    crisp_chance: Share = Field(
+        0.0, description="The share of trials with the least momentum and a delay of whole ticks, as steppers can give."
+    )
     white: Span[Share] = Field((14 / 15, 1.0), description="A pixel on a target reads a value in this range.")
     background: Span[Share] = Field(
         (0.0, 13 / 15), description="Any other pixel reads a value in this range. Most trials use only a part of it."

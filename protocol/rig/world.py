@@ -18,6 +18,7 @@ CARD_SLACK = 0.1  # of its reach
 WHITE_SLACK = 0.4  # of all directions, since the light changes from day to day
 SEEN_WHITE_FROM = 0.01  # a smaller share than this is a stray glint
 TARGET_SCALE = (0.95, 1.1)  # blur and glare make white paper look larger
+CRISP_CHANCE = 0.4
 RATE_SHARE = 0.97  # a little under what the machine can do, so that the controller finds it fast enough
 # A range of delays reaches the larger of these to each side of the estimate.
 DELAY_SHARE = 0.15
@@ -128,6 +129,7 @@ class RigWorld:
         is_dark = is_dark_box(measured)
         return {
             "room": True,
+            "crisp_chance": CRISP_CHANCE,
             "turn_limit_deg": self._turn_limit_deg,
             "eye_error_mm": EYE_SLACK_MM,
             "target_scale": list(TARGET_SCALE),

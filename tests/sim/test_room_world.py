@@ -87,3 +87,12 @@ def test_a_robot_that_only_spins_winds_its_cable_up():
     assert {ending(lab, trace) for trace in traces} == {"turn limit"}
     turned_deg = np.degrees([abs(trace.body["heading"][-1] - trace.draws["heading"]) for trace in traces])
     assert 540 < turned_deg.min() < 600 < 840 < turned_deg.max() < 907
+
+
+def test_some_trials_move_as_crisply_as_steppers():
+    lab = task_with(preset="room").lab(FINDERS[0], 1)
+    drawn = lab.draws(lab.trials(1000))
+    is_crisp = drawn["momentum"] == 1
+    assert is_crisp.mean() == pytest.approx(0.4, abs=0.05)
+    assert set(drawn["delay"][is_crisp]) == {1, 2}
+    assert len(set(drawn["delay"][~is_crisp])) > 500

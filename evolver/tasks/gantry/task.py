@@ -11,7 +11,7 @@ from evolver.tasks.gantry.settings import GantrySettings
 from protocol.genome import GANTRY, Genome
 from protocol.maths import Records
 from protocol.rig.rig_file import load_rig
-from protocol.rig.world import RigWorld
+from protocol.rig.world import CRISP_CHANCE, TARGET_SCALE, RigWorld
 from protocol.scene import FASTEST_HZ, SLOWEST_HZ
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
@@ -30,7 +30,13 @@ GANTRY_PRESETS: dict[str, Values] = {
     "paper": PRESETS["paper"] | {"robot": {"delay_ticks": (0.0, 0.0)}},
     # A maker's errors. On a 400 mm plotter, the targets may hang 12 mm too high or low, and the lens be 16 mm off.
     "room": {
-        "trial": {"room": True, "eye_error_mm": 40.0, "aim_error_rad": 0.026, "target_scale": (0.95, 1.1)},
+        "trial": {
+            "room": True,
+            "eye_error_mm": 40.0,
+            "aim_error_rad": 0.026,
+            "target_scale": TARGET_SCALE,
+            "crisp_chance": CRISP_CHANCE,
+        },
         "stop": {"success": 0.97},
     },
 }

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from protocol.maths import Real, portable, where
+from protocol.maths import Real, clip, portable, where
 from sim.engine.world import Rules
 from sim.random import Bits, uniform
-from sim.vector_maths import to_floats
+from sim.vector_maths import nearest_whole, to_floats
 
 UNIT = (0.0, 1.0)
 ANY_HEADING = (0.0, 2 * math.pi)
@@ -59,6 +59,10 @@ def draw(rules: Rules, keys: Bits) -> Draws:
     high = where(reaches_brightest, brightest, uniform(keys, 3, rules.background))
     reaches_darkest = uniform(keys, 4, UNIT) < FULL_RANGE_CHANCE
     low = where(reaches_darkest, darkest, darkest + (high - darkest) * uniform(keys, 5, UNIT))
+    # Steppers turn at once, and then a delay of whole ticks shows the targets at the same few headings in every turn.
+    is_crisp = uniform(keys, 21, UNIT) < rules.crisp_chance
+    delay = uniform(keys, 16, rules.delay)
+    whole_delay = clip(nearest_whole(delay), rules.delay[0], rules.delay[1])
     return Draws(
         triangle=where(triangle_on_right, right, left),
         rectangle=where(triangle_on_right, left, right),
@@ -71,8 +75,8 @@ def draw(rules: Rules, keys: Bits) -> Draws:
         turn=uniform(keys, 12, rules.turn),
         speed_drift=uniform(keys, 13, rules.speed_drift),
         turn_drift=uniform(keys, 14, rules.turn_drift),
-        momentum=uniform(keys, 15, rules.momentum),
-        delay=uniform(keys, 16, rules.delay),
+        momentum=where(is_crisp, rules.momentum[0], uniform(keys, 15, rules.momentum)),
+        delay=where(is_crisp, whole_delay, delay),
         flicker=_choose_flicker(rules, uniform(keys, 17, UNIT)),
         low=low,
         high=high,

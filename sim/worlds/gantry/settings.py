@@ -45,6 +45,7 @@ def gantry_rules(robot: Robot, scene: Scene, trial: TrialSettings) -> NDArray[An
         speed_drift=_around(0.0, trial.speed_drift_mm_s * tick_s),
         turn_drift=_around(0.0, trial.turn_drift_rad_s * tick_s),
         momentum=trial.momentum_ticks,
+        crisp_chance=trial.crisp_chance,
         delay=robot.delay_ticks,
         first_tap=math.floor(robot.delay_ticks[0]),  # the delay mixes the demands of this many ticks ago
         last_tap=math.ceil(robot.delay_ticks[1]),  # up to this many
