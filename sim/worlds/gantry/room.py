@@ -80,7 +80,7 @@ def draw(rules: Rules, keys: Bits) -> Any:
     patch_bottom = uniform(keys, FIRST_DRAW + 15, PATCH_BOTTOM)
     patch_top = patch_bottom + uniform(keys, FIRST_DRAW + 16, PATCH_HEIGHT)
     patch = (*_sector(keys, FIRST_DRAW + 17, patch_half_width), patch_bottom, patch_top)
-    fields: Any = usual[:] + (untwisted,) + lens + card + (horizon,) + wall + floor + patch
+    fields: Any = (*usual[:], untwisted, *lens, *card, horizon, *wall, *floor, *patch)
     return RoomDraws(*fields)
 
 
