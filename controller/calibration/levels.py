@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controller.calibration.exposure import has_auto_exposure
-from controller.calibration.geometry.shapes import NAMES, SHAPES
+from controller.calibration.exposure import has_auto_exposure, log_gains
+from controller.calibration.geometry.shapes import NAMES
 from controller.calibration.refusal import Mark, Refusal, square_at
 from controller.calibration.samples import Mask, Samples
 from controller.calibration.survey import Floats
@@ -50,16 +50,14 @@ class Levels(NamedTuple):
         return self.threshold / GAP_MIDDLE
 
 
-def _dimmest(samples: Samples, chosen: Mask) -> Floats:
-    """Return the dimmest chosen pixel in the genome's view, for each frame that has any, from the dimmest up."""
-    chosen = chosen & samples.is_in_view
-    return np.sort(np.where(chosen, samples.grey, math.inf).min(axis=1)[chosen.any(axis=1)])
+def _dimmest(grey: Floats, chosen: Mask) -> Floats:
+    """Return the dimmest chosen pixel of each frame that has any, from the dimmest up."""
+    return np.sort(np.where(chosen, grey, math.inf).min(axis=1)[chosen.any(axis=1)])
 
 
-def _brightest(samples: Samples, chosen: Mask) -> Floats:
-    """Return the brightest chosen pixel in the genome's view, for each frame that has any, from the brightest down."""
-    chosen = chosen & samples.is_in_view
-    return np.sort(np.where(chosen, samples.grey, 1.0).max(axis=1)[chosen.any(axis=1)])[::-1]
+def _brightest(grey: Floats, chosen: Mask) -> Floats:
+    """Return the brightest chosen pixel of each frame that has any, from the brightest down."""
+    return np.sort(np.where(chosen, grey, 1.0).max(axis=1)[chosen.any(axis=1)])[::-1]
 
 
 def _threshold(paper: float, background: float, auto_exposure: bool) -> float:
@@ -87,13 +85,24 @@ def _marked(samples: Samples, message: str, culprits: Mask, label: str) -> Refus
     return Refusal(message, frame, [Mark(outline, label)])
 
 
-def _why_no_contrast(samples: Samples, paper: float, card: float) -> Refusal:
+def _require_contrast(samples: Samples, grey: Floats) -> None:
+    """Raise a `Refusal` unless the paper is clearly brighter than the card. Frames that are NaN don't count."""
+    is_counted = samples.is_in_view & np.isfinite(grey)
+    is_card = samples.is_card & is_counted
+    papers = _dimmest(grey, samples.is_paper & is_counted)
+    cards = _brightest(grey, is_card)
+    if min(len(papers), len(cards)) <= 2 * STRAY_FRAMES:
+        raise Refusal("too few frames show both the paper and the card clearly to set the levels", frame=0)
+    if papers[STRAY_FRAMES] < cards[STRAY_FRAMES] * LEAST_CONTRAST:
+        raise _why_no_contrast(samples, grey, is_card, papers[STRAY_FRAMES], cards[STRAY_FRAMES])
+
+
+def _why_no_contrast(samples: Samples, grey: Floats, is_card: Mask, paper: float, card: float) -> Refusal:
     found = f"(the dimmest paper is grey {paper:.0f}, and the brightest card {card:.0f})"
-    is_card = samples.is_card & samples.is_in_view
-    too_bright = is_card & (samples.grey * LEAST_CONTRAST > paper)
-    if paper >= SATURATED and np.median(samples.grey[is_card]) * LEAST_CONTRAST**2 > paper:
+    too_bright = is_card & (grey * LEAST_CONTRAST > paper)
+    if paper >= SATURATED and np.median(grey[is_card]) * LEAST_CONTRAST**2 > paper:
         return _marked(samples, f"the card is overexposed {found}; lower camera.exposure", too_bright, "overexposed")
-    usual = [float(np.median(samples.grey[is_on])) for is_on in samples.is_on]
+    usual = [float(np.median(samples.grey[is_on])) if is_on.any() else math.nan for is_on in samples.is_on]
     if max(usual) > UNEVEN * min(usual):
         shape = int(np.argmin(usual))
         message = f"the {NAMES[shape]} is in shadow {found}; light the targets more evenly"
@@ -112,15 +121,17 @@ def _why_no_contrast(samples: Samples, paper: float, card: float) -> Refusal:
 
 def choose_levels(samples: Samples) -> Levels:
     """Put the gap under the paper and over the card, and over all else too if there is room. Or raise a `Refusal`."""
-    papers = _dimmest(samples, np.any([samples.is_on[shape] for shape in SHAPES], axis=0))
-    cards = _brightest(samples, samples.is_card)
-    if min(len(papers), len(cards)) <= 2 * STRAY_FRAMES:
-        raise Refusal("the targets are too small or too blurred for the genome's pixels; check the focus", frame=0)
-    everything = _brightest(samples, samples.is_clear)
+    gains = log_gains(samples)
+    auto_exposure = has_auto_exposure(gains)
+    grey = samples.grey.astype(float)
+    # The card is judged as a fixed exposure would have seen it.
+    _require_contrast(samples, grey / np.exp(gains[:, None]) if auto_exposure else grey)
+    papers = _dimmest(grey, samples.is_paper & samples.is_in_view)
+    cards = _brightest(grey, samples.is_card & samples.is_in_view)
+    everything = _brightest(grey, samples.is_clear & samples.is_in_view)
     paper = float(papers[STRAY_FRAMES])
     card = float(cards[STRAY_FRAMES])
     others = float(everything[STRAY_FRAMES])
-    auto_exposure = has_auto_exposure(samples)
     is_dark_box = others < DARK_BOX * card
 
     if paper >= others * (GAP if is_dark_box else SOUND_CONTRAST):
@@ -128,11 +139,12 @@ def choose_levels(samples: Samples) -> Levels:
         return Levels(paper, card, others, threshold, auto_exposure)
     if paper >= card * LEAST_CONTRAST and not (is_dark_box and auto_exposure):
         return Levels(paper, card, others, _threshold(paper, card, auto_exposure), auto_exposure)
-    if auto_exposure:
-        # No level is always right. In a dark box the walls must stay dark, and elsewhere the fewest errors win.
-        candidates = [others * math.sqrt(LEAST_CONTRAST)] if is_dark_box else np.arange(1.0, SATURATED).tolist()
-        threshold = min(candidates, key=lambda level: sum(_misread(papers, cards, level)))
-        misread = max(_misread(papers, cards, threshold))
-        if misread < MOST_MISREAD:
-            return Levels(paper, card, others, threshold, auto_exposure, misread)
-    raise _why_no_contrast(samples, paper, card)
+    # Under this automatic exposure no level is always right. In a dark box the walls must stay dark, and elsewhere
+    # the fewest errors win.
+    candidates = [others * math.sqrt(LEAST_CONTRAST)] if is_dark_box else np.arange(1.0, SATURATED).tolist()
+    threshold = min(candidates, key=lambda level: sum(_misread(papers, cards, level)))
+    misread = max(_misread(papers, cards, threshold))
+    if misread > MOST_MISREAD:
+        message = "automatic exposure makes the card as bright as the paper; set camera.exposure to turn it off"
+        raise _marked(samples, message, samples.is_card & (grey == grey[samples.is_card].max()), "card")
+    return Levels(paper, card, others, threshold, auto_exposure, misread)

@@ -30,7 +30,7 @@ class Refusal(UserError):
 
 def square_at(middle: complex, reach: float) -> Offsets:
     """Return the outline of a square that reaches so far to each side of its middle."""
-    return middle + reach * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
+    return np.asarray(middle + reach * np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]))
 
 
 def to_offsets(points: NDArray[np.generic], shape: Sequence[int]) -> Offsets:

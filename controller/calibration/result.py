@@ -1,6 +1,5 @@
 """From a survey to new settings, advice and a picture."""
 
-import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -35,7 +34,10 @@ MOMENTUM_TICKS = 0.5  # the default simulation's mean lag on top of its delay
 CIRCLE_POINTS = 60
 # A genome's pixels lie within the circle that fits its view.
 ANY_PIXELS = [
-    pixel for pixel in itertools.product(range(IMAGE), repeat=2) if math.dist(pixel, (CENTRE, CENTRE)) <= CENTRE
+    (row, column)
+    for row in range(IMAGE)
+    for column in range(IMAGE)
+    if math.hypot(row - CENTRE, column - CENTRE) <= CENTRE
 ]
 AUTO_EXPOSURE = (
     "The camera changes its own exposure, which can make the card read white and the paper dark. To turn that off, "

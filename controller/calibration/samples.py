@@ -60,6 +60,7 @@ class Samples:
         for shape in SHAPES:
             self.is_on.append(self.faces_wall & (geometry.beyond_edge(guess, shape, self.wall, -smear) < -margin))
             self.is_clear &= geometry.beyond_edge(guess, shape, self.wall, smear) > margin
+        self.is_paper = np.any(self.is_on, axis=0)
 
         base, _ = geometry.arena.target_size_mm
         self.cell_mm = CARD_CELL * base

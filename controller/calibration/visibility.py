@@ -11,7 +11,7 @@ from controller.calibration.refusal import Mark, Refusal, square_at, to_offsets
 
 EVERY = 3  # it is enough to look at every third frame
 LEAST_RANGE = 20  # grey levels, between the darkest and the brightest of a frame that shows something
-WASHED_OUT = 200  # no card is as bright as this at a sound exposure
+WASHED_OUT = 220  # even saturated paper hardly stands out from a card as bright as this
 SHARPEST_PERCENT = 10  # of the frames; the rest may be blurred by turning, or be too near
 SOBEL_GAIN = 8
 BLURRED_EDGE = 0.045  # of the frame's width
@@ -24,6 +24,11 @@ class Edge(NamedTuple):
     width: float
     frame: int
     at: complex
+
+
+def _middle_grey(image: MatLike) -> float:
+    height, width = image.shape
+    return float(np.median(np.asarray(image)[height // 3 : 2 * height // 3, width // 3 : 2 * width // 3]))
 
 
 def _steepest_edge(frame: int, image: MatLike) -> Edge:
@@ -39,12 +44,14 @@ def _steepest_edge(frame: int, image: MatLike) -> Edge:
 def check_visibility(images: Sequence[MatLike]) -> float:
     """Return the width of a sharp edge, in pixels. Raise a `Refusal` if nobody could make out the targets."""
     frames = np.arange(0, len(images), EVERY)
-    darkest, brightest = np.transpose([cv2.minMaxLoc(cv2.blur(images[frame], (9, 9)))[:2] for frame in frames])
+    darkest, brightest = np.transpose([cv2.minMaxLoc(cv2.blur(images[frame], (9, 9)))[:2] for frame in frames.tolist()])
     ranges = brightest - darkest
     clearest = int(frames[ranges.argmax()])
-    if darkest.min() > WASHED_OUT:
+    # Near the wall, the card fills the middle of the frame.
+    card = min(_middle_grey(images[frame]) for frame in frames.tolist())
+    if card > WASHED_OUT:
         raise Refusal(
-            f"the picture is overexposed: even the card is grey {darkest.min():.0f} of 255; lower camera.exposure",
+            f"the picture is overexposed: even the card is grey {card:.0f} of 255; lower camera.exposure",
             clearest,
         )
     if ranges.max() < LEAST_RANGE:
@@ -63,4 +70,4 @@ def check_visibility(images: Sequence[MatLike]) -> float:
             edge.frame,
             [Mark(square_at(edge.at, MARK_REACH * width), "blurred")],
         )
-    return edge.width * width
+    return float(edge.width * width)

@@ -114,3 +114,9 @@ def test_a_rigs_position_loads():
 def test_a_rig_file_loads():
     rig = load_rig(STORED / "rig.toml")
     assert (rig.board.port, rig.axes.travel_mm, rig.camera.flip) == ("/dev/ttyUSB0", (1350, 850), True)
+
+
+def test_a_calibrated_rig_file_of_version_2_loads():
+    rig = load_rig(STORED / "rig-2.toml")
+    assert rig.camera.distortion == pytest.approx(-0.16, abs=0.01)
+    assert rig.measured.lens_offset_mm == pytest.approx((15, 0), abs=1)

@@ -132,9 +132,9 @@ class Geometry:
         is_left = (shape == TRIANGLE) != guess.is_swapped
         middle = guess.shift_x + (left - guess.spread if is_left else right + guess.spread)
         if shape == TRIANGLE:
-            return middle + np.array([-half, half, top]) * cmath.rect(1, guess.triangle_lean)
+            return np.asarray(middle + np.array([-half, half, top]) * cmath.rect(1, guess.triangle_lean))
         upright = np.array([-half, half, half + top, top - half])
-        return middle + 1j * guess.rectangle_rise + upright * cmath.rect(1, guess.rectangle_lean)
+        return np.asarray(middle + 1j * guess.rectangle_rise + upright * cmath.rect(1, guess.rectangle_lean))
 
     def turn_rates(self, guess: Guess, frames: ArrayLike) -> Floats:
         """Return how fast the view was turning, either way, as these frames were exposed."""

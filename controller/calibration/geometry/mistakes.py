@@ -168,12 +168,15 @@ def _without_triangle(geometry: Geometry, sightings: Sequence[Sighting]) -> Refu
 def _without_rectangle(geometry: Geometry, guess: Guess) -> Refusal:
     corners = geometry.project(guess, geometry.frames[:, None], geometry.corners(guess, RECTANGLE))
     frame = int(np.argmin(np.nan_to_num(np.abs(corners.mean(axis=1)), nan=math.inf)))
-    is_whole = geometry.is_in_frame(corners).all(axis=1)
-    if len(set(geometry.viewpoint_of[is_whole])) < 2:
-        message = f"the rectangle is cut off by the edge of the frame; {AIM_ADVICE}"
-    else:
-        message = f"the camera never saw the rectangle where [targets] puts it; {MISSING_ADVICE}"
+    message = f"the camera never saw the rectangle where [targets] puts it; {MISSING_ADVICE}"
     return Refusal(message, frame, [Mark(corners[frame], "rectangle expected")])
+
+
+def _plain_fits(fitter: Fitter) -> Iterator[Fit]:
+    """Yield fits of the rig as its file describes it, from many starts."""
+    yield from fitter.fits(Guess(), {}, cameras=2, facings=4)
+    if other := fitter.without_commonest():
+        yield from other.fits(Guess(), {}, cameras=1, facings=4)
 
 
 def _explanations(fitter: Fitter) -> Iterator[tuple[Fit, _Mistake]]:
@@ -192,7 +195,7 @@ def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
     if len(triangles) < LEAST_SIGHTINGS:
         raise _without_triangle(geometry, sightings)
     fitter = Fitter(geometry, sightings)
-    for fit in fitter.fits(Guess(), {}, cameras=3, facings=4):
+    for fit in _plain_fits(fitter):
         if not _strays(geometry, fit.guess, Guess()):
             return fit
         if fit.explained > CONVINCING:

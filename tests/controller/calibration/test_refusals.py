@@ -8,7 +8,7 @@ import pytest
 
 from controller.calibration.picture import PANEL_HEIGHT, RED
 from controller.calibration.result import NotCalibrated, work_out
-from sim.rig.conditions import Lighting, OrdinaryRoom, Webcam, Workmanship
+from sim.rig.conditions import AutoExposure, Lighting, OrdinaryRoom, Webcam, Workmanship
 from tests.support.calibrating import quick_survey
 from tests.support.common import FINDERS
 from tests.support.rooms import ROWS, pixel_of
@@ -16,6 +16,9 @@ from tests.support.rooms import ROWS, pixel_of
 RIG = replace(ROWS["room-webcam-window"], webcam=Webcam(distortion=-0.15, gamma=2.2))
 LEFT, RIGHT = RIG.target_x_mm
 CARD_GREY = 80
+WILD_EXPOSURE = replace(ROWS["webcam-auto-exposure"], auto_exposure=AutoExposure(grey=205, most_gain=50))
+BLACK_TABLE = OrdinaryRoom(table=0.01)
+SMALL_CARD = OrdinaryRoom(card_mm=(250, 90), walls=0.8)
 
 
 def moving(truly):
@@ -30,10 +33,10 @@ def retouched(retouch):
     return {"machine": RIG, "retouch": retouch}
 
 
-def painted(image, place, left, right, top, grey):
+def painted(image, place, left, right, top, grey, bottom=-5):
     """Return a frame with a part of the targets' wall painted over."""
     y = RIG.target_y_mm
-    corners = [(left, y, -5), (right, y, -5), (right, y, top), (left, y, top)]
+    corners = [(left, y, bottom), (right, y, bottom), (right, y, top), (left, y, top)]
     heading = np.radians(90 + place[2])
     if all((x - place[0]) * np.cos(heading) + (y - place[1]) * np.sin(heading) > 10 for x in (left, right)):
         points = [pixel_of(RIG, place, corner) for corner in corners]
@@ -43,6 +46,11 @@ def painted(image, place, left, right, top, grey):
 
 def hiding(x):
     return retouched(lambda image, place: painted(image, place, x - 45, x + 45, 85, CARD_GREY))
+
+
+def with_high_rectangle(image, place):
+    painted(image, place, RIGHT - 35, RIGHT + 35, 75, CARD_GREY)
+    return painted(image, place, RIGHT - 29.5, RIGHT + 29.5, 67 + 20, 240, bottom=20)
 
 
 def shining(image, place):
@@ -58,7 +66,7 @@ def wobbling(x, y, turn):
 # Each has the words that name it, and whether there is a place in the frame to mark in red.
 MISTAKES = {
     "covered lens": (built(light=Lighting(brightness=0.001)), "sees nothing.*uncover the lens", False),
-    "washed out": (built(light=Lighting(brightness=30)), "overexposed.*lower camera.exposure", False),
+    "washed out": (built(room=BLACK_TABLE, light=Lighting(30)), "overexposed.*lower camera.exposure", False),
     "out of focus": (retouched(lambda image, _: cv2.blur(image, (25, 25))), "out of focus", True),
     "no triangle": (hiding(LEFT), "never saw the triangle", False),
     "no rectangle": (hiding(RIGHT), "never saw the rectangle", True),
@@ -66,6 +74,7 @@ MISTAKES = {
     "swapped": (built(target_x_mm=(RIGHT, LEFT)), "targets are swapped", True),
     "small print": (built(target_mm=(47.0, 53.0)), r"measure about 4[678] × 5[234] mm, not 59 × 67", True),
     "misplaced": (built(build=Workmanship(targets_shifted_mm=(30, 30))), r"near x_mm = \[14[012], 3(1[89]|20)\]", True),
+    "not level": (retouched(with_high_rectangle), "not level: their bases are (19|20|21) mm apart", True),
     "heading reversed": (moving(lambda x, y, turn: (x, y, -turn)), 'set axes.heading = "-Z"', False),
     "heading slightly out": (moving(lambda x, y, turn: (x, y, 1.03 * turn)), "heading turns 1.03 times", False),
     "wrong microsteps": (moving(lambda x, y, turn: (x, y, 2 * turn)), "heading turns 2 times", False),
@@ -77,7 +86,10 @@ MISTAKES = {
     "CoreXY": (moving(lambda x, y, turn: ((x + y) / 2, 200 + (x - y) / 2, turn)), "diagonally", True),
     "loose heading": (moving(wobbling), "slips or wobbles", False),
     "narrow lens": (built(lens_deg=42.0, tilt_deg=0.0), "too narrow for the genome's view", True),
-    "small card": (built(room=OrdinaryRoom(card_mm=(250, 90), walls=0.8)), "card is too small", True),
+    "small card": (built(room=SMALL_CARD), "card is too small", True),
+    "small card, automatic": (built(room=SMALL_CARD, auto_exposure=AutoExposure()), "card is too small", True),
+    "overexposed card": (built(room=BLACK_TABLE, light=Lighting(14.2, slope=0.2)), "card is overexposed", True),
+    "wild exposure": ({"machine": WILD_EXPOSURE}, "automatic exposure makes the card as bright", True),
     "glossy card": (retouched(shining), "card is glossy", True),
     "deep shadow": (built(light=Lighting(on_targets=(1, 0.13), slope=-0.9)), "rectangle is in shadow", True),
 }

@@ -47,3 +47,15 @@ def test_crop_lens_flip_and_rotation(image):
 
 def test_a_lens_that_is_too_narrow_is_noticed(image):
     assert not Retina(CameraSettings(source="0", fov_deg=30), 39, CORNERS, image).fits
+
+
+@pytest.mark.parametrize("distortion", [-0.3, 0.1])
+def test_distortion_is_undone(image, distortion):
+    focal = 200 / math.tan(math.radians(19.5))
+    offsets = np.stack(np.meshgrid(np.arange(500) - 249.5, np.arange(500) - 249.5), axis=-1)
+    squared = np.sum((offsets / focal) ** 2, axis=-1, keepdims=True)
+    sources = (199.5 + offsets / (1 + distortion * squared)).astype(np.float32)
+    distorted = cv2.remap(image, sources, None, cv2.INTER_NEAREST)
+    fov_deg = 2 * math.degrees(math.atan(250 / focal))
+    assert read(distorted, fov_deg=fov_deg, distortion=distortion) == pytest.approx([0.4, 0.2, 0.6, 29 / 30], abs=0.15)
+    assert read(distorted, fov_deg=fov_deg)[2] < 0.3
