@@ -27,10 +27,11 @@ MOST_OF_PAPER = 0.78
 MOST_OF_SWINGING_PAPER = 0.65  # an automatic exposure may make it dimmer than the survey saw
 
 STRAY_FRAMES = 2  # so many may be wrong, by a flash or a broken picture
-MOST_MISREAD = 0.75  # of the frames, under an automatic exposure
+MOST_MISREAD = 0.5  # of the frames, under an automatic exposure
 SATURATED = 250
 UNEVEN = 2.0  # one target is this many times as bright as the other
 ALWAYS_BRIGHT = 0.6  # of the looks at one spot. A glint is seen from fewer places
+GLINT = 1.3  # times as bright as most of the card
 MARK_REACH = 12  # pixels
 
 
@@ -109,7 +110,8 @@ def _why_no_contrast(samples: Samples, grey: Floats, is_card: Mask, paper: float
         return _marked(samples, message, samples.is_on[shape], "too dim")
     cell_of = samples.cells_of(is_card)
     bright_shares = np.bincount(cell_of, too_bright[is_card]) / np.bincount(cell_of)
-    if np.mean(bright_shares[cell_of][too_bright[is_card]]) < ALWAYS_BRIGHT:
+    is_fleeting = np.mean(bright_shares[cell_of][too_bright[is_card]]) < ALWAYS_BRIGHT
+    if is_fleeting and card > GLINT * np.median(grey[is_card]):
         message = f"the card is glossy, and shines from some places {found}; use matt card, or move the lamp"
         return _marked(samples, message, too_bright, "shine")
     message = (

@@ -25,7 +25,6 @@ FAR_MM = 1e7
 VIEWS = 30
 QUICK_STEPS = 31  # in a circle
 QUICK_STEP_S = 0.2
-QUICK_WITHIN_DEG = 70  # of facing the targets
 EDGE_PIXELS = 2  # so near to an edge, a pixel is neither paper nor card
 
 
@@ -46,11 +45,12 @@ def survey_of(machine, seed=0, **changes):
     return session.arena, survey
 
 
-def quick_survey(machine, truly=None, retouch=None, noted=None):
+def quick_survey(machine, truly=None, retouch=None, noted=None, within_deg=70):
     """Return an arena, and a few sharp frames from each of its viewpoints, with no board and no clock.
 
     `truly` takes the place that the board reports, and returns where the gantry is. `retouch` takes a frame and
     that place, and returns the frame to keep. The rig file is that of the machine `noted`, if it is another.
+    Frames are taken only within `within_deg` of facing the targets.
     """
     arena = Bench(noted or machine).session(FINDERS[0]).arena
     renderer = Renderer(machine, seed=0)
@@ -61,7 +61,7 @@ def quick_survey(machine, truly=None, retouch=None, noted=None):
             now = len(survey.path) * QUICK_STEP_S
             survey.path.append((now, *place))
             true_place = truly(*place) if truly else place
-            if abs(wrap_deg(true_place[2])) < QUICK_WITHIN_DEG:
+            if abs(wrap_deg(true_place[2])) < within_deg:
                 renderer.settle(true_place)
                 image = renderer.frame(*true_place)
                 survey.shots.append(Shot(now, retouch(image, true_place) if retouch else image))

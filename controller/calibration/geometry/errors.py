@@ -18,7 +18,6 @@ DEGREE = math.radians(1)
 MOST_FITTED = 60  # outlines of each target
 FULL_WEIGHT_WITHIN = 0.55  # focal lengths from the middle. Lenses differ more beyond it, and genomes don't look there
 EVIDENCE = 30  # the errors of each target weigh as much as this many that are independent
-ON_EDGE_WITHIN = 2 * DEGREE
 MOST_ASTRAY = 0.15  # of the outline of a sighting that is cut off
 
 MOST_STEPS = 8
@@ -111,9 +110,9 @@ class Group:
         radii = np.abs(self._outlines) / guess.focal
         return Errors(angles, self._is_edge / (1 + (radii / FULL_WEIGHT_WITHIN) ** 4))
 
-    def along_the_edges(self, guess: Guess) -> "Group":
+    def along_the_edges(self, guess: Guess, within: float) -> "Group":
         """Return the sightings whose outlines follow the target's, wherever they don't follow the frame's border."""
-        is_astray = self._is_edge & (np.abs(self.outline_errors(guess).angles) > ON_EDGE_WITHIN)
+        is_astray = self._is_edge & (np.abs(self.outline_errors(guess).angles) > within)
         near = list(itertools.compress(self.sightings, is_astray.mean(axis=1) < MOST_ASTRAY))
         return Group(self._geometry, self.shape, thinned(near, MOST_FITTED))
 

@@ -34,11 +34,15 @@ FINE_LENGTHS = {"shift_x": 0.08, "shift_y": 0.08, "spread": 0.08, "rectangle_ris
 
 # Each stage of the fit is made at these scales of error in turn.
 TRIANGLE_SCALES = (10 * DEGREE, 3 * DEGREE)
+SURE_TRIANGLE_SCALES = (
+    2.5 * DEGREE,
+    1.5 * DEGREE,
+)  # with nothing in doubt, the start is near, and false ones pull less
 CORNER_SCALES = (4 * DEGREE, 1.5 * DEGREE)
-FIRST_OUTLINE_SCALE = 1 * DEGREE
-LAST_OUTLINE_SCALE = 0.3 * DEGREE
+OUTLINE_SCALES = (1.2 * DEGREE, 0.6 * DEGREE, 0.3 * DEGREE)
 
 MATCH_WITHIN = 3 * DEGREE  # a sighting whose corners are further out is of something else
+ON_EDGE_WITHIN = 1.5 * DEGREE
 LEAST_SIGHTINGS = 4  # of each target
 LEAST_VIEWPOINTS = 2
 WORST_ERROR = 0.5 * DEGREE
@@ -93,9 +97,10 @@ class Fitter:
         base, _ = self.geometry.arena.target_size_mm
         return {**others, **{name: share * base for name, share in lengths.items()}}
 
-    def _fit_corners(self, start: Guess, spreads: Mapping[str, float], shapes: Sequence[int]) -> Guess | None:
+    def _fit_corners(self, start: Guess, loose: Mapping[str, float], shapes: Sequence[int]) -> Guess | None:
+        spreads = self._spreads(ROUGH, ROUGH_LENGTHS) | dict(loose)
         guess = start
-        for scale in TRIANGLE_SCALES:
+        for scale in TRIANGLE_SCALES if loose else SURE_TRIANGLE_SCALES:
             guess = minimise(partial(corner_errors, [self._search.triangles]), guess, start, spreads, scale)
         if not is_confirmed(self.geometry, guess, TRIANGLE, ROUGHLY_CONFIRMED):
             return None
@@ -107,19 +112,19 @@ class Fitter:
         return guess
 
     def _fit_from(self, start: Guess, loose: Mapping[str, float], shapes: Sequence[int]) -> Fit | None:
-        rough = self._spreads(ROUGH, ROUGH_LENGTHS) | dict(loose)
-        guess = self._fit_corners(start, rough, shapes)
+        guess = self._fit_corners(start, loose, shapes)
         if not guess:
             return None
-        groups = self._matching(guess, shapes, MATCH_WITHIN)
-        if not groups:
-            return None
-        fine = self._spreads(FINE, FINE_LENGTHS) | rough
-        guess = minimise(partial(outline_errors, groups), guess, start, fine, FIRST_OUTLINE_SCALE)
+        spreads = self._spreads(ROUGH | FINE, ROUGH_LENGTHS | FINE_LENGTHS) | dict(loose)
         # A near target is cut off by the frame, but it tells the most about where the lens is.
-        parts = [Group(self.geometry, shape, self._cut_off).along_the_edges(guess) for shape in shapes if self._cut_off]
-        parts = [part for part in parts if len(part.sightings) >= LEAST_SIGHTINGS]
-        guess = minimise(partial(outline_errors, groups + parts), guess, start, fine, LAST_OUTLINE_SCALE)
+        cut_off = [Group(self.geometry, shape, self._cut_off) for shape in shapes if self._cut_off]
+        for scale in OUTLINE_SCALES:
+            groups = self._matching(guess, shapes, MATCH_WITHIN + scale)
+            if not groups:
+                return None
+            parts = [group.along_the_edges(guess, ON_EDGE_WITHIN + 2 * scale) for group in cut_off]
+            parts = [part for part in parts if len(part.sightings) >= LEAST_SIGHTINGS]
+            guess = minimise(partial(outline_errors, groups + parts), guess, start, spreads, scale)
         error = max(float(np.median(np.abs(group.outline_errors(guess).angles))) for group in groups)
         if error > WORST_ERROR or not all(is_confirmed(self.geometry, guess, shape, CONFIRMED) for shape in shapes):
             return None

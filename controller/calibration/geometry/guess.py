@@ -15,7 +15,7 @@ from controller.vision.optics import Optics
 from protocol.rig.arena import Arena
 
 LEAST_AHEAD = 0.3  # a point is out of sight unless this share of its distance lies ahead
-LEAST_SINE = 0.02  # of the angle at which a ray meets the wall
+LEAST_SINE = 0.12  # a ray that meets the wall at a shallower angle than this is taken to miss it
 AT_VIEWPOINT_MM = 1.0
 DRIVING = -1  # in place of a viewpoint's number
 RATE_SPAN_S = 0.1
@@ -198,7 +198,7 @@ class Geometry:
     def beyond_edge(self, guess: Guess, shape: int, wall: OnWall, sideways: ArrayLike) -> Floats:
         """Return the angles by which points lie outside a target, once it is smeared `sideways` by an angle.
 
-        They are negative inside it.
+        They are negative inside it, and a right angle for rays that miss the wall.
         """
         corners = self.corners(guess, shape)
         sides = np.roll(corners, -1) - corners
@@ -207,4 +207,4 @@ class Geometry:
             distance = (wall.x - corner.real) * normal.real + (wall.z - corner.imag) * normal.imag
             level_part = abs(normal.real) / wall.sine
             angles.append((distance / wall.run - level_part * np.asarray(sideways)) / np.hypot(level_part, normal.imag))
-        return np.asarray(np.max(angles, axis=0))
+        return np.where(wall.sine > LEAST_SINE, np.max(angles, axis=0), math.pi / 2)

@@ -19,6 +19,7 @@ LENGTH_TOLERANCES = {"shift_x": 0.25, "shift_y": 0.25, "spread": 0.2, "rectangle
 FURTHEST_LENS = 1.5
 LEAST_GAIN = 0.1  # anything far away would fit a machine that hardly moves
 CONVINCING = 0.85  # no other mistake is tried once one explains this share of the triangles
+MOSTLY = 0.6  # a fit to the triangle alone is weak evidence, unless it explains this share of them
 TURN_GAINS = (2.0, 0.5, 0.7, 1.4, 0.25, 4.0)  # each is tried as a start
 SIGNS = (1.0, -1.0)
 LEAST_CUT_OFF = 12  # sightings. A triangle that merely leaves the frame by its side gives fewer in each turn
@@ -211,7 +212,7 @@ def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
         fit, mistake = max(explanations, key=lambda pair: round(pair[0].explained, 1))
         raise _refusal_for(geometry, mistake, fit)
     for fit in fitter.fits(Guess(), {}, shapes=[TRIANGLE], cameras=1, facings=4):
-        if not _strays(geometry, fit.guess, Guess()):
+        if fit.explained > MOSTLY and not _strays(geometry, fit.guess, Guess()):
             raise _without_rectangle(geometry, fit.guess)
     if len({geometry.viewpoint_of[found.frame] for found in triangles}) < 2:
         raise _without_triangle(geometry, sightings)

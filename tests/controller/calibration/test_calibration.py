@@ -13,6 +13,7 @@ from controller.calibration.picture import GREEN, PANEL_HEIGHT
 from controller.calibration.result import NotCalibrated, work_out
 from controller.calibration.survey import viewpoints
 from controller.commands import calibrate as command
+from protocol.rig.arena import wrap_deg
 from protocol.rig.rig_file import load_rig
 from protocol.support.errors import UserError
 from sim.rig import render
@@ -122,13 +123,25 @@ def test_a_level_over_the_whole_room_is_preferred_if_there_is_a_sound_one():
     assert white_walls(0.6) > 0.9
 
 
+def test_a_lamp_behind_the_robot_is_counted():
+    def with_lamp(image, place):
+        if abs(place[2]) % 360 == 180:
+            image[60:100, 140:180] = 255
+        return image
+
+    _, found = calibrated(ROWS["dark-box"], retouch=with_lamp, within_deg=181)
+    assert 0 < found.changes["measured"]["white_walls"] < 0.02
+    assert "all else 255" in " ".join(found.notes)
+
+
 def test_triangles_on_their_heads_do_not_outvote_the_target():
     machine = replace(ROWS["dark-box-webcam"], lens_deg=90.0)
 
     def with_bunting(image, place):
         for x in (-1500, 200, 1900):
-            corners = [(x - 350, 3000, 1500), (x + 350, 3000, 1500), (x, 3000, 800)]
-            if abs(np.degrees(np.arctan2(place[0] - x, 3000)) - (place[2] + 180) % 360 + 180) < 50:
+            corners = [(x - 350, 3000, 1800), (x + 350, 3000, 1800), (x, 3000, 1100)]
+            aside_deg = np.degrees(np.arctan2(place[0] - x, 3000)) - wrap_deg(place[2])
+            if abs(aside_deg) < 50 and place[1] < 300:  # from nearer, the card hides it
                 points = np.round([pixel_of(machine, place, corner) for corner in corners]).astype(np.int32)
                 cv2.fillConvexPoly(image, points, 230)
         return image
@@ -147,7 +160,7 @@ def test_a_refusal_saves_its_picture_and_leaves_the_rig_file(rig_file_for, monke
         command.calibrate(path, None)
     assert path.read_bytes() == before
     assert path.with_name("rig-view.png").read_bytes() == refusal.value.picture
-    assert "The lens is 70" in capsys.readouterr().out
+    assert "with a distortion of -0.1" in capsys.readouterr().out
 
 
 def test_a_survey_that_a_fault_cuts_short_still_saves_a_picture(rig_file_for, capsys):

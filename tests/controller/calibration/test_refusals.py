@@ -16,7 +16,7 @@ from tests.support.rooms import ROWS, pixel_of
 RIG = replace(ROWS["room-webcam-window"], webcam=Webcam(distortion=-0.15, gamma=2.2))
 LEFT, RIGHT = RIG.target_x_mm
 CARD_GREY = 80
-WILD_EXPOSURE = replace(ROWS["webcam-auto-exposure"], auto_exposure=AutoExposure(grey=205, most_gain=50))
+DIM_BOX = replace(ROWS["dark-box-webcam"], light=Lighting(brightness=0.4))
 BLACK_TABLE = OrdinaryRoom(table=0.01)
 SMALL_CARD = OrdinaryRoom(card_mm=(250, 90), walls=0.8)
 
@@ -59,6 +59,12 @@ def shining(image, place):
     return painted(image, place, x - 10, x + 10, 50, 250) if y < 250 and x < 230 else image
 
 
+def gaining_at_the_wall(image, place):
+    _, y, turn = place
+    nearness = np.cos(np.radians(turn)) ** 4 if y > 300 else 0
+    return cv2.convertScaleAbs(image, alpha=1 + 2 * nearness)
+
+
 def wobbling(x, y, turn):
     return x, y, turn + 12 * np.sin(x + y + turn)
 
@@ -89,7 +95,7 @@ MISTAKES = {
     "small card": (built(room=SMALL_CARD), "card is too small", True),
     "small card, automatic": (built(room=SMALL_CARD, auto_exposure=AutoExposure()), "card is too small", True),
     "overexposed card": (built(room=BLACK_TABLE, light=Lighting(14.2, slope=0.2)), "card is overexposed", True),
-    "wild exposure": ({"machine": WILD_EXPOSURE}, "automatic exposure makes the card as bright", True),
+    "wild exposure": ({"machine": DIM_BOX, "retouch": gaining_at_the_wall}, "makes the card as bright", True),
     "glossy card": (retouched(shining), "card is glossy", True),
     "deep shadow": (built(light=Lighting(on_targets=(1, 0.13), slope=-0.9)), "rectangle is in shadow", True),
 }
