@@ -22,7 +22,7 @@ from controller.calibration.geometry.errors import (
 )
 from controller.calibration.geometry.guess import DRIVING, Geometry, Guess
 from controller.calibration.geometry.probes import is_confirmed
-from controller.calibration.geometry.search import Search
+from controller.calibration.geometry.search import StartSearch
 from controller.calibration.geometry.shapes import RECTANGLE, SHAPES, TRIANGLE, Sighting
 
 # These say how far each part of a guess is likely to be from its start. The lengths are in targets' bases.
@@ -68,7 +68,7 @@ class Fitter:
         whole = [found for found in sightings if found.is_whole]
         self._cut_off = [found for found in sightings if not found.is_whole]
         self._whole = [Group(geometry, shape, [found for found in whole if found.shape == shape]) for shape in SHAPES]
-        self._search = Search(geometry, self._whole[TRIANGLE].sightings)
+        self._search = StartSearch(geometry, self._whole[TRIANGLE].sightings)
 
     def without_commonest(self) -> "Fitter | None":
         """Return a fitter for the triangles that don't stand the way most do, if there are enough of them.

@@ -30,7 +30,7 @@ MOST_UNEVEN_BASE = 0.4  # of its height, for a triangle to count as upright
 SAME_FACING = 12 * DEGREE
 
 
-class Search:
+class StartSearch:
     """A search for starts, among the whole triangles of one survey. There must be at least one."""
 
     def __init__(self, geometry: Geometry, triangles: Sequence[Sighting]) -> None:
