@@ -19,6 +19,7 @@ LENGTH_TOLERANCES = {"shift_x": 0.25, "shift_y": 0.25, "spread": 0.2, "rectangle
 FURTHEST_LENS = 1.5
 LEAST_GAIN = 0.1  # anything far away would fit a machine that hardly moves
 CONVINCING = 0.85  # no other mistake is tried once one explains this share of the triangles
+MOSTLY = 0.6  # a fit to the triangle alone is weak evidence, unless it explains this share of them
 TURN_GAINS = (2.0, 0.5, 0.7, 1.4, 0.25, 4.0)  # each is tried as a start
 SIGNS = (1.0, -1.0)
 LEAST_CUT_OFF = 12  # sightings. A triangle that merely leaves the frame by its side gives fewer in each turn
@@ -168,12 +169,15 @@ def _without_triangle(geometry: Geometry, sightings: Sequence[Sighting]) -> Refu
 def _without_rectangle(geometry: Geometry, guess: Guess) -> Refusal:
     corners = geometry.project(guess, geometry.frames[:, None], geometry.corners(guess, RECTANGLE))
     frame = int(np.argmin(np.nan_to_num(np.abs(corners.mean(axis=1)), nan=math.inf)))
-    is_whole = geometry.is_in_frame(corners).all(axis=1)
-    if len(set(geometry.viewpoint_of[is_whole])) < 2:
-        message = f"the rectangle is cut off by the edge of the frame; {AIM_ADVICE}"
-    else:
-        message = f"the camera never saw the rectangle where [targets] puts it; {MISSING_ADVICE}"
+    message = f"the camera never saw the rectangle where [targets] puts it; {MISSING_ADVICE}"
     return Refusal(message, frame, [Mark(corners[frame], "rectangle expected")])
+
+
+def _plain_fits(fitter: Fitter) -> Iterator[Fit]:
+    """Yield fits of the rig as its file describes it, from many starts."""
+    yield from fitter.fits(Guess(), {}, cameras=2, facings=4)
+    if other := fitter.without_commonest():
+        yield from other.fits(Guess(), {}, cameras=1, facings=4)
 
 
 def _explanations(fitter: Fitter) -> Iterator[tuple[Fit, _Mistake]]:
@@ -192,7 +196,7 @@ def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
     if len(triangles) < LEAST_SIGHTINGS:
         raise _without_triangle(geometry, sightings)
     fitter = Fitter(geometry, sightings)
-    for fit in fitter.fits(Guess(), {}, cameras=3, facings=4):
+    for fit in _plain_fits(fitter):
         if not _strays(geometry, fit.guess, Guess()):
             return fit
         if fit.explained > CONVINCING:
@@ -208,7 +212,7 @@ def fit_rig(geometry: Geometry, sightings: Sequence[Sighting]) -> Fit:
         fit, mistake = max(explanations, key=lambda pair: round(pair[0].explained, 1))
         raise _refusal_for(geometry, mistake, fit)
     for fit in fitter.fits(Guess(), {}, shapes=[TRIANGLE], cameras=1, facings=4):
-        if not _strays(geometry, fit.guess, Guess()):
+        if fit.explained > MOSTLY and not _strays(geometry, fit.guess, Guess()):
             raise _without_rectangle(geometry, fit.guess)
     if len({geometry.viewpoint_of[found.frame] for found in triangles}) < 2:
         raise _without_triangle(geometry, sightings)
