@@ -27,10 +27,6 @@ from protocol.support.errors import UserError
 from protocol.support.settings import validate
 
 EYE_TOLERANCE = 0.1  # as a share of the eye's height
-# The advised span of delays is these shares of the one that was measured.
-LEAST_DELAY = 0.6
-MOST_DELAY = 1.2
-MOMENTUM_TICKS = 0.5  # the default simulation's mean lag on top of its delay
 CIRCLE_POINTS = 60
 # A genome's pixels lie within the circle that fits its view.
 ANY_PIXELS = [
@@ -99,20 +95,12 @@ def _level_notes(levels: Levels) -> list[str]:
     return notes
 
 
-def _advice(arena: Arena, eye_height_mm: float, delay_s: float) -> list[str]:
-    advice = []
-    too_high_mm = eye_height_mm - arena.eye_height_mm
-    if abs(too_high_mm) > EYE_TOLERANCE * arena.eye_height_mm:
-        verb = "Raise" if too_high_mm > 0 else "Lower"
-        advice.append(f"{verb} the targets by {abs(too_high_mm):.0f} mm, and calibrate again.")
-    ticks = delay_s * arena.robot.tick_hz
-    _, most_ticks = arena.robot.delay_ticks
-    if ticks > most_ticks + MOMENTUM_TICKS:
-        advice.append(
-            "That is more delay than the genome was evolved for. "
-            f"Evolve with robot.delay_ticks = [{LEAST_DELAY * ticks:.1f}, {MOST_DELAY * ticks:.1f}]."
-        )
-    return advice
+def _height_advice(arena: Arena, eye_height_mm: float) -> list[str]:
+    too_low_mm = eye_height_mm - arena.eye_height_mm
+    if abs(too_low_mm) <= EYE_TOLERANCE * arena.eye_height_mm:
+        return []
+    verb = "raised" if too_low_mm > 0 else "lowered"
+    return [f"The targets would be best {verb} by {abs(too_low_mm):.0f} mm. If you move them, calibrate again."]
 
 
 def _require_wide_lens(geometry: Geometry, fit: Fit, camera: CameraSettings, pixels: list[tuple[int, int]]) -> None:
@@ -179,7 +167,7 @@ def _calibrate(arena: Arena, genome: Genome | None, survey: Survey, notes: list[
     measured = _measured(survey, samples, levels, delay_s)
     notes += _level_notes(levels)
     notes.append(f"From command to image takes {1000 * delay_s:.0f} ms, or {delay_s * arena.robot.tick_hz:.1f} ticks.")
-    notes += _advice(arena, measured["eye_height_mm"], delay_s)
+    notes += _height_advice(arena, measured["eye_height_mm"])
 
     frame = best_frame(geometry, fit)
     try:

@@ -11,7 +11,9 @@ from controller.calibration.survey import Survey
 from controller.commands.common import DEFAULT_GENOME, genome_flags, genome_or_defaults
 from controller.safety.session import Session
 from controller.support.console import Console
+from protocol.genome import Genome
 from protocol.rig.arena import Arena
+from protocol.rig.coverage import coverage_warning, how_to_evolve_for
 from protocol.rig.rig_file import VERSION, load_rig
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
@@ -60,6 +62,15 @@ def _save(arena: Arena, rig_path: Path, found: Calibration) -> None:
     print(f"Saved these and [measured] in {rig_path}, and what the robot sees in {_picture_path(rig_path)}.")
 
 
+def _say_what_comes_next(rig_path: Path, genome: Genome | None, genome_path: Path, arena: Arena) -> None:
+    if not genome:
+        print(f"There is no {DEFAULT_GENOME} here yet. {how_to_evolve_for(rig_path, [])}")
+        return
+    trial = command_to_paste("controller", *genome_flags(genome, genome_path), "--rig", rig_path)
+    warning = coverage_warning(genome, arena, rig_path, genome_flags(genome, None))
+    print(f"{warning}\nTo try this genome all the same: {trial}" if warning else f"Next: {trial}")
+
+
 def calibrate(rig_path: Path, genome_path: Path | None) -> None:
     """Survey the targets, and save what was measured in the rig file. A refusal saves only its picture."""
     genome, robot, scene = genome_or_defaults(genome_path)
@@ -75,8 +86,4 @@ def calibrate(rig_path: Path, genome_path: Path | None) -> None:
         _show_refusal(rig_path, refusal)
         raise
     _save(arena, rig_path, found)
-    if genome:
-        flags = genome_flags(genome, genome_path or DEFAULT_GENOME)
-        print(f"Next: {command_to_paste('controller', *flags, '--rig', rig_path)}")
-    else:
-        print(f"There is no {DEFAULT_GENOME} here yet. Make one with `evolver run`, on any computer.")
+    _say_what_comes_next(rig_path, genome, genome_path or DEFAULT_GENOME, Arena(load_rig(rig_path), robot, scene))

@@ -85,9 +85,10 @@ def beyond_its_world(genome: Genome, arena: Arena) -> list[str]:
     return [way for check in (_of_room, _of_build, _of_motion) for way in check(arena, measured, trial)]
 
 
-def command_for_rig(rig_path: Path, network_flags: list[str | Path]) -> str:
-    """Return the command that evolves a genome for a calibrated rig."""
-    return command_to_paste("evolver", "run", "--rig", rig_path, *network_flags)
+def how_to_evolve_for(rig_path: Path, network_flags: list[str | Path]) -> str:
+    """Return a sentence that ends with the command that evolves a genome for a calibrated rig."""
+    command = command_to_paste("evolver", "run", "--rig", rig_path, *network_flags)
+    return f"To evolve one for this rig, on any computer with the evolver: {command}"
 
 
 def coverage_warning(genome: Genome, arena: Arena, rig_path: Path, network_flags: list[str | Path]) -> str | None:
@@ -95,7 +96,5 @@ def coverage_warning(genome: Genome, arena: Arena, rig_path: Path, network_flags
     ways = beyond_its_world(genome, arena)
     if not ways:
         return None
-    return (
-        f"This rig is outside the world that genome {genome.id} was evolved for: {'; '.join(ways)}.\n"
-        f"To evolve one for it, on any computer with the evolver: {command_for_rig(rig_path, network_flags)}"
-    )
+    finding = f"This rig is outside the world that genome {genome.id} was evolved for: {'; '.join(ways)}."
+    return f"{finding}\n{how_to_evolve_for(rig_path, network_flags)}"

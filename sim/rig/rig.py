@@ -136,12 +136,13 @@ class VirtualRig:
             axes["heading_zero"] = self.firmware.home
         mirror_deg = 180.0 if machine.mirror else 0.0
         return {
-            "version": 1,
+            "version": 2,
             "board": {"port": port},
             "axes": axes,
             "camera": {
                 "source": f"{url}/camera.mjpg",
                 "fov_deg": machine.lens_deg,
+                "distortion": machine.webcam.distortion,
                 "tilt_deg": machine.tilt_deg,
                 "flip": machine.mirror,
                 "rotation_deg": math.remainder(mirror_deg + machine.build.roll_deg, 360),

@@ -18,7 +18,8 @@ from evolver.cli import main as evolver_main
 from evolver.core.evolution import Evolution
 from evolver.settings.layers import task_from
 from tests.product.test_users_files import skip_the_survey
-from tests.support.common import FINDERS, ROOT, command
+from tests.protocol.rig.test_world import ROOM, saved
+from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command
 from tests.support.live_rig import LiveRig
 from tests.support.virtual_time import Bench
 
@@ -155,7 +156,21 @@ def test_from_init_to_a_trial(succeed, own_genome, tmp_path, monkeypatch):
     assert line == ["controller", "calibrate", *chosen]
     skip_the_survey(monkeypatch)
     assert suggested(succeed(*line)) == ["controller", *chosen[2:], *chosen[:2]]
-    assert "Next" not in succeed("controller", "calibrate", *chosen[:2])  # there is no best.msgpack to run
+    assert "no best.msgpack here yet" in succeed("controller", "calibrate", *chosen[:2])
+
+
+def test_a_rig_beyond_the_genomes_world_leads_to_a_run_for_that_rig(cli, succeed, monkeypatch):
+    shutil.copy(FINDER_PATHS[0], "best.msgpack")
+    saved(Path(), {"board": {"port": "absent"}, "measured": ROOM})
+    skip_the_survey(monkeypatch)
+    _, of_a_trial, _ = cli(controller_main, "--genome", "best.msgpack", "--rig", "rig.toml")
+    for out in (of_a_trial, succeed("controller", "calibrate")):
+        assert "things other than the paper read white here" in out
+        [line] = re.findall("with the evolver: (.*)", out)
+        assert line == "evolver run --rig rig.toml"
+    Path("tiny.toml").write_text(TINY)
+    succeed(*line.split(), "--config", "tiny.toml", "--out", "run")
+    assert "Next: controller" in succeed("controller", "calibrate", "--genome", "run/best.msgpack")
 
 
 @pytest.mark.parametrize("options", [[], ["--write-rig", "virtual.toml"]], ids=["init", "check"])
