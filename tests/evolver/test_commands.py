@@ -170,7 +170,7 @@ def test_evaluate(evolver):
         (["evaluate", FINDER_PATHS[0], "--trials", 0], "--trials"),
         (["run", "--generations", -1], "generations = -1"),
         (["run", "--seed", "x"], "--seed"),
-        (["run", "--preset", "fast"], "--preset"),
+        (["run", "--preset", "fast"], "preset = 'fast'"),
         (["run", "--resume", "nowhere"], "no run to resume"),
         (["run", "--resume", "run", "--seed", 0], "--seed can't go with --resume"),
         (["run", "--out", "small.toml"], "small.toml"),
