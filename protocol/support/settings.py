@@ -5,7 +5,7 @@ import re
 import reprlib
 import tomllib
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -179,14 +179,12 @@ def overlay(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def to_toml(settings: BaseModel, version: int, leave_out: Collection[str] = ()) -> str:
+def to_toml(settings: BaseModel, version: int) -> str:
     """Return TOML with every setting under its description. One with no value is a comment with an example."""
     import tomlkit
 
     def fill(table: Any, section: BaseModel) -> Any:
         for name, field in type(section).model_fields.items():
-            if name in leave_out:
-                continue
             value = getattr(section, name)
             if isinstance(value, BaseModel):
                 table.add(name, fill(tomlkit.table(), value))
