@@ -10,6 +10,7 @@ import numpy as np
 from evolver.core.task import Task
 from evolver.core.validation import Champion
 from evolver.scoring.measure import Tally
+from evolver.search.methods.circuits import CircuitSearch
 from evolver.search.methods.distribution import DistributionSearch
 from evolver.search.methods.islands import IslandSearch
 from evolver.search.methods.paper import PaperSearch
@@ -29,6 +30,7 @@ DECIMALS = 5  # of the scores in a log
 SearchType: TypeAlias = Callable[[SearchSettings, Layout, Genes | None], Search[Any]]
 SEARCHES: dict[str, SearchType] = {
     "islands": IslandSearch,
+    "circuits": CircuitSearch,
     "paper": PaperSearch,
     "distribution": DistributionSearch,
     "thesis": ThesisSearch,

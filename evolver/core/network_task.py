@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from evolver.core.problem import Problem
     from sim.random import Stream
 
+CIRCUIT_NODES = 16  # left to grow, circuits gather dozens of pixels, which slow the search and add little
+
 
 class NetworkSettings(SettingsSection):
     """The kind of network to evolve."""
@@ -44,6 +46,13 @@ class NetworkTaskSettings(Settings):
             raise ValueError(
                 f"unknown network.model {model} (known here: {known}); one of your own needs --network FILE"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _wiring_suits_search(self) -> Self:
+        is_chosen = "wiring" in self.network.model_fields_set
+        if self.search.method == "circuits" and is_chosen and self.network.wiring != "points":
+            raise ValueError('search.method = "circuits" needs network.wiring = "points"')
         return self
 
 
@@ -84,6 +93,21 @@ class NetworkTask(Task):
     def settings_in(cls, genome: Genome) -> Values:
         network = genome.model_dump(include=set(NetworkSettings.model_fields))
         return super().settings_in(genome) | {"network": network}
+
+    @property
+    def prefers_circuits(self) -> bool:
+        """Whether "circuits" is the best search for this task, for a user who names none."""
+        return False
+
+    def suitable_settings(self) -> Values:
+        network = self.settings.network
+        search = self.settings.search
+        may_have_points = network.wiring == "points" or "wiring" not in network.model_fields_set
+        is_editable = may_have_points and KINDS[network.model].is_built_in
+        is_left_open = "method" not in search.model_fields_set
+        if search.method == "circuits" or (self.prefers_circuits and is_editable and is_left_open):
+            return {"network": {"wiring": "points"}, "search": {"method": "circuits", "most_nodes": CIRCUIT_NODES}}
+        return {}
 
     @property
     def world_sections(self) -> list[str]:

@@ -44,7 +44,7 @@ class StopSettings(SettingsSection):
 class Settings(SettingsSection):
     """All that decides a run's result, laid out as in a settings file."""
 
-    search_methods: ClassVar[tuple[str, ...]] = ("islands", "paper")  # that suit this task's genomes
+    search_methods: ClassVar[tuple[str, ...]] = ("islands", "circuits", "paper")  # that suit this task's genomes
 
     task: str = Field(description="The name of a built-in task, or of your own. `evolver run --help` lists them.")
     preset: str = Field("default", description="It supplies the settings that this file leaves out.")

@@ -86,6 +86,10 @@ class Task(ABC):
         """Return the settings that describe a rig, to lay over the task's. Raise UserError if its file won't do."""
         raise UserError(f"the {self.settings.task} task runs on no rig, so it can't be evolved for {path}")
 
+    def suitable_settings(self) -> Values:
+        """Return values that suit the settings as a whole, for keys that neither the user nor a genome has set."""
+        return {}
+
     @property
     def world_sections(self) -> list[str]:
         """The sections of the settings that describe the world, and not the search or the network."""

@@ -13,16 +13,17 @@ MAX_GENOMES = 32_768
 class SearchSettings(SettingsSection):
     """The `[search]` section of the settings."""
 
-    method: Literal["islands", "paper", "distribution", "thesis"] = Field(
+    method: Literal["islands", "circuits", "paper", "distribution", "thesis"] = Field(
         "islands",
         description='For networks, "islands" races several grids, and "paper" is the 1998 GA.\n'
+        '"circuits" is that race with edits of one link, node or pixel at a time. It needs wiring by "points".\n'
         'For behaviour networks, "distribution" learns each link\'s likely level, and "thesis" is the 2006 GA.',
     )
     side: Whole = Field(
         8, ge=3, le=64, description="A population has side × side genomes. So has each island, at first."
     )
-    islands: Whole = Field(16, ge=1, le=64, description='Grids at the start of a race ("islands" only).')
-    trials: Whole = Field(16, ge=1, le=1024, description='Trials per genome; "islands" doubles them in a long race.')
+    islands: Whole = Field(16, ge=1, le=64, description="Grids at the start of a race.")
+    trials: Whole = Field(16, ge=1, le=1024, description="Trials per genome. A long race doubles them.")
     first_nodes: Span[Annotated[Whole, Field(ge=MIN_NODES, le=MAX_NODES)]] = Field(
         (7, 10), description="Nodes in each genome of the first, random population."
     )
@@ -31,7 +32,7 @@ class SearchSettings(SettingsSection):
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
         genomes = self.side**2
-        if self.method == "islands":
+        if self.method in ("islands", "circuits"):
             genomes *= self.islands
         if genomes > MAX_GENOMES:
             raise ValueError(f"side and islands make {genomes:,} genomes; the limit is {MAX_GENOMES:,}")

@@ -64,7 +64,10 @@ def layered_task(
     if rig:
         values = overlay(values, task.settings_for_rig(rig))
         configure(values, f"the world for {rig}")
-    task = configure(overlay(values, flags), COMMAND_LINE)
+    values = overlay(values, flags)
+    task = configure(values, COMMAND_LINE)
+    if suitable := task.suitable_settings():
+        task = configure(overlay(suitable, values), source)
     _check_preset_holds(task, source)
     if genome:
         _check_fits(genome, task)

@@ -14,13 +14,14 @@ from protocol.layout import TOP
 from protocol.maths import borrowing, portable
 from protocol.networks.kind import Genes, Plan
 
-Coordinates: TypeAlias = NDArray[np.int64]  # the x or the y of every node, in hundredths of the plane
+Coordinates: TypeAlias = NDArray[np.signedinteger[Any]]  # the x or the y of every node, in hundredths of the plane
 Weights: TypeAlias = NDArray[np.float64]
 
 IMAGE = 40  # pixels across the camera's image
 CENTRE = (IMAGE - 1) / 2
 TIE = 1e-9
 POINT_REACH = 10  # a point links to the nearest node within this distance
+NO_NODE = -1
 RADIUS_PER_PIXEL = 5.0  # so that a sensor's greatest radius reaches the edge of the image
 
 SEGMENT_VARIABLES = ("R_p", "extent_p", "axis_p", "R_n", "extent_n", "axis_n")
@@ -79,9 +80,9 @@ def _grow_segment(
 
 
 @portable
-def _grow_point(point: Genes, strength: float, source: int, x: Coordinates, y: Coordinates, weight_to: Weights) -> None:
-    """Link the source to the node nearest to a point, if any is within reach."""
-    nearest = -1
+def node_at_point(point: Genes, source: int, x: Coordinates, y: Coordinates) -> int:
+    """Return the node nearest to one of the source's points, or NO_NODE if none is within reach."""
+    nearest = NO_NODE
     least_squared = POINT_REACH**2
     for target in range(len(x)):
         dx = x[target] - point[X]
@@ -90,8 +91,15 @@ def _grow_point(point: Genes, strength: float, source: int, x: Coordinates, y: C
         if squared < least_squared and target != source:
             nearest = target
             least_squared = squared
-    if nearest >= 0:
-        weight_to[nearest] += strength
+    return nearest
+
+
+@portable
+def _grow_point(point: Genes, strength: float, source: int, x: Coordinates, y: Coordinates, weight_to: Weights) -> None:
+    """Link the source to the node at a point, if there is one."""
+    target = node_at_point(point, source, x, y)
+    if target != NO_NODE:
+        weight_to[target] += strength
 
 
 @portable

@@ -9,7 +9,7 @@ Islands are compared by their form, as runners are: a moving average of how thei
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,13 @@ from evolver.search.methods import hard_trials
 from evolver.search.methods.lexicase import breed
 from evolver.search.methods.torus import neighbourhoods
 from evolver.search.mutation import Limits, first_population
+from evolver.search.population import Population
 from evolver.search.seam import Evaluate, Scores, SearchState
 from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import Stream, Trials, fresh_trials
 
-# The lengths of rounds, in generations.
-FIRST_ROUND = 75
+# The lengths of rounds, in generations. `IslandState.first_round` is that of the first.
 LENGTHENING = 1.3  # from each round to the next
 MOST_LENGTHENINGS = 100  # keeps the power from overflowing in a race that goes on and on
 LONGEST_ROUND = 1000
@@ -35,7 +35,6 @@ WIDENING = 1.2  # from each round to the next
 MOST_WIDENING = 3  # times its first side
 WIDEST = 24
 
-MORE_TRIALS_FROM = 6  # the round from which members face twice the trials
 MEMBERS_PER_PROBE = 32  # an island's leader is probed with one set of fresh trials for this many members
 FEWEST_PROBES = 2
 FORM_SPANS_PER_ROUND = 4  # form averages over about the last quarter of a round
@@ -63,6 +62,9 @@ LATE_BREEDING = Breeding(radius=2, surviving_share=0.2, merit_memory=0.9)
 @dataclass
 class IslandState(SearchState):
     """A race in progress. Checkpoints hold these fields by name."""
+
+    first_round: ClassVar[int] = 75
+    more_trials_from: ClassVar[int] = 6  # the round from which members face twice the trials
 
     # These have a row for each member, island after island.
     scores: Scores
@@ -98,7 +100,7 @@ class IslandState(SearchState):
         """How many generations this round lasts."""
         is_retry = math.isfinite(self.record)
         pace = RETRY_PACE if is_retry and self.islands > 1 else 1
-        length = pace * FIRST_ROUND * LENGTHENING ** min(self.round, MOST_LENGTHENINGS)
+        length = pace * self.first_round * LENGTHENING ** min(self.round, MOST_LENGTHENINGS)
         return round(min(length, LONGEST_ROUND))
 
     def member_scores(self) -> NDArray[np.float64]:
@@ -128,14 +130,22 @@ class IslandSearch:
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
-    state_type = IslandState
+    state_type: ClassVar[type[IslandState]] = IslandState
+
+    def first_members(self, size: int, rng: Stream) -> Population:
+        """Return the members that a race starts with."""
+        return first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng)
+
+    def children(self, state: IslandState, pools: NDArray[np.int64], rng: Stream) -> Population:
+        """Return the next generation. `pools` gives each cell's neighbours within one island."""
+        return breed(state.population, state.scores, state.survives, pools, Limits.of(self.layout), rng)
 
     def start(self, evaluate: Evaluate, rng: Stream) -> IslandState:
         """Begin a race with every island."""
         islands = self.settings.islands
         size = islands * self.settings.side**2
-        population = first_population(size, self.layout, self.settings.first_nodes, self.ancestor, rng)
-        state = IslandState(
+        population = self.first_members(size, rng)
+        state = self.state_type(
             genes=population.genes,
             lengths=population.lengths,
             fitness=np.zeros(size),
@@ -160,7 +170,7 @@ class IslandSearch:
                 return replace(self.start(evaluate, rng), record=max(state.record, state.peak))
             self._begin_round(state)
         pools = neighbourhoods(state.side, state.breeding.radius)
-        children = breed(state.population, state.scores, state.survives, pools, Limits.of(self.layout), rng)
+        children = self.children(state, pools, rng)
         state.genes = children.genes
         state.lengths = children.lengths
         self._judge(state, evaluate, rng)
@@ -169,7 +179,7 @@ class IslandSearch:
     def _judge(self, state: IslandState, evaluate: Evaluate, rng: Stream) -> None:
         """Score every member and choose the survivors. Then probe each island's leader, to update its form."""
         trial_count = self.settings.trials
-        if state.round >= MORE_TRIALS_FROM:
+        if state.round >= state.more_trials_from:
             trial_count *= 2
         trials = hard_trials.mix_in(state.hard, fresh_trials(rng, trial_count), rng)
         state.scores = evaluate(state.population, trials)

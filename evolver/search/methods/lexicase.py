@@ -54,6 +54,21 @@ def select(pool: NDArray[np.int64], scores: Scores, scratch: Scratch, rng: Strea
     return int(first if lead >= 0 else second)
 
 
+@kernel
+def choose_parents(
+    scores: Scores, survives: NDArray[np.bool_], pools: NDArray[np.int64], rng: Stream
+) -> NDArray[np.int64]:
+    """Return the member that each cell's next one comes from. For a survivor, that is itself."""
+    scratch = (np.empty(pools.shape[1], np.int64), np.arange(scores.shape[1]))
+    parents = np.arange(len(survives))
+    for member in range(len(survives)):
+        cell = member % len(pools)
+        island_start = member - cell
+        if not survives[member]:
+            parents[member] = island_start + select(pools[cell], scores[island_start:], scratch, rng)
+    return parents
+
+
 @borrowing
 def _fill(
     children: Population,

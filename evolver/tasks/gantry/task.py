@@ -74,6 +74,11 @@ class GantryTask(CompiledTask):
             values["stop"] = {"success": RIG_SUCCESS}
         return values
 
+    @property
+    def prefers_circuits(self) -> bool:
+        """A room takes many well-placed pixels, which editing circuits finds far sooner than blind mutation does."""
+        return self.settings.trial.room
+
     def sections_unknown_to(self, genome: Genome) -> list[str]:
         return [] if genome.trial else ["trial"]
 

@@ -24,7 +24,7 @@ LAYOUT = Layout(tuple("abcdef"), frozenset("f"), fixed=2, least=5, most=9)
 
 # Rounds are short and all alike, and an island's form is simply its leader's latest fitness.
 PLAIN_TUNING = {
-    "FIRST_ROUND": 2,
+    "first_round": 2,
     "FORM_SPANS_PER_ROUND": 2,
     "LENGTHENING": 1,
     "LONGEST_ROUND": 100,
@@ -32,7 +32,7 @@ PLAIN_TUNING = {
     "WIDENING": 1,
     "MOST_WIDENING": 100,
     "WIDEST": 100,
-    "MORE_TRIALS_FROM": 100,
+    "more_trials_from": 100,
     "GAIN": 0.01,
     "MOST_STALE_ROUNDS": 2,
     "HOPE": 2,
@@ -51,7 +51,7 @@ def tune(monkeypatch):
 
     def change(**constants):
         for name, value in constants.items():
-            monkeypatch.setattr(islands, name, value)
+            monkeypatch.setattr(islands if name.isupper() else islands.IslandState, name, value)
 
     change(**PLAIN_TUNING)
     return change
@@ -128,13 +128,13 @@ def test_rounds_lengthen_up_to_a_limit_and_later_races_take_longer_to_pick_a_win
 
 
 def test_members_face_twice_the_trials_late_in_a_race(tune):
-    tune(MORE_TRIALS_FROM=2)
+    tune(more_trials_from=2)
     assert [each.trials for each in watch_rounds(4, islands=8, trials=6)] == [6, 6, 12, 12]
 
 
 def test_the_islands_in_the_best_form_stay(tune):
     everyone_survives = Breeding(radius=1, surviving_share=1.0, merit_memory=0.5)
-    tune(FIRST_ROUND=1, FORM_SPANS_PER_ROUND=1, OPENING_ROUNDS=2, OPENING_BREEDING=everyone_survives)
+    tune(first_round=1, FORM_SPANS_PER_ROUND=1, OPENING_ROUNDS=2, OPENING_BREEDING=everyone_survives)
     island_scores = np.float32([0.2, 0.8, 0.4, 0.6])
 
     def evaluate(genomes, trials):

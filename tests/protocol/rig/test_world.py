@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tomlkit
 from hypothesis import given
@@ -14,7 +15,7 @@ from protocol.rig.arena import Arena
 from protocol.rig.coverage import beyond_its_world
 from protocol.rig.rig_file import RigFile, load_rig
 from protocol.support.settings import overlay
-from tests.support.common import FINDERS, task_with
+from tests.support.common import task_with
 
 # A 400 mm plotter in a dark box, built exactly as the default genome expects.
 PLOTTER = {
@@ -51,7 +52,8 @@ FLAWS = {
 
 
 def complaints(task, rig):
-    genome = task.species.with_genes(FINDERS[0].array)
+    layout = task.species.layout
+    genome = task.species.with_genes(np.zeros((layout.least, layout.width), np.int8))
     return beyond_its_world(genome, Arena(rig, genome.robot, genome.scene))
 
 
