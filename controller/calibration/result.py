@@ -45,7 +45,6 @@ class Calibration(NamedTuple):
     """This is all that calibration found."""
 
     changes: dict[str, dict[str, Any]]  # to the rig file
-    command_to_image_s: float
     notes: list[str]
     picture: bytes
 
@@ -179,7 +178,7 @@ def _calibrate(arena: Arena, genome: Genome | None, survey: Survey, notes: list[
     marks = target_marks(geometry, fit.guess, frame, "{}", is_wrong=False)
     picture = draw_view(camera, arena.robot.fov_deg, pixels, geometry.images[frame], heading, marks, notes)
     axes = {"facing_deg": round(wrap_deg(math.degrees(fit.guess.facing)), 2)}
-    return Calibration({"camera": settings, "axes": axes, "measured": measured}, delay_s, notes, picture)
+    return Calibration({"camera": settings, "axes": axes, "measured": measured}, notes, picture)
 
 
 def work_out(arena: Arena, genome: Genome | None, survey: Survey) -> Calibration:

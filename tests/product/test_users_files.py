@@ -105,7 +105,7 @@ def skip_the_survey(monkeypatch):
         pass
 
     monkeypatch.setattr("controller.commands.calibrate.Session.run", nothing)
-    monkeypatch.setattr("controller.commands.calibrate.work_out", lambda *_: Calibration({}, 0, [], b"a picture"))
+    monkeypatch.setattr("controller.commands.calibrate.work_out", lambda *_: Calibration({}, [], b"a picture"))
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,8 @@ def test_a_mirror_its_zero_and_a_long_delay_are_found_under_switching_lights():
     assert (camera["flip"], camera["rotates"]) == (True, "anticlockwise")
     assert (abs(camera["rotation_deg"]), camera["tilt_deg"], camera["fov_deg"]) == pytest.approx((180, -2, 56), abs=0.3)
     assert found.changes["axes"]["facing_deg"] == pytest.approx(-120, abs=0.3)
-    assert (camera["delay_s"], found.command_to_image_s) == pytest.approx((0.25, 0.25 + 0.11 + 0.015), abs=0.02)
+    whole_delay_s = found.changes["measured"]["command_to_image_s"]
+    assert (camera["delay_s"], whole_delay_s) == pytest.approx((0.25, 0.25 + 0.11 + 0.015), abs=0.02)
     assert measured["eye_height_mm"] == pytest.approx(130, abs=1)
     assert (measured["white_walls"], measured["white_floor"], measured["auto_exposure"]) == (0, 0, False)
     under, over = gap_of(found)

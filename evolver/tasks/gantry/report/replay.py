@@ -27,7 +27,7 @@ MOST_PINS = 60
 PINNED_TRIALS = 4
 PANELS = {
     "arena": "The arena. The dashed arc counts as reached.",
-    "pixels": "The robot's view, and the pixels that it uses. An orange rim marks white.",
+    "pixels": "The pixels that it uses. An orange rim marks one that reads white. Of the view, only targets are drawn.",
     "network": "Orange nodes are above 0, and blue below. Dashed links inhibit. Gas 1 is green, and gas 2 pink.",
 }
 
