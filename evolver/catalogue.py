@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import reprlib
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from evolver.core.settings import Settings, Values
 from evolver.core.task import Task
 from evolver.tasks.crayfish.task import CrayfishTask
 from evolver.tasks.gantry.task import GantryTask
+from evolver.tasks.given.function import ScoringFunction
+from evolver.tasks.given.task import GivenTask, settings_for
+from evolver.tasks.gym.environment import given_environment
 from evolver.tasks.gym.task import GymTask
+from evolver.tasks.in_python.task import OwnSimulator
 from evolver.tasks.pattern.task import PatternTask
 from evolver.tasks.user_file.task import UserTask
 from evolver.tasks.user_file.task_file import load_task_file
+from protocol.genome import counted_io
+from protocol.support.audience import how_to_load
 from protocol.support.errors import UserError
 from protocol.support.settings import validate
 from protocol.user_code.loading import Source
@@ -30,8 +37,8 @@ DEFAULT_TASK = GantryTask.name
 
 
 def task_types() -> list[type[Task]]:
-    """Return the class of every task: the built-in ones, and then the one for users' files."""
-    return [*BUILT_IN, UserTask]
+    """Return the class of every task: the built-in ones, and then those for users' simulators and files."""
+    return [*BUILT_IN, GivenTask, UserTask]
 
 
 def task_names() -> list[str]:
@@ -52,9 +59,8 @@ def require_task(name: object, source: object) -> type[Task]:
     task_type = find_task(name)
     if not task_type:
         known = ", ".join(task_names())
-        raise UserError(
-            f"{source}: unknown task {reprlib.repr(name)} (known here: {known}); one of your own needs --task FILE"
-        )
+        advice = f"one of your own needs {how_to_load('task')}"
+        raise UserError(f"{source}: unknown task {reprlib.repr(name)} (known here: {known}); {advice}")
     return task_type
 
 
@@ -65,12 +71,43 @@ def configure(values: Values, source: object) -> Task:
     """
     own_values = {"task": DEFAULT_TASK} | values
     task_type = require_task(own_values["task"], source)
-    for other in BUILT_IN:
-        other_keys = other.settings_type.model_fields.keys() - task_type.settings_type.model_fields.keys()
+    settings_type = task_type.settings_type_for(own_values["task"])
+    others = [(other.name, other.settings_type) for other in BUILT_IN]
+    others += [(name, UserTask.settings_type_for(name)) for name in UserTask.names()]
+    for other_name, other_type in others:
+        other_keys = other_type.model_fields.keys() - settings_type.model_fields.keys()
         other_values = {key: own_values.pop(key) for key in sorted(other_keys) if key in own_values}
         if other_values:
-            validate(other.settings_type, {"task": other.name} | other_values, source)
-    return task_type(validate(task_type.settings_type, own_values, source))
+            validate(other_type, {"task": other_name} | other_values, source)
+    return task_type(validate(settings_type, own_values, source))
+
+
+class Given:
+    """A function or an environment that was handed to the API as its task."""
+
+    def __init__(self, given: Any, inputs: int | Sequence[str] | None, outputs: int | Sequence[str] | None) -> None:
+        """A function's inputs and outputs are each a count, or a list of names."""
+        self._simulator: OwnSimulator
+        if self.is_environment(given):
+            self._simulator = given_environment(given)
+        elif not callable(given) or isinstance(given, type):
+            kinds = "a name, a function, or an environment with reset, step and the two spaces"
+            raise UserError(f"task should be {kinds}, not {reprlib.repr(given)}")
+        elif inputs is None or outputs is None:
+            raise UserError("a function needs `inputs` and `outputs`: how many the brain has, or their names")
+        else:
+            self._simulator = ScoringFunction(given, *counted_io(inputs, outputs, "task"))
+        self.settings = settings_for(self._simulator)
+
+    @staticmethod
+    def is_environment(given: object) -> bool:
+        """Say whether this has what Gymnasium's environments have."""
+        return all(hasattr(given, name) for name in ("reset", "step", "observation_space", "action_space"))
+
+    def attached_to(self, task: Task) -> Task:
+        """Return the task, which has `settings` among its own, ready to run."""
+        assert isinstance(task, GivenTask)
+        return task.with_simulator(self._simulator)
 
 
 def rig_analyses_for(name: object) -> RigAnalyses:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from evolver.support.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS, available_cores
-from protocol.networks.machinery.option import network_files
+from protocol.networks.machinery.option import load_network_file, network_files
 from protocol.support.command import HELP, run_command
 
 PATH = click.Path(path_type=Path)
@@ -37,6 +37,12 @@ def _task_files(context: click.Context, option: click.Parameter, paths: tuple[Pa
     for path in paths:
         if _task(context, option, str(path)) == str(path):
             raise click.BadParameter(f"{path} is not a Python file; a built-in task needs no naming here")
+
+
+def _network(context: click.Context, option: click.Parameter, kinds: tuple[str, ...]) -> str | None:
+    """Run each that is a file, and return the name of the last."""
+    names = [load_network_file(Path(kind)) if Path(kind).suffix else kind for kind in kinds]
+    return names[-1] if names else None
 
 
 class _TaskOption(click.Option):
@@ -100,12 +106,16 @@ def evolver() -> None:
 @preset_option
 @task_option
 @click.option("--generations", type=int, metavar="N", help="Stop after this generation at the latest.")
+@click.option("--goal", type=float, metavar="SCORE", help="Stop at this mean score, in place of the task's own goal.")
 @workers_option
+@click.option("--scheduler", metavar="ADDRESS", help="Play a Gymnasium task's episodes on this Dask cluster.")
 @click.option("--from", "ancestor", type=PATH, metavar="GENOME", help="Start from copies of this genome.")
 @click.option("--rig", type=PATH, metavar="FILE", help="Evolve for the rig in this file, once it is calibrated.")
 @click.option("--resume", type=PATH, metavar="DIR", help="Go on with the run in this folder.")
 @click.option("--mqtt", metavar="URL", help="Publish progress, to mqtt://HOST:PORT or mqtts://.")
-@network_files
+@click.option(
+    "--network", multiple=True, callback=_network, metavar="KIND", help="A kind such as ctrnn, or your own FILE.py."
+)
 @uncompiled_option
 def run(
     seed: int | None,
@@ -114,35 +124,40 @@ def run(
     preset: str | None,
     task: str | None,
     generations: int | None,
+    goal: float | None,
     workers: int,
+    scheduler: str | None,
     ancestor: Path | None,
     rig: Path | None,
     resume: Path | None,
     mqtt: str | None,
+    network: str | None,
 ) -> int:
     """Evolve a genome, and save it as best.msgpack."""
     from evolver.commands import run as command
     from protocol.telemetry.broker import parse_broker
 
-    flags = _given(seed=seed, preset=preset, task=task, stop=_given(generations=generations))
+    flags = _given(seed=seed, preset=preset, task=task, stop=_given(generations=generations, goal=goal))
     broker = parse_broker(mqtt) if mqtt else None
     if resume is None:
-        if networks := click.get_current_context().meta.get("networks"):
-            flags["network"] = {"model": networks[-1]}
-        return command.start(out, config, ancestor, rig, flags, workers, broker)
-    # --task is allowed, since it may name the run's own file.
+        flags |= _given(network=_given(model=network))
+        with command.workers_at(scheduler, workers) as where:
+            return command.start(out, config, ancestor, rig, flags, where, broker)
+    # --task and --network are allowed, since they may name the run's own files.
     only_for_new_runs = {
         "--seed": seed,
         "--out": out,
         "--config": config,
         "--preset": preset,
+        "--goal": goal,
         "--from": ancestor,
         "--rig": rig,
     }
     for flag, value in only_for_new_runs.items():
         if value is not None:
             raise click.UsageError(f"{flag} can't go with --resume: a run keeps the settings that it began with")
-    return command.resume(resume, flags, workers, broker)
+    with command.workers_at(scheduler, workers) as where:
+        return command.resume(resume, flags, where, broker)
 
 
 @evolver.command()

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 import msgpack
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, field_validator, model_validator
 
-from protocol.layout import MAX_NODES, TOP, Layout
+from protocol.layout import MAX_INPUTS, MAX_NODES, Layout
 from protocol.motion import MOTORS
 from protocol.networks import inhibition
 from protocol.networks.kind import Genes, Network, NetworkKind, Plan
@@ -18,6 +18,7 @@ from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.prune import prune
 from protocol.networks.wiring import MAX_OUTPUTS
 from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene, check_starts
+from protocol.support.audience import advice, how_to_load
 from protocol.support.errors import UserError
 from protocol.support.files import read_limited
 from protocol.support.formats import has_format
@@ -29,6 +30,7 @@ VERSION = 2
 MAX_GENOME_BYTES = 1024 * 1024
 GANTRY = "gantry"
 CRAYFISH = "crayfish"
+LONGEST_NAME = 40  # of an input or an output
 
 Wiring = Literal["segments", "points"]
 Role = Literal["task", "network"]  # of a user's file
@@ -37,8 +39,34 @@ Role = Literal["task", "network"]  # of a user's file
 class Io(SettingsSection):
     """How many numbers a task without a camera gives to the network, and takes from it."""
 
-    inputs: StrictInt = Field(ge=0, le=TOP + 1)
+    inputs: StrictInt = Field(ge=0, le=MAX_INPUTS)
     outputs: StrictInt = Field(ge=1, le=MAX_OUTPUTS)
+
+
+Name = Annotated[str, Field(pattern=rf"^[^\x00-\x1f\x7f]{{1,{LONGEST_NAME}}}$")]
+
+
+class IoNames(SettingsSection):
+    """What a task calls its inputs and its outputs. Either list is empty if it only numbers them."""
+
+    inputs: tuple[Name, ...] = ()
+    outputs: tuple[Name, ...] = ()
+
+    @field_validator("inputs", "outputs")
+    @classmethod
+    def _differ(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names)) < len(names):
+            raise ValueError("should have different names")
+        return names
+
+
+def counted_io(inputs: Any, outputs: Any, source: object) -> tuple[Io, IoNames | None]:
+    """Check a task's inputs and outputs, each of which is a count or a list of names."""
+    sides = {"inputs": inputs, "outputs": outputs}
+    named = {side: names for side, names in sides.items() if isinstance(names, tuple | list)}
+    counts = {side: int(count) if isinstance(count, np.integer) else count for side, count in sides.items()}
+    io = validate(Io, counts | {side: len(names) for side, names in named.items()}, source)
+    return io, validate(IoNames, named, source) if named else None
 
 
 class Species(BaseModel):
@@ -47,7 +75,7 @@ class Species(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     model: str
-    wiring: Wiring | None = None
+    wiring: Wiring | None = None  # a fully connected network has none
     gas: StrictBool | None = None
     behaviours: Annotated[tuple[str, ...], Field(min_length=2, max_length=32)] | None = None  # of a behaviour network
     structures: Annotated[StrictInt, Field(ge=1, le=MAX_NODES)] | None = None
@@ -56,6 +84,7 @@ class Species(BaseModel):
     trial: dict[str, Any] | None = None  # what varied from one of the gantry's trials to the next
     task: str = GANTRY
     io: Io | None = None
+    names: IoNames | None = None
     task_settings: dict[str, Any] | None = None
     code: dict[Role, str] | None = None  # the digests of the user's own files
 
@@ -67,6 +96,7 @@ class Species(BaseModel):
                 raise ValueError(f"{key} is missing")
         if self.task == GANTRY and self.io:
             raise ValueError("task is missing, though io is given")
+        self._check_names()
         ticks = (self.trial or {}).get("ticks", TRIAL_TICKS)
         if type(ticks) is not int or not 1 <= ticks <= MOST_TRIAL_TICKS:
             raise ValueError(f"trial.ticks should be a whole number from 1 to {MOST_TRIAL_TICKS:,}")
@@ -79,7 +109,7 @@ class Species(BaseModel):
         if self.model not in known:
             raise ValueError(
                 f"unknown model {reprlib.repr(self.model)}; known here: {', '.join(known)}; "
-                "a model of your own needs --network FILE"
+                f"a model of your own needs {how_to_load('network')}"
             )
         is_behaviour_network = self.model == inhibition.MODEL
         if is_behaviour_network and self.task == GANTRY:
@@ -90,9 +120,22 @@ class Species(BaseModel):
     def _needed_keys(self) -> list[str]:
         if self.model == inhibition.MODEL:
             return ["behaviours", "structures"]
-        if self.task == GANTRY:
-            return ["wiring", "gas", "robot", "scene"]
-        return ["wiring", "gas", "io"]
+        of_network = ["gas"] if self.kind.is_full else ["wiring", "gas"]
+        of_task = ["robot", "scene"] if self.task == GANTRY else ["io"]
+        return of_network + of_task
+
+    def _check_names(self) -> None:
+        for side, names in self.names or ():
+            if names and len(names) != getattr(self.io, side, None):
+                raise ValueError(f"names.{side} should have one name for each of the {side}")
+
+    def input_name(self, channel: int) -> str:
+        """Return what the task calls an input, or else its number."""
+        return self.names.inputs[channel] if self.names and self.names.inputs else f"input {channel}"
+
+    def output_name(self, place: int) -> str:
+        """Return what the task calls an output, or else its number."""
+        return self.names.outputs[place] if self.names and self.names.outputs else f"output {place}"
 
     @property
     def trial_ticks(self) -> int:
@@ -108,12 +151,12 @@ class Species(BaseModel):
     def plan(self) -> Plan:
         """All that decoding needs besides the genes."""
         return Plan(
-            points=self.wiring == "points",
+            points=self.wiring == "points" and not self.kind.is_full,
             gas=bool(self.gas),
             camera=self.io is None,
             channels=self.io.inputs if self.io else 0,
             outputs=self.io.outputs if self.io else MOTORS,
-            prune=self.kind.is_built_in,
+            prune=self.kind.is_prunable,
         )
 
     @property
@@ -132,7 +175,7 @@ class Species(BaseModel):
 class Genome(Species):
     """A genome is a species and its genes. It holds all that is needed to run the network."""
 
-    genes: list[list[Annotated[StrictInt, Field(ge=0, le=TOP)]]]
+    genes: list[list[StrictInt | StrictFloat]]
     origin: Any = None  # any notes on how it was made
 
     @model_validator(mode="after")
@@ -140,17 +183,21 @@ class Genome(Species):
         layout = self.layout
         if not layout.least <= len(self.genes) <= layout.most:
             raise ValueError(f"genes: expected {layout.least} to {layout.most}, found {len(self.genes)}")
+        width = layout.width_at(len(self.genes))
+        least, most = layout.bounds
+        numbers = "numbers" if layout.is_real else "whole numbers"
         for place, gene in enumerate(self.genes):
-            if len(gene) != layout.width:
-                raise ValueError(f"gene {place}: expected {layout.width} values, found {len(gene)}")
-            if max(gene) > layout.top:
-                raise ValueError(f"gene {place}: expected values up to {layout.top}, found {max(gene)}")
+            if len(gene) != width:
+                raise ValueError(f"gene {place}: expected {width} values, found {len(gene)}")
+            for value in gene:
+                if not (least <= value <= most and (layout.is_real or isinstance(value, int))):
+                    raise ValueError(f"gene {place}: expected {numbers} from {least:g} up to {most:g}, found {value}")
         return self
 
     @property
     def array(self) -> Genes:
         """The genes as an array, with one row for each."""
-        return np.array(self.genes, np.int8)
+        return np.array(self.genes, self.layout.dtype)
 
     @property
     def crc32(self) -> int:
@@ -176,9 +223,10 @@ class Genome(Species):
         """Raise if the user's network file has changed, since the same genes would then be an untested brain."""
         source = user_kind.SOURCES.get(self.model)
         if source and is_edited((self.code or {}).get("network"), source):
+            way = advice(command="`evolver run --from`", python="evolver.evolve(ancestor=genome)")
             raise UserError(
                 f"{Path(source.path).name}, or something that it reads, has been edited since genome {self.id} "
-                "was evolved; restore it, or evolve for it with `evolver run --from`"
+                f"was evolved; restore it, or evolve for it with {way}"
             )
 
     def fields(self) -> dict[str, Any]:

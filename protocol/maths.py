@@ -1,6 +1,6 @@
 """Arithmetic that gives the same bits interpreted and compiled.
 
-Interpreted, a `Real` is one `np.float32`. Compiled (see `sim.engine.lanes`), it is a vector with one trial in
+Interpreted, a `Real` is one `np.float32`. Compiled (see `sim.engine.vectors.lanes`), it is a vector with one trial in
 each lane, which no `if` can test: choose with `where`. Only + - × ÷ and √ are used, since IEEE 754 fixes
 their results and leaves a library's tanh free.
 """

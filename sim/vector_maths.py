@@ -1,6 +1,7 @@
 """Functions that only compiled code can call, because they work on whole vectors of trials.
 
-This module names them, and `sim.engine.lanes` gives them their machine code. Called from Python, they raise TypeError.
+This module names them, and `sim.engine.vectors.lanes` gives them their machine code.
+Called from Python, they raise TypeError.
 """
 
 from typing import Any, TypeVar

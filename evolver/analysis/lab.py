@@ -1,6 +1,7 @@
 """One genome in its world, with the means to run it edited, or under other rules."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -18,8 +19,8 @@ from protocol.networks.kind import Network
 from protocol.trace import Trace
 from protocol.user_code.loading import compiled_from, file_names
 from protocol.user_code.watchdog import watched
-from sim.engine.lanes import WIDTH
 from sim.engine.probing import draws_of, network_scorer, trace
+from sim.engine.vectors.lanes import WIDTH
 from sim.engine.world import World
 from sim.random import Trials, fresh_trials, stream
 
@@ -35,20 +36,15 @@ class Case(NamedTuple):
     rules: Records
 
 
-class Lab:
+class Lab(ABC):
     """Runs one genome for analyses. They all draw the same trials, so that differences are paired."""
 
-    def __init__(self, task: Task, genome: Genome, world: World, rules: Records, workers: int) -> None:
+    def __init__(self, task: Task, genome: Genome, workers: int) -> None:
         """Put the genome's genes into the task's own species, whose settings may differ from the genome's."""
         self.task = task
         self.genome = task.species.with_genes(genome.array)
         self.network = self.genome.network()
         self.problem = task.problem(workers)
-        self.world = world
-        self.rules = rules
-        self._workers = workers
-        self._sources = list(task.own_files.values())
-        self._scorer = network_scorer(self.genome.kind, world)
 
     def trials(self, count: int) -> Trials:
         """Return the first of the trials that analyses use."""
@@ -56,8 +52,31 @@ class Lab:
 
     def usual_scores(self, count: int) -> Scores:
         """Return the scores of the network as it is, in the world as it is."""
-        scores: Scores = self.scores([Case(self.network, self.rules)], count)[0]
+        scores: Scores = self.scores_of([self.network], count)[0]
         return scores
+
+    @abstractmethod
+    def scores_of(self, networks: Sequence[Network], count: int) -> Scores:
+        """Return a row of scores for each network, in the same `count` trials."""
+
+    @abstractmethod
+    def traces(self, trials: Trials) -> Iterator[Trace]:
+        """Yield each of these trials, tick by tick."""
+
+
+class WorldLab(Lab):
+    """A lab in a compiled world, whose rules may be changed too."""
+
+    def __init__(self, task: Task, genome: Genome, world: World, rules: Records, workers: int) -> None:
+        super().__init__(task, genome, workers)
+        self.world = world
+        self.rules = rules
+        self._workers = workers
+        self._sources = list(task.own_files.values())
+        self._scorer = network_scorer(self.genome.kind, world)
+
+    def scores_of(self, networks: Sequence[Network], count: int) -> Scores:
+        return self.scores([Case(network, self.rules) for network in networks], count)
 
     def scores(self, cases: Sequence[Case], count: int) -> Scores:
         """Return a row of scores for each case, in the same `count` trials."""
@@ -70,7 +89,6 @@ class Lab:
             return np.array(list(rows))
 
     def traces(self, trials: Trials) -> Iterator[Trace]:
-        """Yield each of these trials, tick by tick."""
         run = partial(trace, self.genome.kind, self.network, self.world, self.rules)
         if not self._sources:
             yield from run(trials)

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.analysis.lab import Case, Lab
+from evolver.analysis.lab import Lab
 from evolver.analysis.losses import Loss, losses
+from evolver.scoring.intervals import Scale
 from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from protocol.genome import Genome
 from protocol.networks.kind import Network, NetworkKind
@@ -20,6 +21,7 @@ from protocol.support.errors import UserError
 # A large network gets fewer trials for each of its many parts.
 MOST_TRIALS = 4096
 LEAST_TRIALS = 256
+SLOW_TRIALS = 32  # for episodes in Python, where links are not tried at all
 WORK_BUDGET = 2e7  # in trials of one link
 LINKS_PER_NODE = 4  # stepping a node costs about as much as this many links
 MATTERS_FROM = 0.01  # of what the intact network achieves, so that a poor one's parts can matter too
@@ -36,11 +38,13 @@ class Lesion(NamedTuple):
     name: str
     node: int | None  # that the part belongs to, if it belongs to just one
     losses: dict[Measure, Loss]
+    measures: tuple[Measure, ...]  # those of them that mean anything in this task
 
     @property
     def matters(self) -> bool:
         """Whether it surely costs more than a hundredth of the success, or of the score."""
-        return any(loss.low > MATTERS_FROM * loss.before for loss in self.losses.values())
+        losses = [self.losses[measure] for measure in self.measures]
+        return any(loss.low > MATTERS_FROM * abs(loss.before) for loss in losses)
 
 
 class Lesions(NamedTuple):
@@ -49,6 +53,7 @@ class Lesions(NamedTuple):
     trials: int
     each: list[Lesion]  # the costliest first
     measures: tuple[Measure, ...]  # that are worth showing, with the most telling first
+    scale: Scale
 
     def that_matter(self, part: PartKind) -> list[Lesion]:
         """Return those of one kind that surely cost something."""
@@ -83,16 +88,25 @@ def _edited(network: Network, table: str, rows: int | slice | NDArray[np.bool_],
     return network._replace(**{table: records})
 
 
+def _sense_name(genome: Genome, node: int, channel: int) -> str:
+    if genome.plan.camera:
+        return f"pixel of {node}"
+    name = genome.input_name(channel)
+    return name if genome.kind.is_full else f"{name} at {node}"
+
+
 def _edits(genome: Genome, network: Network) -> Iterator[_Edit]:
     """Yield the network with each part switched off. Nodes that pruning removed can't matter, and aren't tried."""
-    sense = "pixel" if genome.plan.camera else "input"
+    channels = {int(sensor.node): int(sensor.channel) for sensor in network.sensors}
     emits = emits_gas(genome.kind, network)
     all_connections = connections(genome.kind, network)
     for row, node in enumerate(network.nodes):
         place = int(node.id)
-        yield _Edit("node", f"node {place}", place, _edited(network, "nodes", row, fires=False, trigger=NEVER))
+        if place < len(genome.genes):  # an input's own node is only that input
+            yield _Edit("node", f"node {place}", place, _edited(network, "nodes", row, fires=False, trigger=NEVER))
         if node.sees:
-            yield _Edit("pixel", f"{sense} of {place}", place, _edited(network, "nodes", row, sees=False))
+            name = _sense_name(genome, place, channels[place])
+            yield _Edit("pixel", name, place, _edited(network, "nodes", row, sees=False))
         if emits[row]:
             yield _Edit("emitter", f"gas from {place}", place, _edited(network, "nodes", row, trigger=NEVER))
         for connection in all_connections:
@@ -106,8 +120,8 @@ def _edits(genome: Genome, network: Network) -> Iterator[_Edit]:
         yield _Edit("gas", ALL_GAS, None, _edited(network, "nodes", emits, trigger=NEVER))
 
 
-def _measures(intact: Tally, is_random: bool) -> tuple[Measure, ...]:
-    if not (is_random and intact.successes):
+def _measures(intact: Tally) -> tuple[Measure, ...]:
+    if not (intact.scale.is_unit and intact.scale.is_random and intact.successes):
         return (SCORE,)
     return (SUCCESS, SCORE) if telling_measure(intact.success) == SUCCESS else (SCORE, SUCCESS)
 
@@ -133,14 +147,18 @@ def _affordable_trials(network: Network, edits: int, most_trials: int) -> int:
 def lesion(lab: Lab, parts: tuple[PartKind, ...] = PARTS, most_trials: int = MOST_TRIALS) -> Lesions:
     """Switch off each part of these kinds in turn, and compare the result with the intact network's."""
     _check_nodes_can_be_switched_off(lab.genome.kind, lab.network)
+    is_slow = lab.problem.is_slow
     edits = [edit for edit in _edits(lab.genome, lab.network) if edit.part in parts]
-    count = _affordable_trials(lab.network, len(edits), most_trials)
+    edits = [edit for edit in edits if edit.part != "link" or not is_slow]
+    count = SLOW_TRIALS if is_slow else _affordable_trials(lab.network, len(edits), most_trials)
     intact = lab.usual_scores(count)
-    damaged = lab.scores([Case(edit.network, lab.rules) for edit in edits], count)
+    damaged = lab.scores_of([edit.network for edit in edits], count)
+    scale = Tally.of(np.vstack([intact, damaged])).on(lab.problem.scale).scale
+    counted = (SUCCESS, SCORE) if scale.is_unit else (SCORE,)
     each = [
-        Lesion(edit.part, edit.name, edit.node, losses(intact, scores, lab.problem.noisy))
+        Lesion(edit.part, edit.name, edit.node, losses(intact, scores, scale), counted)
         for edit, scores in zip(edits, damaged, strict=True)
     ]
-    measures = _measures(Tally.of(intact), lab.problem.noisy)
+    measures = _measures(Tally.of(intact).on(scale))
     each.sort(key=lambda found: -found.losses[measures[0]].cost)
-    return Lesions(len(intact), each, measures)
+    return Lesions(len(intact), each, measures, scale)

@@ -25,7 +25,11 @@ def _loss(before: NDArray[Any], after: NDArray[Any], scale: Scale) -> Loss:
     return Loss(cost.mean, cost.low, cost.high, before=float(np.mean(before, dtype=np.float64)))
 
 
-def losses(before: Scores, after: Scores, is_random: bool) -> dict[Measure, Loss]:
-    """Compare scores in 0..1, trial by trial."""
-    scale = Scale(-1.0, 1.0, is_random)
-    return {SUCCESS: _loss(before >= 1, after >= 1, scale), SCORE: _loss(before, after, scale)}
+def losses(before: Scores, after: Scores, scale: Scale) -> dict[Measure, Loss]:
+    """Compare scores on this scale, trial by trial."""
+    of_shares = Scale(-1.0, 1.0, scale.is_random)
+    width = scale.most - scale.least
+    of_scores = Scale(-width, width, scale.is_random, least_size=abs(float(before.mean())))
+    succeeded = before >= scale.success_from
+    succeeds = after >= scale.success_from
+    return {SUCCESS: _loss(succeeded, succeeds, of_shares), SCORE: _loss(before, after, of_scores)}

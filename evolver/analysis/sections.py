@@ -10,9 +10,9 @@ from evolver.drawing.geometry import network_geometry
 from evolver.drawing.network_pictures import activity_picture, network_picture
 from evolver.drawing.section import Section
 from evolver.scoring.measure import Measure, Tally
+from evolver.scoring.wording import in_own_units
 from evolver.support.tables import Table
 
-TRIALS = 20_000
 MOST_LESIONS = 24  # in one panel
 PANELS: dict[str, tuple[PartKind, ...]] = {
     "nodes": ("node",),
@@ -21,8 +21,23 @@ PANELS: dict[str, tuple[PartKind, ...]] = {
 }
 
 
-def _in_points(loss: Loss) -> str:
-    return f"{100 * loss.cost:.1f} ({100 * loss.low:.1f} to {100 * loss.high:.1f})"
+def _shown(lesions: Lesions, loss: Loss) -> list[float]:
+    """Return the cost and its interval: in points on a scale of 0..1, and otherwise in the task's own units."""
+    factor = 100 if lesions.scale.is_unit else 1
+    return [factor * loss.cost, factor * loss.low, factor * loss.high]
+
+
+def _written(lesions: Lesions, loss: Loss) -> str:
+    values = _shown(lesions, loss)
+    if lesions.scale.is_unit:
+        cost, low, high = (f"{value:.1f}" for value in values)
+    else:
+        cost, low, high, _ = in_own_units(*values, loss.before, digits=3)
+    return f"{cost} ({low} to {high})" if lesions.scale.is_random else cost
+
+
+def _unit(lab: Lab, lesions: Lesions, measure: Measure) -> str:
+    return f"points of {measure}" if lesions.scale.is_unit else lab.task.score_name
 
 
 def _listed(nodes: list[int]) -> str:
@@ -30,24 +45,27 @@ def _listed(nodes: list[int]) -> str:
 
 
 def _about_nodes(lab: Lab, lesions: Lesions) -> str:
-    pruned = [node for node in range(len(lab.genome.genes)) if node not in lab.network.nodes["id"]]
-    sentences = [
-        f"Nodes that matter: {_listed(lesions.nodes_that_matter('node'))}.",
-        f"Those that can't reach an output: {_listed(pruned)}.",
-    ]
-    sensing = _listed(lesions.nodes_that_matter("pixel"))
+    sentences = [f"Nodes that matter: {_listed(lesions.nodes_that_matter('node'))}."]
+    if not lab.genome.kind.is_full:
+        pruned = [node for node in range(len(lab.genome.genes)) if node not in lab.network.nodes["id"]]
+        sentences.append(f"Those that can't reach an output: {_listed(pruned)}.")
     if lab.genome.plan.camera:
-        sentences.append(f"Pixels that matter, by node: {sensing}.")
+        sentences.append(f"Pixels that matter, by node: {_listed(lesions.nodes_that_matter('pixel'))}.")
     elif len(lab.network.sensors):
-        sentences.append(f"Inputs that matter, by node: {sensing}.")
+        names = ", ".join(one.name for one in lesions.that_matter("pixel"))
+        sentences.append(f"Inputs that matter, the costliest first: {names or 'none'}.")
     return " ".join(sentences)
 
 
-def _about_gas(lesions: Lesions) -> str:
+def _about_gas(lab: Lab, lesions: Lesions) -> str:
     all_gas = lesions.all_gas
     if not all_gas:
         return "No gas can reach an output, so it does not need gas."
-    costs = " and ".join(f"{_in_points(all_gas.losses[measure])} points of {measure}" for measure in lesions.measures)
+    of = "" if lesions.scale.is_unit else "of its "
+    costs = " and ".join(
+        f"{_written(lesions, all_gas.losses[measure])} {of}{_unit(lab, lesions, measure)}"
+        for measure in lesions.measures
+    )
     verdict = "needs" if all_gas.matters else "does not need"
     return f"It {verdict} gas: without any, it loses {costs}."
 
@@ -55,59 +73,70 @@ def _about_gas(lesions: Lesions) -> str:
 def summary_lines(lab: Lab, tally: Tally, lesions: Lesions) -> list[str]:
     """Say what the genome is, how well it does, and what matters in it."""
     genome = lab.genome
-    what_it_is = f"Genome {genome.id}: {genome.model}, {len(genome.genes)} nodes, {genome.wiring} wiring."
+    size = f"{len(genome.genes)} nodes" if len(genome.genes) > 1 else "1 node"
+    wiring = "and a node for each input" if genome.kind.is_full else f"{genome.wiring} wiring"
+    what_it_is = f"Genome {genome.id}: {genome.model}, {size}, {wiring}."
     how_it_does = f"On the {lab.task.summary}: {lab.task.describe(tally)}."
-    return [f"{what_it_is} {how_it_does}", _about_nodes(lab, lesions), _about_gas(lesions)]
+    lines = [f"{what_it_is} {how_it_does}", _about_nodes(lab, lesions)]
+    never_has_gas = genome.kind.is_full and not genome.kind.has_gas
+    return lines if never_has_gas else [*lines, _about_gas(lab, lesions)]
 
 
-def _paint_lesions(axes: Axes, title: str, everything: list[Lesion], measure: Measure) -> None:
+def _paint_lesions(axes: Axes, title: str, lesions: Lesions, everything: list[Lesion]) -> None:
     shown = everything[:MOST_LESIONS]
     axes.axvline(0, color=LINE)
     for row, one in enumerate(shown):
-        loss = one.losses[measure]
-        margins = [[100 * (loss.cost - loss.low)], [100 * (loss.high - loss.cost)]]
+        cost, low, high = _shown(lesions, one.losses[lesions.measures[0]])
         colour = VERMILION if one.matters else FAINT
         fill = VERMILION if one.matters else "white"
-        axes.errorbar(100 * loss.cost, row, xerr=margins, fmt="o", markersize=4, color=colour, markerfacecolor=fill)
+        margins = [[cost - low], [high - cost]]
+        axes.errorbar(cost, row, xerr=margins, fmt="o", markersize=4, color=colour, markerfacecolor=fill)
     axes.set_yticks(range(len(shown)), [one.name for one in shown], size=8)
     if len(shown) < len(everything):
         title += f" (top {len(shown)} of {len(everything)})"
-    axes.set(ylim=(max(len(shown), 1) - 0.4, -0.6), title=title, xlabel=f"{measure} lost (points)")
+    axes.set(ylim=(max(len(shown), 1) - 0.4, -0.6), title=title)
 
 
-def _lesions_picture(lesions: Lesions) -> Picture:
+def _lesions_picture(lab: Lab, lesions: Lesions) -> Picture:
+    panels = {title: [one for one in lesions.each if one.part in parts] for title, parts in PANELS.items()}
+    panels = {title: found for title, found in panels.items() if found}
     height = 0.17 * min(MOST_LESIONS, len(lesions.each)) + 0.9
-    figure, grid = new_figure(WIDTH, height, 1, len(PANELS), sharex=True)
-    for axes, (title, parts) in zip(grid, PANELS.items(), strict=True):
-        of_these_parts = [one for one in lesions.each if one.part in parts]
-        _paint_lesions(axes, title, of_these_parts, lesions.measures[0])
-    caption = (
-        "What switching off each part costs, with 95% intervals. "
-        "Filled points surely cost over a hundredth of its success or of its score."
-    )
+    figure, grid = new_figure(WIDTH, height, 1, len(panels), sharex=True, squeeze=False)
+    measure = lesions.measures[0]
+    for axes, (title, found) in zip(grid.flat, panels.items(), strict=True):
+        has_only_senses = all(one.part == "pixel" for one in found)
+        _paint_lesions(axes, "senses" if has_only_senses else title, lesions, found)
+        axes.set_xlabel(f"{measure} lost (points)" if lesions.scale.is_unit else f"{lab.task.score_name} lost")
+    of_what = "success or of its score" if lesions.scale.is_unit else lab.task.score_name
+    intervals = ", with 95% intervals" if lesions.scale.is_random else ""
+    caption = f"What switching off each part costs{intervals}. "
+    caption += f"Filled points surely cost over a hundredth of its {of_what}."
     return Picture("lesions", caption, figure)
 
 
-def lesions_section(lesions: Lesions) -> Section:
+def lesions_section(lab: Lab, lesions: Lesions) -> Section:
     """Show what each part of a network is worth."""
     rows = []
     for one in lesions.each:
-        costs = [_in_points(one.losses[measure]) for measure in lesions.measures]
+        costs = [_written(lesions, one.losses[measure]) for measure in lesions.measures]
         rows.append([one.name, *costs, "yes" if one.matters else ""])
-    cost_headings = [f"points of {measure} lost (95% interval)" for measure in lesions.measures]
+    interval = " (95% interval)" if lesions.scale.is_random else ""
+    cost_headings = [f"{_unit(lab, lesions, measure)} lost{interval}" for measure in lesions.measures]
     table = Table("Every lesion", ["part", *cost_headings, "matters"], rows)
-    text = (
-        f"Each part is switched off alone, for the same {lesions.trials:,} trials. "
-        "Two parts that can stand in for each other will both look idle."
-    )
-    return Section("Lesions", [text], [_lesions_picture(lesions)], [table])
+    trials = f"same {lesions.trials:,} trials" if lesions.scale.is_random else "one trial that the task has"
+    text = f"Each part is switched off alone, for the {trials}. "
+    text += "Two parts that can stand in for each other will both look idle."
+    if lab.problem.is_slow:
+        text += " Single links are not tried, since these trials are slow."
+    return Section("Lesions", [text], [_lesions_picture(lab, lesions)], [table])
 
 
 def network_sections(lab: Lab) -> list[Section]:
     """Return a whole report, for a task that has nothing of its own to show."""
     lesions = lesion(lab)
     [trace] = lab.traces(lab.trials(1))
-    tally = Tally.of(lab.usual_scores(TRIALS))
+    scores = lab.usual_scores(lab.problem.evaluation_trials)
+    tally = Tally.of(scores, lesions.scale.success_from).on(lesions.scale)
     pictures = [
         network_picture(network_geometry(lab.genome, lab.network)),
         activity_picture(lab.genome, lab.network, trace, tick_s=None),
@@ -115,5 +144,5 @@ def network_sections(lab: Lab) -> list[Section]:
     return [
         Section("In short", summary_lines(lab, tally, lesions)),
         Section("The network", pictures=pictures),
-        lesions_section(lesions),
+        lesions_section(lab, lesions),
     ]

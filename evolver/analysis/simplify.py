@@ -11,6 +11,7 @@ from evolver.core.evolution import Evolution
 from evolver.core.settings import StopSettings
 from evolver.core.task import Task
 from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally
+from evolver.search.cma.shapes import input_places
 from evolver.search.population import Population
 from evolver.search.seam import Scores
 from evolver.search.settings import SearchSettings
@@ -21,11 +22,22 @@ from sim.random import fresh_trials, stream
 # What may be lost of the success and of the score, against the original, however many steps are taken.
 TOLERANCE = 0.002
 TOLERATED_SHARE = 0.01  # the limit for a genome that has little to lose
-SCREEN_TRIALS = 2048
-CHECK_TRIALS = 200_000
 REPAIRS = 3  # the number of nodes whose loss evolution may try to mend, in each round
-REPAIR_EVALUATIONS = 120_000
 SWITCHES = ("vis_in", "TE", "rec", "R_p", "R_n")  # at 0, each takes a pixel, a gas or links away
+REAL_SWITCHES = ("pixel_weight", "trigger")
+
+
+class Effort(NamedTuple):
+    """How many trials each part of the work gets."""
+
+    screen: int  # the first look at a candidate
+    check: int  # the most that one gets
+    repair: int  # the budget of the GA, for one repair
+    real_repair: int  # and that of CMA-ES
+
+
+FAST_EFFORT = Effort(2048, 200_000, 1_920_000, 50_000)
+SLOW_EFFORT = Effort(10, 200, 1000, 1000)
 
 
 class Size(NamedTuple):
@@ -41,7 +53,11 @@ def size(genome: Genome) -> Size:
     """Count a genome's parts."""
     network = genome.network()
     emitters = int(emits_gas(genome.kind, network).sum())
-    return Size(len(genome.genes), len(network.sensors), emitters, len(connections(genome.kind, network)))
+    links = connections(genome.kind, network)
+    sensing = set(network.sensors["node"].tolist())
+    if genome.kind.is_full:  # every input has a node, whether anything hears it or not
+        sensing &= {link.source for link in links}
+    return Size(len(genome.genes), len(sensing), emitters, len(links))
 
 
 class Simplifier:
@@ -54,10 +70,11 @@ class Simplifier:
         self._workers = workers
         self._problem = task.problem(workers)
         self._draws = itertools.count()
+        self.effort = SLOW_EFFORT if self._problem.is_slow else FAST_EFFORT
         # Every candidate faces the original's own trials, so that luck in the draw cancels out.
-        self._trials = fresh_trials(stream(seed, "simplify's checks"), self._problem.trials_for(CHECK_TRIALS))
-        self._original_scores = self._scores(self.genome, 0, CHECK_TRIALS)
-        self._original = Tally.of(self._original_scores)
+        self._trials = fresh_trials(stream(seed, "simplify's checks"), self._problem.trials_for(self.effort.check))
+        self._original_scores = self._scores(self.genome, 0, self.effort.check)
+        self._original = Tally.of(self._original_scores, self._problem.scale.success_from).on(self._problem.scale)
 
     def run(self, tell: Callable[[Genome], None]) -> Genome:
         """Return the smallest genome found. `tell` hears of each one with fewer nodes, on the way."""
@@ -81,6 +98,11 @@ class Simplifier:
 
     def _allowances(self) -> dict[Measure, float]:
         """Return what may be lost of each measure, leaving out one of which the original has nothing to lose."""
+        if not self._original.scale.is_unit:
+            score = self._original.mean_score
+            over_goal = score - self._original.scale.success_from
+            allowed = TOLERATED_SHARE * abs(score)
+            return {SCORE: min(allowed, over_goal) if over_goal >= 0 else allowed}
         had = {SUCCESS: self._original.success, SCORE: self._original.mean_score}
         tolerance = TOLERANCE if self._problem.noisy else 0.0
         return {measure: min(tolerance, TOLERATED_SHARE * value) for measure, value in had.items() if value}
@@ -89,9 +111,9 @@ class Simplifier:
         """Compare it with the original in ever more trials, until the answer is clear or they run out."""
         allowances = self._allowances()
         scores = np.empty(0, np.float32)
-        for count in (SCREEN_TRIALS, 10 * SCREEN_TRIALS, CHECK_TRIALS):
+        for count in (self.effort.screen, 10 * self.effort.screen, self.effort.check):
             scores = np.append(scores, self._scores(genome, len(scores), count))
-            lost = losses(self._original_scores[: len(scores)], scores, self._problem.noisy)
+            lost = losses(self._original_scores[: len(scores)], scores, self._original.scale)
             if any(lost[measure].low > allowed for measure, allowed in allowances.items()):
                 return False
             if all(lost[measure].high <= allowed for measure, allowed in allowances.items()):
@@ -99,22 +121,28 @@ class Simplifier:
         return all(lost[measure].cost <= allowed for measure, allowed in allowances.items())
 
     def _without(self, places: int | list[int]) -> Genome:
-        return self.genome.with_genes(np.delete(self.genome.array, places, axis=0))
+        genes = np.delete(self.genome.array, places, axis=0)
+        layout = self.genome.layout
+        if layout.is_real:  # the weights of their links go too
+            genes = np.delete(genes, layout.width + np.array(places), axis=1)
+        return self.genome.with_genes(genes)
 
     def _least_needed_first(self) -> list[int]:
         places = range(self.genome.layout.fixed, len(self.genome.genes))
-        scores_without = {place: self.tally(self._without(place), SCREEN_TRIALS).mean_score for place in places}
+        scores_without = {place: self.tally(self._without(place), self.effort.screen).mean_score for place in places}
         return sorted(places, key=lambda place: -scores_without[place])
 
     def _repaired(self, damaged: Genome) -> Genome:
-        task = self._task.with_settings(
-            seed=self._seed + next(self._draws),
-            search=SearchSettings(islands=2, most_nodes=len(damaged.genes)),
-            stop=StopSettings(success=0.999, evaluations=REPAIR_EVALUATIONS),
-        )
+        is_real = damaged.layout.is_real
+        ours = self._task.settings.search
+        search = ours if is_real else SearchSettings(islands=2, trials=ours.trials, most_nodes=len(damaged.genes))
+        budget = self.effort.real_repair if is_real else self.effort.repair
+        stop = StopSettings(success=0.999, episodes=budget, goal=self._task.settings.stop.goal)
+        task = self._task.with_settings(seed=self._seed + next(self._draws), search=search, stop=stop)
         for now in Evolution(task, damaged, self._workers).generations():
             best = now.champion.tally
-            if best.success >= self._original.success and best.mean_score >= self._original.mean_score:
+            is_as_successful = best.success >= self._original.success or not self._original.scale.is_unit
+            if is_as_successful and best.mean_score >= self._original.mean_score:
                 break
         return damaged.with_genes(now.champion.genes)
 
@@ -133,11 +161,21 @@ class Simplifier:
         for place in places[:REPAIRS]:
             yield self._repaired(self._without(place))
 
+    def _switches(self) -> list[tuple[int, int]]:
+        """Return the gene and the place of each value that takes something away at 0. Light weights come first."""
+        layout = self.genome.layout
+        places = range(len(self.genome.genes))
+        if not layout.is_real:
+            columns = [layout.variables.index(name) for name in SWITCHES if name in layout.variables]
+            return list(itertools.product(places, columns))
+        genes = self.genome.array
+        columns = [*input_places(layout), *range(layout.width, genes.shape[1])]
+        columns += [layout.variables.index(name) for name in REAL_SWITCHES if name in layout.variables]
+        return sorted(itertools.product(places, columns), key=lambda switch: abs(genes[switch]))
+
     def _strip(self) -> None:
         """Take away the pixels, gases and links that the nodes left can do without."""
-        variables = self.genome.layout.variables
-        columns = [variables.index(name) for name in SWITCHES if name in variables]
-        for place, column in itertools.product(range(len(self.genome.genes)), columns):
+        for place, column in self._switches():
             genes = self.genome.array
             genes[place, column] = 0
             plainer = self.genome.with_genes(genes)

@@ -10,6 +10,7 @@ from evolver.analysis.lesions import Lesions, lesion
 from evolver.core.conditions import Condition, ConditionRun
 from evolver.drawing.section import Section
 from evolver.scoring.measure import Tally
+from evolver.scoring.wording import in_own_units
 from evolver.support.tables import Table
 
 TRIALS = 1024
@@ -51,8 +52,8 @@ def _winner_row(condition: str, winner: Winner, own: OwnColumns, senses: str) ->
         "condition": condition,
         "repeat": str(winner.run.repeat),
         "genome": winner.lab.genome.id,
-        "success": f"{winner.run.success:.1%}",
-        "score": f"{winner.run.score:.3f}",
+        "success": "" if winner.run.success is None else f"{winner.run.success:.1%}",
+        "score": f"{winner.run.score:.3f}" if winner.lesions.scale.is_unit else in_own_units(winner.run.score)[0],
         **own.of_winner(winner),
         "nodes that matter": str(len(winner.lesions.that_matter("node"))),
         senses: str(len(winner.lesions.that_matter("pixel"))),

@@ -4,12 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from evolver.commands.progress import compile_notice
 from evolver.recordings.runs import load_playable_runs
+from evolver.runs.progress import compile_notice
 from protocol.genome import Genome
 from protocol.motion import wheels
+from protocol.networks.kind import State
 from protocol.trace import Trace
 from sim.engine.playback import play_back
+
+
+def _checkable_ticks(genome: Genome, trace: Trace) -> int:
+    """A recording holds only outputs and levels. A network that remembers more can't pick up after a lost tick."""
+    steps = trace.body["step"]
+    if genome.kind.state_type is State:
+        return len(steps)
+    return int(np.logical_and.accumulate(steps == np.arange(len(steps))).sum())
 
 
 def _first_difference(genome: Genome, trace: Trace) -> str | None:
@@ -22,9 +31,10 @@ def _first_difference(genome: Genome, trace: Trace) -> str | None:
         "node {}'s gas": (trace.levels, levels),
         "wheel {}": (recorded_wheels, replayed_wheels),
     }
+    checked = _checkable_ticks(genome, trace)
     first_by_row: dict[int, str] = {}
     for what, (recorded, replayed) in comparisons.items():
-        differing = np.argwhere(recorded.view(np.uint32) != replayed.view(np.uint32))
+        differing = np.argwhere(recorded[:checked].view(np.uint32) != replayed[:checked].view(np.uint32))
         if len(differing):
             row, column = differing[0]
             text = f"{what.format(column)} was {recorded[row, column]:.9g}, but replays as {replayed[row, column]:.9g}"
@@ -37,8 +47,11 @@ def _first_difference(genome: Genome, trace: Trace) -> str | None:
     )
 
 
-def _trial_line(trace: Trace, difference: str | None) -> str:
+def _trial_line(genome: Genome, trace: Trace, difference: str | None) -> str:
     steps = trace.body["step"]
+    checked = _checkable_ticks(genome, trace)
+    if checked < len(steps):
+        return difference or f"the first {checked:,} ticks are bit-exact (then one was lost, with the network's state)"
     line = difference or f"all {len(steps):,} ticks are bit-exact"
     lost = int(steps[-1]) + 1 - len(steps)
     if lost > 0:
@@ -54,7 +67,7 @@ def replay(path: Path, name: str | None) -> int:
             print(f"Robot {run.setup.name!r}, genome {run.genome.id}:")
             for trial, trace in run.traces():
                 difference = _first_difference(run.genome, trace)
-                print(f"  trial {trial}: {_trial_line(trace, difference)}")
+                print(f"  trial {trial}: {_trial_line(run.genome, trace, difference)}")
                 if difference:
                     exit_code = 1
     return exit_code

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from evolver.commands.progress import compile_notice
 from evolver.drawing.canvas import FIGURE, house_style
 from evolver.report.animation import animate
 from evolver.report.build import build_report
+from evolver.runs.progress import compile_notice
 from protocol.support.errors import UserError
 from protocol.support.outputs import check_replaceable, check_writable, write_output
 

@@ -1,41 +1,18 @@
 """What `evolver run` adds to a run: progress, Ctrl-C, a copy of the genome, and what to do next."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from functools import partial
 from pathlib import Path
 
-from evolver.commands.progress import compile_notice, show_progress
-from evolver.core.evolution import Ending
-from evolver.core.task import Task
 from evolver.runs.announcer import Announcer
 from evolver.runs.folder import BEST, RUNS, RunFolder
-from evolver.runs.runner import Runner, RunResult
+from evolver.runs.progress import compile_notice, result_lines, show_progress
+from evolver.runs.runner import Runner
+from evolver.support.interrupts import first_signal_asks
 from protocol.genome import Genome
 from protocol.support.command import INTERRUPTED, command_to_paste
 from protocol.support.files import write_atomically
 from protocol.telemetry.broker import Broker
-from protocol.user_code.watchdog import giving_up_when
-
-
-@contextmanager
-def _polite_interrupts() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the generation finish. The second kills at once, which is safe too."""
-    asked = threading.Event()
-
-    def handle(number: int, frame: object) -> None:
-        asked.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        with giving_up_when(asked):
-            yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _may_replace_best(replaced_in_folder: bytes | None) -> bool:
@@ -57,26 +34,6 @@ def _copy_best(genome: Genome, folder: RunFolder, replaced_in_folder: bytes | No
     return BEST
 
 
-def _why_it_ended(task: Task, ending: Ending | None) -> str:
-    unsolved = "Stopped short of the goal" if task.goal else "Finished"
-    match ending:
-        case Ending.SOLVED:
-            return f"Solved: {task.goal}"
-        case Ending.BUDGET:
-            return f"{unsolved}: the budget of {task.settings.stop.evaluations:,} evaluations is spent"
-        case Ending.GENERATIONS:
-            return f"{unsolved}: the limit on generations is reached"
-        case None:
-            return "Interrupted"
-
-
-def _print_result(task: Task, result: RunResult) -> None:
-    row = result.last_row
-    effort = f"{row.generation:,} generations, {row.evaluations:,} evaluations, {result.seconds:.1f} s"
-    print(f"{_why_it_ended(task, result.ending)} ({effort}).")
-    print(f"Genome {result.genome}: {task.describe(result.tally)}.")
-
-
 def run_on_show(
     runner: Runner, folder: RunFolder, broker: Broker | None, copies_best: bool, rig: Path | None = None
 ) -> int:
@@ -86,13 +43,15 @@ def run_on_show(
     """
     task = runner.task
     print(f"Evolving in {folder.path}: {task.summary}, seed {task.settings.seed}", flush=True)
+    if task.search_summary:
+        print(task.search_summary, flush=True)
     earlier_best = folder.best.read_bytes() if folder.best.is_file() else None
-    announcer = Announcer(broker, folder.path, task.summary) if broker else None
-    with _polite_interrupts() as interrupted, compile_notice():
-        with show_progress(task.settings.stop, runner.problem.noisy) as show:
+    announcer = Announcer(broker, folder.path, task) if broker else None
+    with first_signal_asks() as interrupted, compile_notice():
+        with show_progress(task, runner.problem.noisy, sys.stdout) as show:
             watchers = [show, announcer.watch] if announcer else [show]
-            result = runner.run(watchers, partial(print, flush=True), interrupted.is_set)
-        _print_result(task, result)
+            result = runner.run(watchers, partial(print, flush=True), lambda *_: interrupted.is_set())
+        print("\n".join(result_lines(result)))
         print(f"Saved {folder.best}")
         path = _copy_best(result.genome, folder, earlier_best) if copies_best else folder.best
     if announcer:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from evolver.analysis.simplify import CHECK_TRIALS, Simplifier, size
-from evolver.commands.progress import compile_notice
+from evolver.analysis.simplify import Simplifier, size
 from evolver.runs.folder import genome_file
 from evolver.runs.genomes import load_in_world
+from evolver.runs.progress import compile_notice
 from protocol.genome import Genome
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
@@ -31,10 +31,10 @@ def simplify(path: Path, out: Path | None, seed: int, config: Path | None, worke
         print(note)
     with compile_notice():
         simplifier = Simplifier(genome, task, seed, workers)
-        before = simplifier.tally(genome, CHECK_TRIALS)
+        before = simplifier.tally(genome, simplifier.effort.check)
         print(f"Before: {_parts(genome)}; {task.describe(before)}.", flush=True)
         simple = simplifier.run(lambda smaller: print(f"  {_parts(smaller)}", flush=True))
-        after = simplifier.tally(simple, CHECK_TRIALS)
+        after = simplifier.tally(simple, simplifier.effort.check)
     print(f"After:  {_parts(simple)}; {task.describe(after)}.")
     measured = {"success": after.success, "mean_score": after.mean_score, "trials": after.trials}
     origin = {"simplified_from": genome.id, "seed": seed, **measured}

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from evolver import api
-from evolver.commands.progress import compile_notice
+from evolver.runs.progress import compile_notice
 from protocol.support.command import INTERRUPTED
 from protocol.support.errors import UserError
 

@@ -1,30 +1,43 @@
 """One search on one task, a generation at a time. It touches no file and no terminal."""
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
-from evolver.core.task import Task
-from evolver.core.validation import Champion
-from evolver.scoring.measure import Tally
+from evolver.core.mean_judge import FAST_HEATS, SLOW_HEATS, MeanJudge
+from evolver.core.problem import Problem
+from evolver.core.task import Task, Workers
+from evolver.core.validation import Champion, StoppingRule, exact_rule
+from evolver.scoring.intervals import Scale
+from evolver.scoring.measure import Tally, count_strays
+from evolver.scoring.wording import decimals_for
 from evolver.search.methods.circuits import CircuitSearch
+from evolver.search.methods.cma import CmaSearch, CmaState
 from evolver.search.methods.distribution import DistributionSearch
 from evolver.search.methods.islands import IslandSearch
 from evolver.search.methods.paper import PaperSearch
 from evolver.search.methods.thesis import ThesisSearch
 from evolver.search.population import Population
-from evolver.search.seam import Scores, Search, SearchState
+from evolver.search.seam import Hints, Scores, Search, SearchState
 from evolver.search.settings import SearchSettings
 from protocol.genome import Genome
 from protocol.layout import Layout
 from protocol.networks.kind import Genes
-from sim.random import Trials, stream
+from protocol.support.errors import UserError
+from sim.random import Stream, Trials, stream
 
 TRIALS_PER_EVALUATION = 16
 DECIMALS = 5  # of the scores in a log
+
+# After a challenge, a rationed search gets this many trials for each that the challenge took.
+SEARCH_PER_RULE = 2
+SEARCH_PER_MEAN = 5
+# A short run of slow trials measures its result in few of them.
+EFFORT_PER_REPORT_TRIAL = 10
+LEAST_REPORT_TRIALS = 10
 
 # A search's class. Its last argument is an ancestor's genes, or None.
 SearchType: TypeAlias = Callable[[SearchSettings, Layout, Genes | None], Search[Any]]
@@ -32,6 +45,7 @@ SEARCHES: dict[str, SearchType] = {
     "islands": IslandSearch,
     "circuits": CircuitSearch,
     "paper": PaperSearch,
+    "cma": CmaSearch,
     "distribution": DistributionSearch,
     "thesis": ThesisSearch,
 }
@@ -53,6 +67,8 @@ class Snapshot:
     trials: int
     search: SearchState
     champion: Champion
+    next_challenge: int = 0  # the count of trials from which the champion is next challenged
+    has_strayed: bool = False  # whether a task that was presumed to score 0..1 has shown otherwise
 
     @property
     def evaluations(self) -> int:
@@ -72,58 +88,106 @@ class Row(NamedTuple):
     validated_success: float | None  # None if the task has no such thing
     validated_score: float
     validated_trials: int
-    # Only for a task with returns: the three fitness columns and the validated score, as returns.
-    best_return: float | None = None
-    mean_return: float | None = None
-    return_sd: float | None = None
-    validated_return: float | None = None
+    episodes: int
 
 
-def _rounded(score: float | np.floating[Any]) -> float:
-    return round(float(score), DECIMALS)
+class _Meter:
+    """A problem's `evaluate`, which counts the trials, and notices a score that belies a presumed scale."""
+
+    def __init__(self, problem: Problem, spent: int) -> None:
+        self._problem = problem
+        self.spent = spent
+        self.has_strayed = False
+
+    def __call__(self, population: Population, trials: Trials) -> Scores:
+        scores = self._problem.evaluate(population, trials)
+        self.spent += scores.size
+        if self._problem.scale.is_presumed and count_strays(scores):
+            self.has_strayed = True
+        return scores
 
 
 class Evolution:
     """A search on a task. It holds no state of the run: that is all in a `Snapshot`."""
 
-    def __init__(self, task: Task, ancestor: Genome | None, workers: int, search: SearchType | None = None) -> None:
+    def __init__(self, task: Task, ancestor: Genome | None, workers: Workers, search: SearchType | None = None) -> None:
         """Set up the search that the settings name, or else the user's own `search`. The task must have a seed."""
         assert task.settings.seed is not None, "a run's settings always hold its seed"
         self.task = task
         self.settings = task.settings
-        self.problem = task.problem(workers)
+        self.problem = task.problem(workers) if isinstance(workers, int) else task.problem_on(workers)
         self.layout = self._limited_layout(ancestor)
         search_type = search or SEARCHES[self.settings.search.method]
         self.search = search_type(self.settings.search, self.layout, ancestor.array if ancestor else None)
+        if isinstance(self.search, IslandSearch | CmaSearch):
+            hints = Hints(self.problem.scale.is_unit, self.problem.noisy, self.problem.input_ranges)
+            self.search = replace(self.search, hints=hints)
         self._seed = task.settings.seed
-        self._has_goal = task.goal is not None
-        self._as_return = task.as_return
+        self._with_any_scores = cache(lambda: Evolution(task.with_any_scores(), ancestor, workers, search))
 
     def _limited_layout(self, ancestor: Genome | None) -> Layout:
         layout = self.problem.layout
         needed = len(ancestor.genes) if ancestor else layout.least
-        allowed = max(self.settings.search.most_nodes, needed)
-        return layout._replace(most=min(allowed, layout.most))
+        allowed = min(max(self.settings.search.most_nodes, needed), layout.most)
+        hidden = self.settings.search.hidden
+        if layout.is_real and hidden and not ancestor and layout.fixed + hidden > allowed:
+            raise UserError(f"search.hidden = {hidden}: there is room for {allowed - layout.fixed} beside the outputs")
+        return layout._replace(most=allowed)
+
+    def as_of(self, now: Snapshot | None) -> "Evolution":
+        """Return the evolution that holds at this generation. It is another once the task's scores have strayed."""
+        return self._with_any_scores() if now and now.has_strayed and self.problem.scale.is_presumed else self
 
     def advance(self, last: Snapshot | None) -> Snapshot:
         """Return the generation after `last`, which is used up. Given None, return generation 0."""
         generation = last.generation + 1 if last else 0
-        spent = last.trials if last else 0
-
-        def evaluate(population: Population, trials: Trials) -> Scores:
-            nonlocal spent
-            spent += population.size * trials.shape[1]
-            return self.problem.evaluate(population, trials)
-
+        current = self.as_of(last)
+        meter = _Meter(current.problem, last.trials if last else 0)
         search_rng = stream(self._seed, "search", generation)
         if last:
-            state = self.search.advance(last.search, evaluate, search_rng)
+            state = current.search.advance(last.search, meter, search_rng)
         else:
-            state = self.search.start(evaluate, search_rng)
+            state = current.search.start(meter, search_rng)
         validation_rng = stream(self._seed, "validation", generation)
-        earlier_champion = last.champion if last else None
-        champion = self.problem.rule(self.settings.stop, earlier_champion, state, evaluate, validation_rng)
-        return Snapshot(generation, spent, state, champion)
+        champion, next_challenge = current._validate(last, state, meter, validation_rng)
+        if meter.has_strayed:  # the champion was picked by a success that means nothing
+            champion, next_challenge = self._with_any_scores()._validate(None, state, meter, validation_rng)
+        has_strayed = meter.has_strayed or current is not self
+        return Snapshot(generation, meter.spent, state, champion, next_challenge, has_strayed)
+
+    @cached_property
+    def _goal(self) -> float:
+        return Scale.of_any_number(self.task.goal_score).success_from
+
+    @cached_property
+    def _rule(self) -> StoppingRule | None:
+        """The rule that picks the champion, or None if the mean judge does."""
+        if self.problem.rule and self.task.goal_score is None:
+            return self.problem.rule
+        return None if self.problem.noisy else partial(exact_rule, success_from=self._goal)
+
+    def _validate(self, last: Snapshot | None, state: SearchState, meter: _Meter, rng: Stream) -> tuple[Champion, int]:
+        """Return the champion after this generation, and the count of trials from which it is next challenged.
+
+        A generation of CMA-ES is so small that a challenge in each would take most of the time.
+        """
+        before = meter.spent
+        champion = last.champion if last else None
+        is_rationed = isinstance(state, CmaState) and self.problem.noisy
+        is_due = not (last and is_rationed) or before >= last.next_challenge
+        if self._rule:
+            if is_due:
+                champion = self._rule(self.settings.stop, champion, state, meter, rng)
+        elif is_due or state.member_scores()[state.leader] >= self._goal:
+            judge = MeanJudge(
+                self._goal, self.settings.stop.confidence, SLOW_HEATS if self.problem.is_slow else FAST_HEATS
+            )
+            champion = judge.judge(champion, state.population.member(state.leader), before if is_due else 0, meter, rng)
+        assert champion
+        if last and not is_due:
+            return champion, last.next_challenge
+        search_per_validation = SEARCH_PER_RULE if self._rule else SEARCH_PER_MEAN
+        return champion, meter.spent + search_per_validation * (meter.spent - before)
 
     def generations(self) -> Iterator[Snapshot]:
         """Yield each generation, from the first to the last. Each is used up by the next."""
@@ -140,43 +204,54 @@ class Evolution:
             return Ending.SOLVED
         if stop.generations is not None and now.generation >= stop.generations:
             return Ending.GENERATIONS
-        if now.evaluations >= stop.evaluations:
+        if now.evaluations >= stop.evaluations or now.trials >= (stop.episodes or math.inf):
             return Ending.BUDGET
         return None
 
     def result(self, now: Snapshot) -> tuple[Genome, Tally]:
-        """Return the champion, and how it does in trials that played no part in picking it."""
-        rng = stream(self._seed, "report")
-        tally = self.problem.measure(now.champion.genes, self.problem.report_trials, rng)
+        """Return the champion, and how it does in fresh trials.
+
+        These played no part in picking it, except that a slow task's champion is not made to repeat a test it passed.
+        """
+        problem = self.as_of(now).problem
+        champion = now.champion
+        if not problem.noisy or (problem.is_slow and champion.solved):
+            tally = champion.tally.on(problem.scale)
+        else:
+            trials = problem.report_trials
+            if problem.is_slow:
+                trials = min(trials, max(LEAST_REPORT_TRIALS, now.trials // EFFORT_PER_REPORT_TRIAL))
+            tally = problem.measure(champion.genes, trials, stream(self._seed, "report"))
         origin: dict[str, object] = {"seed": self._seed, "generations": now.generation, "evaluations": now.evaluations}
-        if self._has_goal:
+        if self.has_success_at(now):
             origin["success"] = tally.success
         origin["mean_score"] = tally.mean_score
         origin["trials"] = tally.trials
         origin["settings"] = self.settings.model_dump(exclude_none=True)
-        return self.task.species.with_genes(now.champion.genes, origin), tally
+        return self.task.species.with_genes(champion.genes, origin), tally
+
+    def has_success_at(self, now: Snapshot) -> bool:
+        """Say whether a trial can be a success, by scoring 1 or by meeting the goal."""
+        task = self.as_of(now).task
+        return task.has_success or task.goal_score is not None
 
     def summarise(self, now: Snapshot) -> Row:
         """Describe a generation, for the log and the history."""
         scores = now.search.member_scores()
         tally = now.champion.tally
-        row = Row(
+        best = float(scores.max())
+        # Scores in a task's own units may all be tiny.
+        is_unit = self.as_of(now).problem.scale.is_unit
+        decimals = DECIMALS if is_unit else max(DECIMALS, decimals_for(best, DECIMALS))
+        return Row(
             generation=now.generation,
             evaluations=now.evaluations,
-            best_fitness=_rounded(scores.max()),
-            mean_fitness=_rounded(scores.mean()),
-            fitness_sd=_rounded(scores.std()),
+            best_fitness=round(best, decimals),
+            mean_fitness=round(float(scores.mean()), decimals),
+            fitness_sd=round(float(scores.std()), decimals),
             mean_nodes=round(float(now.search.lengths.mean()), 2),
-            validated_success=_rounded(tally.success) if self._has_goal else None,
-            validated_score=_rounded(tally.mean_score),
+            validated_success=round(tally.success, DECIMALS) if self.has_success_at(now) else None,
+            validated_score=round(tally.mean_score, decimals),
             validated_trials=tally.trials,
-        )
-        if not self._as_return:
-            return row
-        returns = np.array([self._as_return(float(score)) for score in scores])
-        return row._replace(
-            best_return=_rounded(returns.max()),
-            mean_return=_rounded(returns.mean()),
-            return_sd=_rounded(returns.std()),
-            validated_return=_rounded(self._as_return(tally.mean_score)),
+            episodes=now.trials,
         )

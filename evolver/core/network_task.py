@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 
 from evolver.core.settings import Settings, Values
 from evolver.core.task import Assessment, Task
-from protocol.genome import Genome, Io, Role, Species, Wiring
+from protocol.genome import Genome, Io, IoNames, Role, Species, Wiring
 from protocol.networks.machinery import user_kind
-from protocol.networks.machinery.catalogue import KINDS
+from protocol.networks.machinery.catalogue import CTRNN, KINDS
+from protocol.support.audience import how_to_load
 from protocol.support.settings import SettingsSection
 from protocol.user_code.loading import Source, code_digest
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from evolver.core.problem import Problem
     from sim.random import Stream
 
+CMA_TRIALS = 4
+USUAL_HIDDEN = 4  # where the search doesn't choose
+GASNET_KEYS = {"network": {"wiring", "gas"}, "search": {"method", "side", "islands", "first_nodes"}}
 CIRCUIT_NODES = 16  # left to grow, circuits gather dozens of pixels, which slow the search and add little
 
 
@@ -27,9 +31,11 @@ class NetworkSettings(SettingsSection):
     """The kind of network to evolve."""
 
     model: str = Field(
-        "gasnet", description='"gasnet", "plexus", "receptor", "four_gas", "binary", "veto", or the name of your own.'
+        "gasnet",
+        description='"gasnet", "plexus", "receptor", "four_gas", "binary", "veto", or the name of your own.\n'
+        '"ctrnn" and "full_gasnet" are fully connected, with real weights.',
     )
-    wiring: Wiring = Field("segments", description='How links grow: "segments" or "points".')
+    wiring: Wiring = Field("segments", description='How links grow: "segments" or "points". A full network has all.')
     gas: bool = Field(True, description="Whether gases are emitted, in the networks that have them.")
 
 
@@ -44,7 +50,7 @@ class NetworkTaskSettings(Settings):
             model = reprlib.repr(self.network.model)
             known = ", ".join(KINDS)
             raise ValueError(
-                f"unknown network.model {model} (known here: {known}); one of your own needs --network FILE"
+                f"unknown network.model {model} (known here: {known}); one of your own needs {how_to_load('network')}"
             )
         return self
 
@@ -55,6 +61,20 @@ class NetworkTaskSettings(Settings):
             raise ValueError('search.method = "circuits" needs network.wiring = "points"')
         return self
 
+    @model_validator(mode="after")
+    def _genes_suit_search(self) -> Self:
+        model = self.network.model
+        method = self.search.method
+        if "method" not in self.search.model_fields_set or "model" not in self.network.model_fields_set:
+            return self
+        if KINDS[model].is_full and method != "cma":
+            raise ValueError(f'network.model = "{model}" has real genes, so it needs search.method = "cma"')
+        if method == "cma" and not KINDS[model].is_full:
+            raise ValueError(
+                f'search.method = "cma" needs a network.model with real genes, such as "ctrnn", not "{model}"'
+            )
+        return self
+
 
 class NetworkTask(Task):
     """A task for a network of nodes. It supplies `species`, given the task's `io`.
@@ -63,6 +83,7 @@ class NetworkTask(Task):
     """
 
     settings_type: ClassVar[type[Settings]] = NetworkTaskSettings
+    prefers_ctrnn: ClassVar[bool] = False  # whether that is the best network, for a user who names none
     settings: NetworkTaskSettings
 
     @property
@@ -70,9 +91,16 @@ class NetworkTask(Task):
     def io(self) -> Io | None:
         """The number of the network's inputs and outputs. It is None for a robot with a camera and four motors."""
 
+    @property
+    def io_names(self) -> IoNames | None:
+        """What the task calls its inputs and outputs, if it names any."""
+        return None
+
     def world_for_genome(self) -> dict[str, Any]:
         """Return the fields in which a genome remembers this task's world."""
-        own_section = self.settings.model_dump(include=set(self.world_sections)).get(self.settings.task)
+        own_section = self.settings.model_dump(include=set(self.world_sections)).get(
+            self.section_of(self.settings.task)
+        )
         return {"task_settings": own_section}
 
     @property
@@ -81,17 +109,18 @@ class NetworkTask(Task):
         digests = {role: code_digest(source) for role, source in self.own_files.items()}
         return Species(
             model=network.model,
-            wiring=network.wiring,
+            wiring=None if KINDS[network.model].is_full else network.wiring,
             gas=network.gas and KINDS[network.model].has_gas,
             task=self.settings.task,
             io=self.io,
+            names=self.io_names,
             code=digests or None,
             **self.world_for_genome(),
         )
 
     @classmethod
     def settings_in(cls, genome: Genome) -> Values:
-        network = genome.model_dump(include=set(NetworkSettings.model_fields))
+        network = genome.model_dump(include=set(NetworkSettings.model_fields), exclude_none=True)
         return super().settings_in(genome) | {"network": network}
 
     @property
@@ -99,7 +128,30 @@ class NetworkTask(Task):
         """Whether "circuits" is the best search for this task, for a user who names none."""
         return False
 
+    @property
+    def suitable_model(self) -> str:
+        """The kind of network to evolve. A user who has set anything that only a GasNet has, gets one."""
+        settings = self.settings
+        if "model" in settings.network.model_fields_set:
+            return settings.network.model
+        wants_gasnet = any(getattr(settings, name).model_fields_set & keys for name, keys in GASNET_KEYS.items())
+        if settings.search.method == "cma" or (self.prefers_ctrnn and not wants_gasnet):
+            return CTRNN.name
+        return settings.network.model
+
+    def settings_for_own_search(self) -> Values:
+        """The helpers for writing a search are for whole genes, and so for the GasNet."""
+        return {"network": {"model": "gasnet"}}
+
     def suitable_settings(self) -> Values:
+        if KINDS[self.suitable_model].is_full:
+            # Only a CTRNN is tried in shapes that leave its own variables idle, and only where its inputs are given.
+            search_chooses_shape = self.suitable_model == CTRNN.name and self.io is not None
+            hidden = {} if search_chooses_shape else {"hidden": USUAL_HIDDEN}
+            return {
+                "network": {"model": self.suitable_model},
+                "search": {"method": "cma", "trials": CMA_TRIALS, **hidden},
+            }
         network = self.settings.network
         search = self.settings.search
         may_have_points = network.wiring == "points" or "wiring" not in network.model_fields_set
@@ -108,6 +160,14 @@ class NetworkTask(Task):
         if search.method == "circuits" or (self.prefers_circuits and is_editable and is_left_open):
             return {"network": {"wiring": "points"}, "search": {"method": "circuits", "most_nodes": CIRCUIT_NODES}}
         return {}
+
+    @property
+    def search_summary(self) -> str | None:
+        if not self.prefers_ctrnn:
+            return None
+        chosen = f'network.model = "{self.settings.network.model}" and search.method = "{self.settings.search.method}"'
+        until = self.goal or "its budget is spent, since the task names no goal"
+        return f"It uses {chosen}, and goes on until {until}."
 
     @property
     def world_sections(self) -> list[str]:
@@ -122,8 +182,8 @@ class NetworkTask(Task):
         tally = problem.measure(genome.array, trials, rng)
         has_gas = bool(self.species.gas)
         details: dict[str, Any] = {"gas": has_gas}
-        if self.as_return:
-            details["mean_return"] = self.as_return(tally.mean_score)
+        if self.score_name != "score":
+            details[f"mean_{self.score_name}"] = tally.mean_score
         world = self.summary
         if has_gas != genome.gas:
             world += ", gas switched on" if has_gas else ", gas switched off"

@@ -6,11 +6,13 @@ killed. That needs the task. So this module, and each task's own `task.py`, impo
 
 from __future__ import annotations
 
+import copy
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from evolver.core.settings import PRESETS, Settings, Values
 from evolver.support.tables import Table
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from sim.random import Stream
 
 RANDOM_SEEDS = 10**9
+
+Workers: TypeAlias = int | Executor  # a number of this computer's cores, or a cluster
 
 
 class Assessment(NamedTuple):
@@ -49,7 +53,9 @@ class Task(ABC):
     name: ClassVar[str]  # as `--task` takes it
     settings_type: ClassVar[type[Settings]] = Settings
     presets: ClassVar[dict[str, Values]] = PRESETS  # the first key of each is one that no file may undo
-    has_success: ClassVar[bool] = True  # false if a trial only has a score, whatever the settings
+    has_success: bool = True  # whether a trial scores from 0 to 1, and succeeds at 1; if not, it only has a score
+    score_name: ClassVar[str] = "score"
+    counts_episodes: ClassVar[bool] = False  # whether effort is shown in episodes, and not in evaluations
 
     def __init__(self, settings: Settings) -> None:
         """Take settings of the class's `settings_type`."""
@@ -68,11 +74,16 @@ class Task(ABC):
         return name in cls.names()
 
     @classmethod
+    def section_of(cls, name: str) -> str:
+        """Return the name of the section of the settings that the genomes of this task carry, if it has one."""
+        return name
+
+    @classmethod
     def settings_in(cls, genome: Genome) -> Values:
         """Return the settings that one of this task's genomes carries: those that it was evolved for."""
         values: Values = {"task": genome.task}
         if genome.task_settings:
-            values[genome.task] = genome.task_settings
+            values[cls.section_of(genome.task)] = genome.task_settings
         return values
 
     @classmethod
@@ -90,10 +101,23 @@ class Task(ABC):
         """Return values that suit the settings as a whole, for keys that neither the user nor a genome has set."""
         return {}
 
+    def settings_for_own_search(self) -> Values:
+        """Return the like, for a run whose search is the user's own."""
+        return {}
+
+    def budget_of(self, episodes: int) -> Values:
+        """Return the suitable settings for a budget in episodes. There are none if the user has set another budget."""
+        return {} if "evaluations" in self.settings.stop.model_fields_set else {"stop": {"episodes": episodes}}
+
+    @classmethod
+    def settings_type_for(cls, name: str) -> type[Settings]:
+        """Return the class of the settings of the task with this name, which is one of this class's."""
+        return cls.settings_type
+
     @property
     def world_sections(self) -> list[str]:
         """The sections of the settings that describe the world, and not the search or the network."""
-        return [name for name in self.settings_type.model_fields if name not in Settings.model_fields]
+        return [name for name in type(self.settings).model_fields if name not in Settings.model_fields]
 
     def sections_unknown_to(self, genome: Genome) -> list[str]:
         """Return the sections of the world that this genome is too old to have recorded."""
@@ -101,7 +125,9 @@ class Task(ABC):
 
     def with_settings(self, **changes: object) -> Self:
         """Return the same task with these settings, or whole sections, replaced. They are not checked."""
-        return type(self)(self.settings.model_copy(update=changes))
+        changed = copy.copy(self)
+        changed.settings = self.settings.model_copy(update=changes)
+        return changed
 
     def ready_to_run(self) -> Self:
         """Return the task with a seed, which is drawn if it has none. Raise UserError if it can't be evolved."""
@@ -121,6 +147,16 @@ class Task(ABC):
     def problem(self, workers: int) -> Problem:
         """Return the task as a search meets it. Scoring may use up to `workers` threads."""
 
+    def problem_on(self, cluster: Executor) -> Problem:
+        """Return the same, with its trials run by a cluster. Raise UserError if they are too short for that."""
+        raise UserError(f"the {self.settings.task} task is compiled, and faster on one computer than on a cluster")
+
+    def with_any_scores(self) -> Self:
+        """Return the task as it is once a score has shown that its presumed scale of 0..1 was wrong."""
+        changed = copy.copy(self)
+        changed.has_success = False
+        return changed
+
     def check_can_simplify(self, path: Path) -> None:
         """Raise UserError, naming the genome's file, if this task's genomes can't be made smaller."""
 
@@ -136,26 +172,61 @@ class Task(ABC):
         return f"{self.settings.task} task"
 
     @property
-    def goal(self) -> str | None:
-        """What has been shown once a run is solved. It is None if the task has scores, but no success."""
+    def search_summary(self) -> str | None:
+        """A sentence on what evolves and how, for a task that chooses those for its user."""
+        return None
+
+    @property
+    def own_goal_score(self) -> float | None:
+        """The mean score that the task itself names as its goal, if any."""
+        return None
+
+    @property
+    def goal_score(self) -> float | None:
+        """The mean score at which a run is solved. It is None if the goal is success, or if there is none."""
+        chosen = self.settings.stop.goal
+        return self.own_goal_score if chosen is None else chosen
+
+    @property
+    def success_goal(self) -> str:
+        """What has been shown once a run is solved by its success."""
         from evolver.core.validation import goal_of
 
         return goal_of(self.settings.stop)
 
     @property
-    def as_return(self) -> Callable[[float], float] | None:
-        """What turns a score into a return, for a task whose users think in sums of rewards. It is None for others."""
+    def goal(self) -> str | None:
+        """What has been shown once a run is solved. It is None if a run goes on until its budget is spent."""
+        if self.goal_score is not None:
+            return f"fresh episodes show a mean {self.score_name} of at least {self.goal_score:g}"
+        return self.success_goal if self.has_success else None
+
+    @property
+    def from_first_release(self) -> Callable[[float], float] | None:
+        """What turns a score that the first release stored into today's. It is None if they are the same."""
         return None
 
     def describe(self, tally: Tally) -> str:
         """Say how a genome did in fresh trials, starting with the measure that tells most."""
         from evolver.scoring.measure import SCORE, SUCCESS, telling_measure
 
+        if not tally.scale.is_unit:
+            return self._describe_in_own_units(tally)
+        if not tally.scale.is_random:
+            return f"score {tally.mean_score:.4f}, {'not a success' if tally.failures else 'a success'}"
         success = "success {:.2%} (95% interval {:.2%} to {:.2%})".format(*tally.estimate(SUCCESS))
         if telling_measure(tally.success) == SUCCESS:
             return f"{success} in {tally.trials:,} fresh trials, mean score {tally.mean_score:.4f}"
         score = "mean score {:.4f} (95% interval {:.4f} to {:.4f})".format(*tally.estimate(SCORE))
         return f"{score} and {success} in {tally.trials:,} fresh trials"
+
+    def _describe_in_own_units(self, tally: Tally) -> str:
+        from evolver.scoring.measure import SCORE
+        from evolver.scoring.wording import in_own_units, with_interval
+
+        if not tally.scale.is_random:
+            return f"{self.score_name} {in_own_units(tally.mean_score)[0]}"
+        return f"mean {self.score_name} {with_interval(*tally.estimate(SCORE))} in {tally.trials:,} fresh episodes"
 
     def assess(self, genome: Genome, problem: Problem, trials: int, rng: Stream) -> Assessment:
         """Measure a genome in fresh trials of the task's own `problem`, for `evaluate`."""

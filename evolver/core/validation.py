@@ -10,6 +10,7 @@ import numpy as np
 
 from evolver.core.settings import StopSettings
 from evolver.scoring.measure import COMMON_SUCCESS, Tally, measure
+from evolver.search.methods.cma import CmaState
 from evolver.search.seam import Evaluate, SearchState
 from protocol.networks.kind import Genes
 from sim.random import Stream
@@ -17,14 +18,11 @@ from sim.random import Stream
 # A challenger is tried in heats: batches of trials, after each of which it may be dropped.
 FIRST_HEAT = 32
 SCORE_HEATS = (128, 384, 1536)
-EPISODE_HEATS = (4, 12, 32)
 FAILURES_TO_RANK = 100  # this many pin a failure rate to within about a tenth of itself
 RECOUNT = 8  # a challenger that wins is measured again, in this many times the trials of its heats
 LONGEST_RECOUNT = 40_000
-EPISODES = 100  # an environment's threshold is for the mean return of this many
 PAPER_STREAK = 30
 PAPER_TRIALS = 512
-ONE_SIDED_95 = 1.645  # standard errors
 
 
 @dataclass(frozen=True)
@@ -164,58 +162,39 @@ def paper_rule(
 
 
 def exact_rule(
-    stop: StopSettings, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
+    stop: StopSettings,
+    champion: Champion | None,
+    state: SearchState,
+    evaluate: Evaluate,
+    rng: Stream,
+    success_from: float = 1.0,
 ) -> Champion:
     """Judge by one trial, in a world with no randomness."""
     genes = _leader(state)
-    tally = measure(evaluate, genes, 1, rng)
+    if isinstance(state, CmaState):  # its fitness is the score itself, and a winner's one trial may be very long
+        tally = Tally.of(state.fitness[[state.leader]].astype(np.float32), success_from)
+    else:
+        tally = measure(evaluate, genes, 1, rng, success_from)
     if champion and tally.mean_score <= champion.tally.mean_score:
         return champion
     return Champion(genes, tally, solved=not tally.failures)
 
 
 def score_rule(
-    stop: StopSettings,
-    champion: Champion | None,
-    state: SearchState,
-    evaluate: Evaluate,
-    rng: Stream,
-    heats: tuple[int, ...] = SCORE_HEATS,
+    stop: StopSettings, champion: Champion | None, state: SearchState, evaluate: Evaluate, rng: Stream
 ) -> Champion:
     """Judge by the mean score, in a task with no success. The leader is dropped once it looks the worse."""
     genes = _leader(state)
     if champion and np.array_equal(genes, champion.genes):
         return champion
     tally = Tally()
-    for count in heats:
+    for count in SCORE_HEATS:
         tally += measure(evaluate, genes, count, rng)
-        is_last_heat = count == heats[-1]
+        is_last_heat = count == SCORE_HEATS[-1]
         benefit_of_doubt = 0.0 if is_last_heat else tally.standard_error
         if champion and tally.mean_score + benefit_of_doubt < champion.tally.mean_score:
             return champion
     return Champion(genes, tally)
-
-
-def return_rule(
-    stop: StopSettings,
-    champion: Champion | None,
-    state: SearchState,
-    evaluate: Evaluate,
-    rng: Stream,
-    has_threshold: bool,
-) -> Champion:
-    """Judge by slow episodes, whose threshold is a mean score of 1 over 100 of them.
-
-    A promising new champion takes one fresh test. It is ten times that long, since 100 often miss a rare disaster.
-    """
-    best = score_rule(stop, champion, state, evaluate, rng, EPISODE_HEATS)
-    if best is champion or not has_threshold or best.tally.mean_score < 1:
-        return best
-    test = measure(evaluate, best.genes, EPISODES, rng)
-    if test.mean_score >= 1:
-        test += measure(evaluate, best.genes, 9 * EPISODES, rng)
-    margin = ONE_SIDED_95 * test.standard_error * math.sqrt(test.trials / EPISODES)
-    return Champion(best.genes, best.tally + test, solved=test.mean_score - margin >= 1)
 
 
 def last_leader_rule(

@@ -125,13 +125,14 @@ const Draw = (() => {
       s.curve(curve, { stroke: FAINT, width: Math.min(Math.abs(weight), 2), dash: weight < 0 ? [4, 3] : [] });
       s.line(head, { fill: FAINT }, true);
     }
-    geometry.nodes.forEach(({ id, at: [x, y], role, sees }, index) => {
+    geometry.nodes.forEach(({ id, at: [x, y], role, beside, sees }, index) => {
       const output = outputs?.[index] ?? 0, radius = geometry.radius, strength = Math.min(Math.abs(output), 1);
       const fill = `color-mix(in srgb, ${output > 0 ? VERMILION : BLUE} ${100 * strength}%, white)`;
       if (sees) s.box(x - radius, y - radius, 2 * radius, 2 * radius, { fill, stroke: INK });
       else s.circle([x, y, radius], { fill, stroke: INK });
       s.text(id, [x, y], strength > 0.6 ? "white" : INK, "center", 10);
-      if (role) s.text(role, [x < 0.5 ? -0.05 : 1.05, y < 0.5 ? -0.108 : 1.108], FAINT, x < 0.5 ? "left" : "right");
+      if (role && beside) s.text(role, [x, y + 1.8 * radius], INK, x < 0.5 ? "left" : "right");
+      else if (role) s.text(role, [x < 0.5 ? -0.05 : 1.05, y < 0.5 ? -0.108 : 1.108], FAINT, x < 0.5 ? "left" : "right");
     });
   }
 

@@ -7,6 +7,8 @@ import cmath
 import math
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from protocol.genome import Genome
 from protocol.networks.kind import Network, sensor_pixels
 from protocol.networks.machinery.parts import connections, emits_gas
@@ -18,6 +20,7 @@ NODE_RADIUS = 0.034  # on the unit plane
 CROWDED_FROM = 33  # nodes
 SPACING = 3.0  # radii between centres, which leaves room for an arrow
 SPREADING_ROUNDS = 60
+HEAVIEST_DRAWN = 2.0  # a link's line gets no thicker past this weight
 BEND = 0.12  # of a link's length, so that two opposite links don't cover each other
 MIDDLE = 0.5 + 0.5j
 LOOP = 2.8 + 1.8j  # in radii: a control point of a link from a node to itself, which points away from the middle
@@ -94,27 +97,42 @@ def _labelled_pixels(network: Network) -> list[Geometry]:
     return labelled
 
 
+def _roles(genome: Genome, network: Network) -> dict[int, str]:
+    """Return the names to write by nodes, by their ids."""
+    plan = genome.plan
+    if plan.camera:
+        return dict(enumerate(MOTOR_NAMES))
+    if not genome.kind.is_full:
+        return {}
+    outputs = {place: genome.output_name(place) for place in range(plan.outputs)}
+    return outputs | {int(sensor.node): genome.input_name(sensor.channel) for sensor in network.sensors}
+
+
 def network_geometry(genome: Genome, network: Network) -> Geometry:
     """Lay a network out on the unit plane, with y up. Nodes and pixels are in the network's order."""
     plan = genome.plan
     radius = NODE_RADIUS if len(network.nodes) < CROWDED_FROM else 0.8 * NODE_RADIUS
     spread = _spread([complex(node.x, node.y) for node in network.nodes], plan.outputs, radius)
+    # Real weights may be of any size, so they are drawn beside the largest.
+    heaviest = float(np.abs(network.links["weight"]).max(initial=0))
+    unit = heaviest / HEAVIEST_DRAWN if genome.kind.is_full else 1.0
     places = dict(zip(network.nodes["id"].tolist(), spread, strict=True))
+    roles = _roles(genome, network)
     nodes = []
     for node, emits in zip(network.nodes, emits_gas(genome.kind, network), strict=True):
-        is_motor = plan.camera and node.id < plan.outputs
         nodes.append(
             {
                 "id": int(node.id),
                 "at": as_pairs(places[node.id])[0],
-                "role": MOTOR_NAMES[node.id] if is_motor else "",
+                "role": roles.get(node.id, ""),
+                "beside": bool(genome.kind.is_full and not plan.camera),
                 "sees": bool(node.sees),
                 "gas": int(node.gas) + 1 if emits else 0,
                 "cloud": [round(float(value), 3) for value in (node.cloud_x, node.cloud_y, node.radius)],
             }
         )
     links = [
-        {"weight": connection.weight, **_link(places[connection.source], places[connection.target], radius)}
+        {"weight": connection.weight / unit, **_link(places[connection.source], places[connection.target], radius)}
         for connection in connections(genome.kind, network)
     ]
     return {

@@ -74,7 +74,8 @@ def _modulation_map(kind: NetworkKind, network: Network, trace: Trace) -> _Map:
 
 def _maps(genome: Genome, network: Network, trace: Trace) -> list[_Map]:
     kind = genome.kind
-    firing = network.nodes["id"][network.nodes["fires"]]
+    has_gene = network.nodes["id"] < len(genome.genes)  # an input's own node only repeats that input
+    firing = network.nodes["id"][network.nodes["fires"] & has_gene]
     triggered = network.nodes["id"][network.nodes["trigger"] != NEVER]
     maps = [
         _input_map(genome, network, trace),
@@ -107,4 +108,6 @@ def activity_picture(genome: Genome, network: Network, trace: Trace, tick_s: flo
         ticks = [one.low, (one.low + one.high) / 2, one.high]
         figure.colorbar(image, label=one.label, ticks=ticks, fraction=0.03, pad=0.01, aspect=8)
     grid[-1, 0].set_xlabel("time (s)" if tick_s else "time (steps)")
-    return Picture("activity", "Each node over the first trial.", figure)
+    is_cut = len(trace.outputs) > MOST_TICKS
+    span = f"the first {MOST_TICKS} steps of the first trial" if is_cut else "the first trial"
+    return Picture("activity", f"Each node over {span}.", figure)

@@ -52,7 +52,9 @@ def _paint_node(axes: Axes, node: Geometry, radius: float, output: float, shows_
         axes.add_patch(Circle((x, y), radius, **style))
     ink = "white" if abs(output) > 0.6 else INK
     axes.text(x, y, node["id"], ha="center", va="center_baseline", size=7.5, color=ink)
-    if node["role"]:
+    if node["role"] and node["beside"]:
+        axes.text(x, y + 1.4 * radius, node["role"], ha="left" if x < 0.5 else "right", size=7, color=INK, zorder=4)
+    elif node["role"]:
         is_left = x < 0.5
         label_x = -0.05 if is_left else 1.05
         label_y = -0.11 if y < 0.5 else 1.11

@@ -17,7 +17,7 @@ class Replay:
 
     # Plain values. Its "trials" each have a "label", and the "seconds" of every frame. The rest is for the painters.
     data: dict[str, Any]
-    panels: dict[str, str]  # the caption of each of three panels, by the panel's name
+    panels: dict[str, str]  # the caption of each of two or three panels, by the panel's name
     # JavaScript that defines paintFrame(canvasNamed, data, trial, frame), which returns a line of text to show.
     script: Path
     paint_frame: Callable[[Sequence[Axes], dict[str, Any], int], None]  # the same for a GIF, of the first trial

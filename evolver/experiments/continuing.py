@@ -8,12 +8,13 @@ from evolver.experiments.job import FinishedRun
 from evolver.experiments.plan import ExperimentPlan
 from evolver.experiments.pool import EndedJob, Pool
 from evolver.experiments.store import Manifest, Store
+from protocol.support.audience import out_argument
 from protocol.support.errors import UserError
 from protocol.support.sources import fingerprint
 
 
 def _refusal(store: Store, reason: str) -> UserError:
-    return UserError(f"{store.path}: {reason}; use another --out")
+    return UserError(f"{store.path}: {reason}; use another {out_argument()}")
 
 
 def _check_is_same_experiment(store: Store, old: ExperimentPlan, plan: ExperimentPlan) -> None:

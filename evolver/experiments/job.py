@@ -22,6 +22,7 @@ CURVE_GROWTH = 1.01  # every generation up to the hundredth, and then each a hun
 class FinishedRun(Part):
     """What an experiment keeps of one run, besides its genome."""
 
+    version: int = Field(2, exclude=True)  # of the file that it was read from
     condition: str
     repeat: int
     seed: int
@@ -84,7 +85,7 @@ def run_job(
         generations=now.generation,
         trials=now.trials,
         seconds=round(time.monotonic() - began, 2),
-        success=tally.success if task.goal else None,
+        success=tally.success if evolution.has_success_at(now) else None,
         score=tally.mean_score,
         nodes=len(genome.genes),
         genome=genome.id,

@@ -66,8 +66,9 @@ class ExperimentPlan(SettingsSection):
             if self.easier_success and (stop.rule != "paper" or self.easier_success > stop.success):
                 needed = "the paper's stopping rule, at a higher level"
                 raise UserError(f"{source}: easier_success needs {needed}, in {name!r}")
-            if self.measure != "score" and not task.has_success:
-                raise UserError(f'{source}: the {task.name} has no success to measure by; set measure = "score"')
+            if self.measure != "score" and not task.goal:
+                reason = f"the {task.settings.task} task has no success to measure by"
+                raise UserError(f'{source}: {reason}; set measure = "score"')
         return tasks
 
     def seed_of(self, condition: str, repeat: int) -> int:

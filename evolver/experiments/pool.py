@@ -60,9 +60,7 @@ def dask_cluster(address: str, tell: Callable[[str], None]) -> Iterator[Executor
     try:
         from distributed import Client
     except ImportError:
-        raise UserError(
-            '--scheduler needs the cluster extra: pip install ".[cluster]" in the project\'s folder'
-        ) from None
+        raise UserError('Dask needs the cluster extra: pip install ".[cluster]" in the project\'s folder') from None
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,9 +1,8 @@
 """An experiment's finished runs, as samples to compare."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,6 +23,11 @@ LABELS = {
 }
 
 
+def _up_to_date(run: FinishedRun, task: Task) -> FinishedRun:
+    convert = task.from_first_release if run.version == 1 else None
+    return run.model_copy(update={"score": convert(run.score)}) if convert else run
+
+
 @dataclass(frozen=True)
 class Results:
     """What an experiment has found so far."""
@@ -38,8 +42,9 @@ class Results:
         """Read every finished run in an experiment's folder."""
         manifest = store.manifest()
         finished = {name: list(store.finished(manifest.plan, name)) for name in manifest.plan.conditions}
-        outcomes = {name: runs for name, runs in finished.items() if runs}
-        results = cls(store, manifest.plan, store.tasks(manifest), outcomes)
+        tasks = store.tasks(manifest)
+        outcomes = {name: [_up_to_date(run, tasks[name]) for run in runs] for name, runs in finished.items() if runs}
+        results = cls(store, manifest.plan, tasks, outcomes)
         if manifest.plan.measure == "success" and any(run.success is None for run in results.runs):
             return results._measured_by_score()
         return results
@@ -61,28 +66,17 @@ class Results:
             groups.setdefault(type(task), []).append(Condition(name, task, shown))
         return groups
 
-    @cached_property
-    def _as_returns(self) -> dict[str, Callable[[float], float] | None]:
-        return {name: self.tasks[name].as_return for name in self.outcomes}
-
     @property
-    def has_returns(self) -> bool:
-        """Whether any condition's task shows its scores as returns."""
-        return any(self._as_returns.values())
-
-    def mean_return(self, run: FinishedRun) -> float | None:
-        """Return a run's score as a mean return, or None if its task has no returns."""
-        as_return = self._as_returns[run.condition]
-        return as_return(run.score) if as_return else None
-
-    @property
-    def _is_in_returns(self) -> bool:
-        return self.plan.measure == "score" and all(self._as_returns.values())
+    def is_in_own_units(self) -> bool:
+        """Whether any run's scores are in its task's own units, and not from 0 to 1."""
+        return any(run.success is None or not self.tasks[run.condition].has_success for run in self.runs)
 
     @property
     def label(self) -> str:
         """What the values of `samples` are."""
-        return "mean return in fresh episodes" if self._is_in_returns else LABELS[self.plan.measure]
+        names = {self.tasks[condition].score_name for condition in self.outcomes}
+        is_return = self.plan.measure == "score" and names == {"return"}
+        return "mean return in fresh episodes" if is_return else LABELS[self.plan.measure]
 
     @property
     def is_effort(self) -> bool:
@@ -100,13 +94,10 @@ class Results:
             has_gaps = not all(run.solved for run in self.runs)
         else:
             has_gaps = any((run.success or 0.0) < COMMON_SUCCESS for run in self.runs)
-        return self._measured_by_score() if has_gaps or self.has_returns else None
+        return self._measured_by_score() if has_gaps or self.is_in_own_units else None
 
     def _value(self, run: FinishedRun, level: float | None) -> tuple[float, bool]:
         """Return a run's measure, and whether the run was cut off before that was known."""
-        mean_return = self.mean_return(run)
-        if self._is_in_returns and mean_return is not None:
-            return mean_return, False
         if level and self.is_effort:
             for generation, trials, success in run.tests:
                 if success >= level:

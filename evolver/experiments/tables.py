@@ -8,6 +8,7 @@ import numpy as np
 
 from evolver.experiments.results import Results
 from evolver.experiments.statistics import Sample, corrected
+from evolver.scoring.wording import decimals_for
 from evolver.support.tables import Table, escape, to_csv
 
 LISTED_RUNS = 10  # with more in a condition, the runs aren't listed one by one
@@ -33,7 +34,8 @@ def _number(results: Results, value: float, sample: Sample) -> str:
     if math.isinf(value):
         return f">{sample.values[sample.censored].min():,.0f}"
     is_large = results.is_effort or abs(value) >= 1000
-    return f"{value:,.0f}" if is_large else f"{value:.3f}"
+    decimals = max(3, decimals_for(np.abs(sample.values).max(), 3)) if results.is_in_own_units else 3
+    return f"{value:,.0f}" if is_large else f"{value:.{decimals}f}"
 
 
 def _in_order(results: Results, sample: Sample) -> list[str]:
@@ -121,14 +123,10 @@ def comparison_tables(results: Results) -> list[Table]:
 def _runs_csv(results: Results) -> bytes:
     store = results.store
     head = [*CSV_COLUMNS, "file"]
-    if results.has_returns:
-        head.append("mean_return")
     rows = []
     for run in results.runs:
         row = [getattr(run, column) for column in CSV_COLUMNS]
         row.append(store.genome_path(run.condition, run.repeat).relative_to(store.path).as_posix())
-        if results.has_returns:
-            row.append(results.mean_return(run))
         rows.append(row)
     return to_csv(head, rows)
 

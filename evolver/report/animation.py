@@ -16,6 +16,7 @@ LAST_FRAME_MS = 1500
 WIDTH_PIXELS = 960
 HEIGHT_PIXELS = 310
 DPI = 100
+PANEL_WIDTHS = (1.4, 1, 1)
 
 
 def _as_image(figure: Figure) -> Image.Image:
@@ -28,7 +29,8 @@ def _as_image(figure: Figure) -> Image.Image:
 def animate(replay: Replay) -> bytes:
     """Return the GIF's file. A long trial is sped up, and has frames left out."""
     seconds = replay.data["trials"][0]["seconds"]
-    figure, panels = new_figure(WIDTH_PIXELS / DPI, HEIGHT_PIXELS / DPI, 1, 3, width_ratios=[1.4, 1, 1])
+    ratios = PANEL_WIDTHS[: len(replay.panels)]
+    figure, panels = new_figure(WIDTH_PIXELS / DPI, HEIGHT_PIXELS / DPI, 1, len(ratios), width_ratios=ratios)
     images = []
     for frame in range(0, len(seconds), math.ceil(len(seconds) / MOST_FRAMES)):
         for axes in panels:

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from evolver.core.evolution import Row
+from evolver.core.task import Task
 from protocol.telemetry.broker import Broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import MAX_NAME, Progress, new_sender
@@ -19,8 +20,9 @@ def _name_for(folder: Path) -> str:
 class Announcer:
     """Tells a monitor how one run is going. If the run dies, the broker says so for it."""
 
-    def __init__(self, broker: Broker, folder: Path, task: str) -> None:
-        self._shared = {**new_sender(_name_for(folder)), "task": task}
+    def __init__(self, broker: Broker, folder: Path, task: Task) -> None:
+        self._shared = {**new_sender(_name_for(folder)), "task": task.summary}
+        self._has_success = task.has_success
         self._due = 0.0
         will = Progress(**self._shared, state="interrupted")
         self._link = Link(broker, lambda text: print(text, file=sys.stderr), will)
@@ -37,15 +39,13 @@ class Announcer:
         self._link.close()
 
     def _publish(self, state: str, row: Row, seconds: float) -> None:
-        # Where a task has returns, that is the score that its users are shown.
-        has_return = row.validated_return is not None
         progress = Progress(
             **self._shared,
             state=state,
             generation=row.generation,
             evaluations=row.evaluations,
-            success=None if has_return else row.validated_success,
-            score=row.validated_return if has_return else row.validated_score,
+            success=row.validated_success if self._has_success else None,
+            score=row.validated_score,
             seconds=seconds,
         )
         self._link.keep(progress.topic, progress.pack())

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from evolver.catalogue import configure
 from evolver.core.evolution import Evolution, Snapshot
-from evolver.core.settings import Settings, Values
+from evolver.core.settings import Settings
 from evolver.core.task import Task
 from evolver.core.validation import Champion
+from evolver.runs.first_release import rescale_snapshot
 from evolver.runs.folder import RunFolder
 from evolver.runs.soundness import is_like, is_sound
 from evolver.scoring.measure import Tally
@@ -79,23 +80,15 @@ def has_old_fitness(path: Path) -> bool:
         return False
 
 
-def _what_may_not_change(task: Task) -> Values:
-    # An older release's digests have another form, so the user's code is compared apart.
-    return task.settings.model_dump(exclude={"code": True, "stop": {"evaluations", "generations"}})
-
-
 def _check_same_settings(stored: Task, asked: Task, folder: Path) -> None:
-    stored_values = _what_may_not_change(stored)
-    changed = [key for key, value in _what_may_not_change(asked).items() if value != stored_values.get(key)]
-    if changed:
-        what = f"the settings under {changed[0]!r} were"
+    if key := asked.settings.first_change_from(stored.settings):
+        what = f"the settings under {key!r} were"
     elif stored.edited_files(stored.stored_digests):
         what = "your own task or network was"
     else:
         return
-    raise UserError(
-        f"{folder}: {what} edited since the run began; only stop.evaluations and stop.generations may change"
-    )
+    limits = "stop.episodes, stop.evaluations and stop.generations"
+    raise UserError(f"{folder}: {what} edited since the run began; only {limits} may change")
 
 
 def _snapshot_from(fields: dict[str, Any], version: int, evolution: Evolution) -> Snapshot:
@@ -104,10 +97,13 @@ def _snapshot_from(fields: dict[str, Any], version: int, evolution: Evolution) -
     lacks_scores = version < MEAN_SCORES_FROM and evolution.search.state_type is PaperState
     if lacks_scores:
         fields["search"]["scores"] = np.zeros((search.side**2, search.trials), np.float32)
+    if version < MEAN_SCORES_FROM and evolution.task.from_first_release:
+        rescale_snapshot(fields, evolution.task.from_first_release)
     state = evolution.search.state_type(**fields["search"])
     tally = Tally(**fields["champion"]["tally"])
     champion = Champion(**fields["champion"] | {"tally": tally})
-    snapshot = Snapshot(fields["generation"], fields["trials"], state, champion)
+    fields |= {"search": state, "champion": champion}
+    snapshot = Snapshot(**fields)
     if not is_sound(snapshot, evolution):
         raise ValueError("no search could have reached its state")
     if lacks_scores:

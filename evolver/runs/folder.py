@@ -13,6 +13,7 @@ from pathlib import Path
 from evolver.core.task import Task
 from evolver.support.folders import check_empty, locked
 from protocol.genome import Genome, load_genome
+from protocol.support.audience import advice
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.files import write_atomically
@@ -22,7 +23,7 @@ from protocol.support.sources import fingerprint
 RUNS = Path("runs")
 BEST = Path("best.msgpack")
 VERSION = 2
-LIBRARIES = ("gasnet-robotics", "numpy", "numba", "llvmlite", "scipy", "msgpack", "pydantic")
+LIBRARIES = ("gasnet-robotics", "numpy", "numba", "llvmlite", "scipy", "cmaes", "msgpack", "pydantic")
 LINES_BEFORE_CHECKPOINT = 2  # the log's heading and generation 0 are written before the first one
 
 
@@ -41,11 +42,13 @@ class RunFolder:
     def how_to_go_on(self, task: Task) -> str:
         """Return advice for a run that can't be resumed. Following it leaves this folder as it is."""
         command = ["evolver", "run", "--config", self.settings, *task.own_flags]
-        if self.best.exists():
-            return f"go on from its best genome in a new run: {command_to_paste(*command, '--from', self.best)}"
-        if self.ancestor.exists():
-            command += ["--from", self.ancestor]
-        return f"repeat it as a new run: {command_to_paste(*command)}"
+        arguments = f"config={str(self.settings)!r}"
+        start = next((path for path in (self.best, self.ancestor) if path.exists()), None)
+        if start:
+            command += ["--from", start]
+            arguments += f", ancestor=evolver.load({str(start)!r})"
+        aim = "go on from its best genome in a new run" if start == self.best else "repeat it as a new run"
+        return f"{aim}: {advice(command=command_to_paste(*command), python=f'evolver.evolve({arguments})')}"
 
     def check_nothing_to_lose(self, task: Task) -> None:
         """Refuse to start again without a checkpoint, which is harmless only if the run had hardly begun."""
@@ -102,7 +105,8 @@ def _make_folder_under_runs(task: Task) -> Path:
 
 def _check_unused(folder: RunFolder) -> None:
     if folder.settings.exists():
-        raise UserError(f"{folder.path}: already holds a run; continue it with --resume, or pick another --out")
+        ways = advice(command="--resume, or pick another --out", python="`resume`, or pick another `out`")
+        raise UserError(f"{folder.path}: already holds a run; continue it with {ways}")
     check_empty(folder.path)
 
 
@@ -136,5 +140,6 @@ def genome_file(path: Path) -> Path:
     if not folder.settings.is_file():
         raise UserError(f"{path}: neither a genome nor a run's folder")
     if not folder.best.exists():
-        raise UserError(f"{path}: this run has saved no genome yet; finish it with `evolver run --resume`")
+        way = advice(command="`evolver run --resume`", python="evolver.evolve(resume=...)")
+        raise UserError(f"{path}: this run has saved no genome yet; finish it with {way}")
     return folder.best

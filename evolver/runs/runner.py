@@ -3,43 +3,41 @@
 In a folder, a run can be stopped at any moment and resumed.
 """
 
+import copy
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from evolver.core.evolution import Ending, Evolution, Row, SearchType, Snapshot
-from evolver.core.task import Task
+from evolver.core.task import Task, Workers
 from evolver.runs.checkpoint import Checkpoint, has_old_fitness, load_checkpoint, save_checkpoint
 from evolver.runs.folder import RunFolder
-from evolver.runs.generation_log import Entry, GenerationLog
+from evolver.runs.log.generation_log import Entry, GenerationLog
 from evolver.scoring.measure import Tally
 from protocol.genome import Genome
 
 CHECKPOINT_EVERY_S = 2.0
 
 Watcher: TypeAlias = Callable[[Row, float], None]  # it hears of each generation, and the seconds spent so far
+ShouldStop: TypeAlias = Callable[[Snapshot, Row, float], bool]  # it hears the same, with the generation itself
 
 
 @dataclass(frozen=True)
 class RunResult:
     """What came of a run."""
 
+    task: Task  # as it turned out to be
     genome: Genome
     tally: Tally  # in fresh trials
     ending: Ending | None  # None if it was interrupted
     last_row: Row
-    seconds: float
+    checkpoint: Checkpoint
 
-
-def _log_entry(row: Row, seconds: float) -> Entry:
-    """Lay out a line of the log. Returns come last, and only a task that has them gets their columns."""
-    entry = row._asdict()
-    returns = {name: entry.pop(name) for name in Row._field_defaults}
-    entry["seconds"] = round(seconds, 3)
-    if row.validated_return is not None:
-        entry |= returns
-    return entry
+    @property
+    def seconds(self) -> float:
+        """The time spent evolving."""
+        return self.checkpoint.seconds
 
 
 class _Saver:
@@ -48,12 +46,12 @@ class _Saver:
     def __init__(self, folder: RunFolder, task: Task) -> None:
         self._checkpoint_path = folder.checkpoint
         self._settings = task.settings
-        self._log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), task.as_return)
+        self._log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), task.from_first_release)
         self._unsaved: dict[int, Entry] = {}
         self._due = time.monotonic()
 
     def add(self, now: Snapshot, row: Row, seconds: float, is_last: bool) -> None:
-        self._unsaved[row.generation] = _log_entry(row, seconds)
+        self._unsaved[row.generation] = row._asdict() | {"seconds": round(seconds, 3)}
         if is_last or time.monotonic() >= self._due:
             self._log.add(self._unsaved)
             save_checkpoint(self._checkpoint_path, Checkpoint(now, self._settings, seconds))
@@ -68,16 +66,18 @@ class Runner:
         self,
         task: Task,
         ancestor: Genome | None,
-        workers: int,
+        workers: Workers,
         folder: RunFolder | None = None,
         search: SearchType | None = None,
+        saved: Checkpoint | None = None,
     ) -> None:
         """Raise UserError if the folder's checkpoint is damaged, missing, or for other settings.
 
-        The caller holds the folder's lock. Without a folder, nothing is saved.
+        The caller holds the folder's lock. Without a folder, nothing is saved, and `saved` may be gone on from.
         """
         self.task = task
-        self.saved: Checkpoint | None = None
+        self.ancestor = ancestor
+        self.saved = saved and replace(saved, snapshot=copy.deepcopy(saved.snapshot))  # a search uses its state up
         self._folder = folder
         self._evolution = Evolution(task, ancestor, workers, search)
         self.problem = self._evolution.problem
@@ -95,19 +95,20 @@ class Runner:
         self,
         watchers: Sequence[Watcher],
         tell: Callable[[str], None],
-        is_interrupted: Callable[[], bool] = lambda: False,
+        should_stop: ShouldStop = lambda now, row, seconds: False,
     ) -> RunResult:
         """Evolve until the run ends or is interrupted, measure its best genome, and save that in the folder."""
         if self._folder and self._folder.record_versions():
             tell("The code or its libraries changed since this run began, so the seed alone may not repeat it.")
-        last = self.saved if self.saved and self.has_ended else self._evolve(watchers, is_interrupted)
+        last = self.saved if self.saved and self.has_ended else self._evolve(watchers, should_stop)
         genome, tally = self._evolution.result(last.snapshot)
         if self._folder:
             self._folder.save_best(genome, tell)
         ending = self._evolution.ending(last.snapshot)
-        return RunResult(genome, tally, ending, self._evolution.summarise(last.snapshot), last.seconds)
+        task = self._evolution.as_of(last.snapshot).task
+        return RunResult(task, genome, tally, ending, self._evolution.summarise(last.snapshot), last)
 
-    def _evolve(self, watchers: Sequence[Watcher], is_interrupted: Callable[[], bool]) -> Checkpoint:
+    def _evolve(self, watchers: Sequence[Watcher], should_stop: ShouldStop) -> Checkpoint:
         saver = _Saver(self._folder, self.task) if self._folder else None
         now = self.saved.snapshot if self.saved else None
         earlier_seconds = self.saved.seconds if self.saved else 0.0
@@ -118,7 +119,7 @@ class Runner:
             seconds = time.monotonic() - began
             for watch in watchers:
                 watch(row, seconds)
-            is_last = self._evolution.ending(now) is not None or is_interrupted()
+            is_last = should_stop(now, row, seconds) or self._evolution.ending(now) is not None
             if saver:
                 saver.add(now, row, seconds, is_last)
             if is_last:

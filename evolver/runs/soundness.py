@@ -13,7 +13,8 @@ from protocol.layout import Layout
 from protocol.networks.kind import Genes
 from sim.random import Trials, stream
 
-LARGEST_NUMBER = 1e15
+LARGEST_COUNT = 10**15
+LARGEST_FLOAT = 1e100  # a sum of squared scores
 
 
 def is_like(value: object, model: object) -> bool:
@@ -28,8 +29,9 @@ def is_like(value: object, model: object) -> bool:
         return False
     if value == model:
         return True
-    least = 0 if type(value) is int else -LARGEST_NUMBER
-    return isinstance(value, int | float) and least <= value <= LARGEST_NUMBER
+    if isinstance(value, float):
+        return abs(value) <= LARGEST_FLOAT
+    return isinstance(value, int) and 0 <= value <= LARGEST_COUNT
 
 
 def _all_succeed(population: Population, trials: Trials) -> Scores:
@@ -37,7 +39,8 @@ def _all_succeed(population: Population, trials: Trials) -> Scores:
 
 
 def _has_sound_values(genes: Genes, layout: Layout) -> bool:
-    return bool(genes.min() >= 0 and genes.max() <= layout.top)
+    least, most = layout.bounds
+    return bool(genes.min() >= least and genes.max() <= most)
 
 
 def _is_sound_state(state: SearchState, first: SearchState, layout: Layout) -> bool:
@@ -54,7 +57,7 @@ def _is_sound_champion(champion: Champion, layout: Layout) -> bool:
     length, width = champion.genes.shape
     return (
         layout.least <= length <= layout.most
-        and width == layout.width
+        and width == layout.width_at(length)
         and champion.tally.successes <= champion.tally.trials
         and _has_sound_values(champion.genes, layout)
     )

@@ -48,7 +48,25 @@ class Scale:
     least: float = 0.0
     most: float = 1.0
     is_random: bool = True  # if not, one trial tells the true mean
-    nothing: float = 0.0  # the score of a trial that earns nothing, in the task's own units
+    success_from: float = 1.0  # the score from which a trial is a success; infinite if there is no such thing
+    least_size: float = 1.0  # where an end is infinite, an outcome not yet seen may differ by at least this
+    is_presumed: bool = False  # if so, the task may yet turn out to score outside 0..1
+
+    @classmethod
+    def of_any_number(cls, goal: float | None, is_random: bool = True) -> "Scale":
+        """Return the scale of a task whose scores are in units of its own. A trial that meets the goal is a success."""
+        success_from = math.inf if goal is None else float(np.float32(goal))  # scores are float32
+        return cls(-math.inf, math.inf, is_random, success_from, least_size=0.0)
+
+    @property
+    def is_unit(self) -> bool:
+        """Whether scores are from 0 to 1, where only 1 is a success."""
+        return (self.least, self.most, self.success_from) == (0, 1, 1)
+
+    @property
+    def has_success(self) -> bool:
+        """Whether any score counts as a success."""
+        return math.isfinite(self.success_from)
 
     def estimate(self, count: int, mean: float, variance: float) -> Estimate:
         """Estimate the true mean from `count` values, given their mean and their mean squared deviation."""
@@ -69,7 +87,7 @@ class Scale:
 
     def _open_margin(self, count: int, mean: float, variance: float) -> float:
         """Widen Student's t to allow for an unseen outcome, which may differ by as much as the mean itself."""
-        size = max(abs(mean - self.nothing), 1.0)
+        size = max(abs(mean), self.least_size) or math.sqrt(variance) or 1.0
         standard_error = math.sqrt(variance / (count - 1)) if count > 1 else size
         degrees_of_freedom = max(count - 1, 1)
         t_margin = float(stdtrit(degrees_of_freedom, 1 - TAIL)) * standard_error

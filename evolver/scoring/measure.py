@@ -1,7 +1,7 @@
 """Success and mean score over many trials, with their intervals."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.special import betaincinv
 from evolver.scoring.intervals import TAIL, Estimate, Scale
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
+from protocol.networks.kind import Genes
 from sim.random import Stream, fresh_trials
 
 LOT = 2**18  # trials at a time: memory stays flat, and Ctrl-C is heard
@@ -26,6 +27,11 @@ def telling_measure(success: float) -> Measure:
     return SUCCESS if success >= COMMON_SUCCESS else SCORE
 
 
+def count_strays(scores: NDArray[np.float32]) -> int:
+    """Return how many of the scores are outside 0..1."""
+    return int(np.count_nonzero(scores < 0) + np.count_nonzero(scores > 1))
+
+
 @dataclass(frozen=True)
 class Tally:
     """The sums over some trials, from which their success and mean score follow. Tallies can be added."""
@@ -35,17 +41,25 @@ class Tally:
     total_score: float = 0.0
     total_square: float = 0.0  # the sum of the squared scores
     scale: Scale = field(default_factory=Scale, repr=False)
+    strays: int = field(default=0, repr=False)  # scores outside 0..1
 
     @classmethod
-    def of(cls, scores: NDArray[np.float32]) -> "Tally":
-        """Count up the scores in an array of any shape. A score of 1 or more is a success."""
+    def of(cls, scores: NDArray[np.float32], success_from: float = 1.0) -> "Tally":
+        """Count up the scores in an array of any shape."""
         precise = scores.astype(np.float64)
         return cls(
             trials=scores.size,
-            successes=int(np.count_nonzero(scores >= 1)),
+            successes=int(np.count_nonzero(scores >= success_from)),
             total_score=float(precise.sum()),
             total_square=float(np.square(precise).sum()),
+            strays=count_strays(scores),
         )
+
+    def on(self, scale: Scale) -> "Tally":
+        """Return the tally on this scale. If that is only presumed and the scores belie it, they are any number."""
+        if scale.is_presumed and self.strays:
+            return replace(self, successes=0, scale=Scale.of_any_number(None, scale.is_random))
+        return replace(self, scale=scale)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -54,6 +68,7 @@ class Tally:
             self.total_score + other.total_score,
             self.total_square + other.total_square,
             other.scale,
+            self.strays + other.strays,
         )
 
     @property
@@ -110,11 +125,11 @@ class Tally:
         return self.at_least(TAIL), 1 - opposite.at_least(TAIL)
 
 
-def measure(evaluate: Evaluate, genes: NDArray[np.int8], trials: int, rng: Stream) -> Tally:
+def measure(evaluate: Evaluate, genes: Genes, trials: int, rng: Stream, success_from: float = 1.0) -> Tally:
     """Score one genome in this many fresh trials, and return their tally."""
     population = Population.of([genes])
     tally = Tally()
     for done in range(0, trials, LOT):
         lot = fresh_trials(rng, min(LOT, trials - done))
-        tally += Tally.of(evaluate(population, lot[None]))
+        tally += Tally.of(evaluate(population, lot[None]), success_from)
     return tally

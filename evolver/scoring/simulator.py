@@ -1,5 +1,7 @@
 """Score populations in a compiled world, on several threads."""
 
+import math
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -10,14 +12,18 @@ from evolver.search.population import Population
 from evolver.search.seam import Scores
 from protocol.genome import Species
 from protocol.maths import Records
+from protocol.networks.machinery.catalogue import CTRNN
 from protocol.user_code.loading import Source, compiled_from, file_names
 from protocol.user_code.watchdog import watched
 from sim.engine.rollout import scorer
+from sim.engine.side_by_side import side_by_side_scorer
+from sim.engine.vectors.lanes import WIDTH
 from sim.engine.world import World
 from sim.random import Trials
 
 TRIALS_PER_THREAD = 256  # with less to do than this, waking a thread costs more than it saves
-_PAST_EVERY_JOB = 2**62
+LEAST_SHARE_S = 2e-4  # the same for a user's code, whose trials may take any time
+_PAST_EVERY_JOB = 2**50
 
 
 @cache
@@ -56,7 +62,9 @@ class Simulator:
         """`sources` are the user's files, if any, to which a failure to compile is traced."""
         self._sources = list(sources)
         self._files = file_names(self._sources)
-        self._kernel = scorer(species.kind, world)
+        shares_lanes = species.kind is CTRNN and not species.plan.camera
+        self._kernel = side_by_side_scorer(world) if shares_lanes else scorer(species.kind, world)
+        self._seconds_per_trial = math.inf
         self._plan = tuple(species.plan)
         self._rules = rules
         self._workers = workers
@@ -67,6 +75,12 @@ class Simulator:
         if not self._sources:
             share_out(self._kernel, arguments, scores.size, self._workers)
             return scores
+        # A score doesn't depend on the thread that works it out, so the clock may decide how many there are.
+        worth_waking = self._seconds_per_trial * scores.size / LEAST_SHARE_S
+        vectors = max(scores.size / WIDTH, 1)
+        threads = math.ceil(min(self._workers, vectors, worth_waking))
+        began = time.perf_counter()
         with compiled_from(*self._sources):
-            _share_out_watched(self._kernel, arguments, _threads(scores.size, self._workers), self._files)
+            _share_out_watched(self._kernel, arguments, max(threads, 1), self._files)
+        self._seconds_per_trial = (time.perf_counter() - began) / scores.size
         return scores

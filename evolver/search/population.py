@@ -16,15 +16,15 @@ Places: TypeAlias = Sequence[int] | NDArray[np.integer[Any]] | NDArray[np.bool_]
 class Population(NamedTuple):
     """Many genomes, each of which is called a member and is known by its place.
 
-    A genome is a list of genes, such as one for each node of a network. A gene is a row of small whole numbers, called
-    its variables.
+    A genome is a list of genes, such as one for each node of a network. A gene is a row of numbers, called
+    its variables. They are small whole numbers, unless the layout is real. Real members all have one length.
 
     Attributes:
         genes: The values, indexed by [member, gene, variable]. Genes past a member's length mean nothing.
         lengths: How many genes each member has.
     """
 
-    genes: NDArray[np.int8]
+    genes: NDArray[Any]
     lengths: NDArray[np.int64]
 
     @classmethod
@@ -33,14 +33,14 @@ class Population(NamedTuple):
         return cls(np.zeros((size, layout.most, layout.width), np.int8), np.zeros(size, np.int64))
 
     @classmethod
-    def of(cls, genomes: Sequence[NDArray[np.int8]]) -> "Population":
+    def of(cls, genomes: Sequence[NDArray[Any]]) -> "Population":
         """Pack copies of one or more genomes, each indexed by [gene, variable].
 
         There is room only for the longest of them, so the result can be scored, but not mutated.
         """
         lengths = np.array([len(genes) for genes in genomes], np.int64)
         width = genomes[0].shape[1]
-        packed = np.zeros((len(genomes), lengths.max(), width), np.int8)
+        packed = np.zeros((len(genomes), lengths.max(), width), genomes[0].dtype)
         for slot, genes in zip(packed, genomes, strict=True):
             slot[: len(genes)] = genes
         return cls(packed, lengths)
@@ -50,7 +50,7 @@ class Population(NamedTuple):
         """The number of members."""
         return len(self.lengths)
 
-    def member(self, place: int) -> NDArray[np.int8]:
+    def member(self, place: int) -> NDArray[Any]:
         """Return a copy of one member's genes, indexed by [gene, variable], without the unused room."""
         return self.genes[place, : self.lengths[place]].copy()
 

@@ -12,7 +12,7 @@ docs/examples/from_python.py has a whole search to start from.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,28 @@ from numpy.typing import NDArray
 from evolver.search.population import Population
 from sim.random import Stream, Trials
 
-# Scores are indexed by [member, trial], and higher is better. Where a task can succeed, 1 or more is a success.
+# Scores are indexed by [member, trial], and higher is better. In a task that scores 0..1, only 1 is a success.
 Scores: TypeAlias = NDArray[np.float32]
 
 # `evaluate(population, trials)` returns each member's score in each of its trials, and charges them to the budget.
 # `trials` holds ids from `sim.random.fresh_trials`, indexed by [row, trial]. The members are split evenly, in order,
 # between the rows. So with one row all members face the same trials, and with a row each they all face their own.
 Evaluate: TypeAlias = Callable[[Population, Trials], Scores]
+
+
+class InputRanges(NamedTuple):
+    """The usual middle of each of a task's inputs, and how far from that it usually is."""
+
+    centres: NDArray[np.float64]
+    spreads: NDArray[np.float64]
+
+
+class Hints(NamedTuple):
+    """What a built-in search is told of its task."""
+
+    scores_are_unit: bool = True  # if not, they may be any number
+    is_noisy: bool = True  # whether trials differ from one another
+    input_ranges: Callable[[], InputRanges] | None = None  # None if the inputs are within about ±1
 
 
 @dataclass
@@ -43,7 +58,7 @@ class SearchState:
         leader: The place of the member that is most worth validating. Only a leader can become the run's result.
     """
 
-    genes: NDArray[np.int8]
+    genes: NDArray[Any]
     lengths: NDArray[np.int64]
     fitness: NDArray[np.float64]
     leader: int

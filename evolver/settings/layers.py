@@ -11,6 +11,7 @@ from evolver.catalogue import DEFAULT_TASK, configure, require_task, task_types
 from evolver.core.settings import VERSION, Values
 from evolver.core.task import Task
 from protocol.genome import Genome
+from protocol.support.audience import advice
 from protocol.support.errors import UserError
 from protocol.support.settings import overlay, read_toml
 from protocol.user_code.loading import code_digest
@@ -19,7 +20,6 @@ from protocol.user_code.loading import code_digest
 Config: TypeAlias = Values | str | os.PathLike[str] | None
 
 GENOME = "the genome"
-COMMAND_LINE = "the command line"
 SHAPE_OF_GENOME = ("task", "model", "wiring", "io", "behaviours", "structures")
 
 
@@ -29,17 +29,27 @@ def read_named_files(values: Values, folder: Path) -> None:
         task_type.read_named_files(values, folder)
 
 
-def task_from(
-    config: Config = None, flags: Values | None = None, genome: Genome | None = None, rig: Path | None = None
-) -> Task:
-    """Return the task that a config, some flags, a genome and a rig's file describe together. See `layered_task`."""
+def values_in(config: Config) -> Values:
+    """Return a config's values, unchecked, with the files that they name read in."""
     if config is None or isinstance(config, dict):
         values = copy.deepcopy(config or {})
         read_named_files(values, Path())
-        return layered_task(values, "settings", flags, genome, rig)
-    values = read_toml(Path(config), VERSION)
-    read_named_files(values, Path(config).parent)
-    return layered_task(values, config, flags, genome, rig)
+    else:
+        values = read_toml(Path(config), VERSION)
+        read_named_files(values, Path(config).parent)
+    return values
+
+
+def task_from(
+    config: Config = None,
+    flags: Values | None = None,
+    genome: Genome | None = None,
+    rig: Path | None = None,
+    has_own_search: bool = False,
+) -> Task:
+    """Return the task that a config, some flags, a genome and a rig's file describe together. See `layered_task`."""
+    source = "settings" if config is None or isinstance(config, dict) else config
+    return layered_task(values_in(config), source, flags, genome, rig, has_own_search)
 
 
 def layered_task(
@@ -48,16 +58,18 @@ def layered_task(
     flags: Values | None = None,
     genome: Genome | None = None,
     rig: Path | None = None,
+    has_own_search: bool = False,
 ) -> Task:
     """Merge the layers. From the weakest, they are the genome's world, the preset, the file, the rig and the flags.
 
     Raise UserError, naming the layer at fault, if the result is wrong or doesn't fit the genome.
     """
     flags = flags or {}
+    of_flags = advice(command="the command line", python="the arguments")
     from_genome = _settings_in(genome) if genome else {}
     chosen = overlay({"task": DEFAULT_TASK, "preset": "default"}, from_genome, from_file, flags)
-    task_type = require_task(chosen["task"], source if "task" in from_file else COMMAND_LINE)
-    from_preset = _preset(task_type, chosen["preset"], COMMAND_LINE if "preset" in flags else source)
+    task_type = require_task(chosen["task"], source if "task" in from_file else of_flags)
+    from_preset = _preset(task_type, chosen["preset"], of_flags if "preset" in flags else source)
     # Each layer is checked before the next goes on, so that it is blamed for its own mistakes.
     values = overlay(from_genome, from_preset, from_file, {"task": chosen["task"]})
     task = configure(values, source)
@@ -65,7 +77,10 @@ def layered_task(
         values = overlay(values, task.settings_for_rig(rig))
         configure(values, f"the world for {rig}")
     values = overlay(values, flags)
-    task = configure(values, COMMAND_LINE)
+    task = configure(values, of_flags)
+    if has_own_search:
+        values = overlay(task.settings_for_own_search(), values)
+        task = configure(values, source)
     if suitable := task.suitable_settings():
         task = configure(overlay(suitable, values), source)
     _check_preset_holds(task, source)
@@ -98,10 +113,8 @@ def _check_preset_holds(task: Task, source: object) -> None:
     key, wanted = next(iter(values.items()))
     found = getattr(getattr(task.settings, section), key)
     if found != wanted:
-        raise UserError(
-            f"{source}: {section}.{key} = {json.dumps(found)} undoes the preset {name!r}; "
-            f"start from `evolver defaults --preset {name}`"
-        )
+        way = advice(command=f"start from `evolver defaults --preset {name}`", python="leave that key out")
+        raise UserError(f"{source}: {section}.{key} = {json.dumps(found)} undoes the preset {name!r}; {way}")
 
 
 def _check_fits(genome: Genome, task: Task) -> None:

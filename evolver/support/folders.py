@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from protocol.support.audience import out_argument
 from protocol.support.errors import UserError
 from protocol.support.files import DRAFT_SUFFIX
 
@@ -15,7 +16,7 @@ LOCK_NAME = ".gasnet-lock"
 def check_empty(folder: Path) -> None:
     """Refuse a folder with files in it. Hidden ones, which file managers and git leave, are let be."""
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise UserError(f"{folder}: not empty; pick another --out")
+        raise UserError(f"{folder}: not empty; pick another {out_argument()}")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from protocol.genome import Genome
 from protocol.maths import Records
 
 if TYPE_CHECKING:
-    from evolver.analysis.lab import Lab
+    from evolver.analysis.lab import WorldLab
     from evolver.analysis.winners import OwnColumns
     from evolver.core.conditions import Condition
     from evolver.core.problem import Problem
@@ -46,11 +46,11 @@ class CompiledTask(NetworkTask):
         rule = rule_for_success(self.settings.stop, score_counts=self.score_counts)
         return Problem(self.species.layout, self.simulator(workers), rule)
 
-    def lab(self, genome: Genome, workers: int) -> Lab:
+    def lab(self, genome: Genome, workers: int) -> WorldLab:
         """Return the means to run one genome in this world, tick by tick or with parts switched off."""
-        from evolver.analysis.lab import Lab
+        from evolver.analysis.lab import WorldLab
 
-        return Lab(self, genome, self.world(), self.rules(), workers)
+        return WorldLab(self, genome, self.world(), self.rules(), workers)
 
     def report_sections(self, genome: Genome, workers: int) -> list[Section]:
         from evolver.analysis.sections import network_sections

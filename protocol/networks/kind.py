@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.layout import MAX_NODES, Layout
+from protocol.layout import MAX_IDS, Layout
 from protocol.maths import Real, Reals, Records, following, portable, record_type
 
-Genes: TypeAlias = NDArray[np.int8]  # one row per node
+Genes: TypeAlias = NDArray[Any]  # one row per node, of the layout's dtype
 Node: TypeAlias = Any  # one of a network's nodes: a NumPy record, or a named tuple with the same fields
 
-NOISE = MAX_NODES  # where noise starts among the inputs
+NOISE = MAX_IDS  # where noise starts among the inputs
 
 # An edge is a link or a cloud. It brings a node the output or the gas level of the node `source`, times `weight`.
 EDGE = record_type(source=np.uint32, weight=np.float32)
@@ -33,7 +33,7 @@ class Plan(NamedTuple):
         camera: Whether sensors are pixels, rather than numbered channels.
         channels: How many inputs the task gives. It is 0 with a camera.
         outputs: How many outputs the task takes. They are those of the first nodes.
-        prune: Whether `prune` may drop what can't reach an output. See `NetworkKind.is_built_in`.
+        prune: Whether `prune` may drop what can't reach an output. See `NetworkKind.is_prunable`.
     """
 
     points: bool
@@ -85,12 +85,10 @@ class NetworkKind(NamedTuple):
             sees. It fills the state `new`, and what it returns is ignored.
         has_gas: Whether its clouds and levels are those of a gas. If not, any that it has are taken for vetoes.
         noisy: Whether `step` needs noise. `inputs[NOISE + node.id]` is then fresh at every step, and uniform in ±1.
-        is_built_in: Whether the kind is one of ours, and so is trusted in three ways. A user's kind is in none.
-
-            1. Its networks are pruned, since its step uses a node's fields as `prune` expects.
-            2. Its step may be split up and reordered, and nodes that have settled left out, since each node
-               reads only `last` and its own part of `new`.
-            3. Its states are not checked for NaN or infinity, since its step can't make them.
+        is_built_in: Whether the kind is one of ours. A user's states are checked for NaN and infinity.
+        is_full: Whether it is fully connected, and has real genes. See `protocol.networks.full`.
+        state_type: The named tuple of its states. The fields begin with those of `State`.
+        steps_to_answer: How many steps a change in an input takes to reach an output, at the least.
         modulation: For pictures, the name of what gas changes in a node, and a function that returns its value,
             given the network, the node and the last levels. It is None if there is nothing to show.
     """
@@ -98,12 +96,23 @@ class NetworkKind(NamedTuple):
     name: str
     layout: Callable[[Plan], Layout]
     decode: Callable[[Genes, Plan], Network]
-    step: Callable[[Network, Reals, State, State], object]
+    step: Callable[[Network, Reals, Any, Any], object]
     has_gas: bool = True
     noisy: bool = False
     is_built_in: bool = True
-    # For pictures: the name of what gas changes, and its value for (network, node, last levels).
+    is_full: bool = False
+    state_type: Any = State
+    steps_to_answer: int = 2
     modulation: tuple[str, Callable[[Network, Node, Reals], Real]] | None = None
+
+    @property
+    def is_prunable(self) -> bool:
+        """Whether nodes may be left out, and the step split up and reordered.
+
+        That needs a step in which each node reads only `last` and its own part of `new`, and which uses a node's
+        fields as `prune` expects.
+        """
+        return self.is_built_in and not self.is_full
 
 
 @portable

@@ -29,6 +29,7 @@ NODE = record_type(
     index=(np.float32, 2),  # into a table, for each parameter that a pair of gases changes
     headroom=(np.float32, 2),  # how far the first gas of the pair, at a concentration of 1, raises it
     least_gas=(np.float32, MAX_GASES),  # up to this concentration, a gas can't change the output
+    leak=np.float32,  # the share of the way to its drive that its potential goes in one step
     rate=np.float32,  # how far its level rises or falls in one step
     x=np.float32,  # this and the next four are for pictures, on a plane of side 1
     y=np.float32,

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
+from protocol.support.audience import in_command
 from protocol.support.errors import UserError, without_password
 
 INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
@@ -60,7 +61,8 @@ def run_command(command: click.Command, name: str) -> NoReturn:
     sys.stdout = _forgiving(sys.stdout)
     sys.stderr = _forgiving(sys.stderr)
     try:
-        exit_code = command.main(prog_name=name, standalone_mode=False)
+        with in_command(name):
+            exit_code = command.main(prog_name=name, standalone_mode=False)
         sys.exit(exit_code or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())

@@ -91,6 +91,7 @@ class CodeHash:
         """`texts` has, by path, the files that count as a whole. Others are read when a function leads to them."""
         self.texts = dict(texts)
         self.functions: list[FunctionType] = []  # the user's functions that were reached
+        self.borrowed: list[Any] = []  # and the libraries' functions, ours among them
         self._exact = exact
         self._open: list[int] = []  # the ids of the values that are being described, from the outermost inwards
         self._done: dict[FunctionType, str] = {}
@@ -151,6 +152,7 @@ class CodeHash:
         if isinstance(value, partial):
             return self._describe((value.func, value.args, value.keywords))
         if not is_users(value):
+            self.borrowed.append(value)
             name = getattr(value, "__name__", None) or getattr(value, "name", type(value).__name__)
             return self._origin(home_of(value)), str(name)
         if inspect.isfunction(value):

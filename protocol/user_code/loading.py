@@ -1,12 +1,13 @@
 """A user's own Python file, run only because the user named it, with its mistakes traced to its own lines."""
 
+import ast
 import hashlib
 import inspect
 import re
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -157,12 +158,12 @@ class _Execution(NamedTuple):
     imported: dict[str, bytes]  # the texts of the user's other files, by path
 
 
-def _run(source: Source, parts: Sequence[str]) -> _Execution:
+def _run(source: Source, parts: Sequence[str], rewritten: ast.Module | None = None) -> _Execution:
     module = ModuleType(MODULE_PREFIX)
     sys.modules[MODULE_PREFIX] = module
     module.__file__ = source.path
     with explained(source), fresh_imports() as imported:
-        exec(compile(source.text, source.path, "exec"), vars(module))
+        exec(compile(rewritten or source.text, source.path, "exec"), vars(module))
     defined = {part: vars(module)[part] for part in parts if part in vars(module)}
     return _Execution(module, defined, CodeHash(defined, {source.path: source.text}, exact=True), imported)
 
@@ -198,11 +199,17 @@ def loading(source: Source, *registries: dict[str, Any]) -> Iterator[None]:
             raise
 
 
-def execute(source: Source, parts: Sequence[str], for_randomness: str) -> ModuleType:
+def execute(
+    source: Source,
+    parts: Sequence[str],
+    for_randomness: str,
+    rewrite: Callable[[ModuleType], ast.Module | None] = lambda module: None,
+) -> ModuleType:
     """Run the file, and return a module in which compiled code may call the functions among `parts`.
 
     Compiled code is cached under the module's name, so that holds a hash of all that those functions capture.
     `for_randomness` is the advice for a function that draws random numbers of its own.
+    `rewrite` is shown the module, and may return code to run in the file's place. The hashes are still the file's.
     """
     module, defined, exact, imported = _run(source, parts)
     for function in exact.functions:
@@ -212,9 +219,11 @@ def execute(source: Source, parts: Sequence[str], for_randomness: str) -> Module
     if unseeded and _run(source, parts).exact.digest != exact.digest:
         raise unseeded
     name = MODULE_PREFIX + exact.digest
+    rewritten = rewrite(module)
     if name not in sys.modules:
+        to_freeze = _run(source, parts, rewritten) if rewritten else _Execution(module, defined, exact, imported)
         with explained(source):
-            _freeze(module, defined, name)
+            _freeze(to_freeze.module, to_freeze.defined, name)
     portable_hash = CodeHash(defined, exact.texts, exact=False)
     _LOADED[source] = _Loaded(portable_hash.digest, list(exact.texts))
     return sys.modules[name]

@@ -21,6 +21,7 @@ from protocol.user_code.loading import is_users_frame
 
 PATIENCE_S = 2.0  # without progress for this long, code seems stuck
 _LOOK_EVERY_S = 0.05
+_STACK_BYTES = 32 * 1024**2  # a task's states are kept on the stack, and may hold arrays
 _COLLECTOR_LOCK = threading.Lock()
 
 Result = TypeVar("Result")
@@ -58,7 +59,11 @@ class _Worker(threading.Thread):
         self.orders: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[_Worker]] | None] = SimpleQueue()
         self.result: Any = None
         self.error: BaseException | None = None
-        self.start()
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            self.start()
+        finally:
+            threading.stack_size(usual)
 
     def run(self) -> None:
         """Carry out each order, keeping its result or its error."""

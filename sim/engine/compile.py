@@ -14,7 +14,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-import sim.engine.rows  # noqa: F401  (teaches numba the vector types)
+import sim.engine.vectors.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import BORROWING, PORTABLE, Function
 from protocol.support.sources import reachable_hash
 from protocol.user_code.loading import MODULE_PREFIX

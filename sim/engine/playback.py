@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from protocol.networks.kind import Network, NetworkKind, State
 from protocol.trace import Trace
 from sim.engine.compile import kernel
-from sim.engine.lanes import WIDTH
-from sim.engine.rollout import NETWORK_ROWS, cache_label, fresh_state
-from sim.engine.rows import stack_rows, store
+from sim.engine.rollout import cache_label, fresh_state, rows_for
+from sim.engine.vectors.lanes import WIDTH
+from sim.engine.vectors.rows import stack_rows, store
 
 
 @cache
 def _playback_kernel(kind: NetworkKind) -> Callable[..., None]:
     step = kind.step
+    state_type = kind.state_type
+    network_rows = rows_for(state_type)
 
     def play(
         network: Network,
@@ -25,7 +27,7 @@ def _playback_kernel(kind: NetworkKind) -> Callable[..., None]:
         outputs: NDArray[np.float32],
         levels: NDArray[np.float32],
     ) -> None:
-        inputs, last, new = fresh_state(stack_rows(NETWORK_ROWS), network)
+        inputs, last, new = fresh_state(stack_rows(network_rows), network, state_type)
         lanes = np.empty(WIDTH, np.float32)  # every lane computes the same, and the first is kept
         for row in range(len(step_numbers)):
             expected = step_numbers[row - 1] + 1 if row else 0
@@ -50,7 +52,8 @@ def _playback_kernel(kind: NetworkKind) -> Callable[..., None]:
 def play_back(kind: NetworkKind, network: Network, trace: Trace) -> State:
     """Return the outputs and levels that the network gives at each step of a recorded trace.
 
-    Where the recording has lost steps, the network picks up the recorded state.
+    Where the recording has lost steps, the network picks up the recorded outputs and levels. That is its whole state
+    only if the kind's `state_type` is `State`.
     """
     outputs = trace.outputs.copy()
     levels = trace.levels.copy()

@@ -7,25 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, input_places
-from protocol.networks.machinery.prune import prune
 from protocol.trace import Trace
 from sim.engine.compile import kernel
-from sim.engine.lanes import WIDTH
-from sim.engine.rollout import Rollout, TraceBuffers, fill_keys, vector_rollout
-from sim.engine.rows import load, store
+from sim.engine.rollout import Rollout, TraceBuffers, fill_keys, pruner, vector_rollout
+from sim.engine.vectors.lanes import WIDTH
+from sim.engine.vectors.rows import load, store
 from sim.engine.world import Rules, World
 from sim.random import Trials
 
 
 @cache
-def _scoring_kernel(rollout: Rollout) -> Callable[..., NDArray[np.float32]]:
+def _scoring_kernel(rollout: Rollout, prune: Callable[[Network, Plan], Network]) -> Callable[..., NDArray[np.float32]]:
     def score_network(network: Network, plan: Plan, rules: NDArray[Rules], trials: Trials) -> NDArray[np.float32]:
         keys = np.empty(WIDTH, np.uint32)
         scores = np.empty(len(trials) + WIDTH, np.float32)  # the last vector may have spare lanes
         pruned = prune(network, plan)
         for first in range(0, len(trials), WIDTH):
             fill_keys(keys, trials[first:])
-            store(scores[first:], rollout(pruned, rules[0], load(keys), None))
+            store(scores[first:], rollout(pruned, rules[0], load(keys), len(trials) - first, None))
         return scores[: len(trials)]
 
     return kernel(score_network, rollout.__qualname__)
@@ -33,7 +32,7 @@ def _scoring_kernel(rollout: Rollout) -> Callable[..., NDArray[np.float32]]:
 
 def network_scorer(kind: NetworkKind, world: World) -> Callable[..., NDArray[np.float32]]:
     """Return a kernel that takes (network, plan, rules, trials), and returns the score of each trial."""
-    return _scoring_kernel(vector_rollout(kind, world))
+    return _scoring_kernel(vector_rollout(kind, world), pruner(kind))
 
 
 @cache
@@ -44,7 +43,7 @@ def _tracing_kernel(rollout: Rollout) -> Callable[..., NDArray[np.float32]]:
         keys = np.empty(WIDTH, np.uint32)
         scores = np.empty(WIDTH, np.float32)
         fill_keys(keys, trials)
-        store(scores, rollout(network, rules[0], load(keys), buffers))
+        store(scores, rollout(network, rules[0], load(keys), len(trials), buffers))
         return scores
 
     return kernel(trace_trials, rollout.__qualname__)

@@ -1,5 +1,6 @@
 """Join any kind of network to any world, and run trials a vector at a time."""
 
+import math
 from collections.abc import Callable
 from enum import StrEnum, auto
 from functools import cache
@@ -8,27 +9,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.layout import MAX_NODES
-from protocol.maths import Real, Reals, portable
-from protocol.networks.kind import NOISE, Network, NetworkKind, Plan, State
+from protocol.layout import MAX_IDS, MAX_NODES
+from protocol.maths import Real, Reals, portable, where
+from protocol.networks.kind import NOISE, Genes, Network, NetworkKind, Plan, State
 from protocol.networks.machinery.prune import prune
 from protocol.networks.machinery.soundness import unsound_step
 from protocol.support.errors import UserError
 from sim.engine.compile import inner_loop, kernel
-from sim.engine.lanes import WIDTH
-from sim.engine.rows import claim, load, stack_rows, store
 from sim.engine.schedule import FIRST_SETTLING_TICK, NODE_ROWS, SETTLING_TICK_FACTOR, split_at_senses, without_settled
-from sim.engine.world import BLOCK_ROWS, BLOCKS, Rules, World, block
+from sim.engine.vectors.lanes import WIDTH
+from sim.engine.vectors.rows import claim, load, named_blocks, rows_from, stack_rows, store
+from sim.engine.world import BLOCK_ROWS, EXTRA, IN_USE, Rules, World
 from sim.random import Bits, Trials, row_of_member, trial_key, uniform
 from sim.vector_maths import any_lane
 
 JOB_TRIALS = 256  # a genome's trials are shared out between threads in jobs of this size
 NODE_NOISE_DRAWS = 2**31  # a world's own draws are numbered below this
 
-# The blocks of a network's memory. The inputs take two, since the nodes' noise follows what they sense.
-_LAST_OUTPUT, _LAST_LEVEL, _NEW_OUTPUT, _NEW_LEVEL, _INPUTS = range(5)
-NETWORK_ROWS = (_INPUTS + 2) * BLOCK_ROWS
-_WORLD_ROWS = BLOCKS * BLOCK_ROWS
+_DRAWS_PER_LOT = 2**29  # of noise, for each MAX_NODES ids
+_LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
+
+# A block of a network's memory has a row for each id, and falls in the cache as a world's block does.
+_ID_ROWS = BLOCK_ROWS + MAX_NODES * math.ceil((MAX_IDS - BLOCK_ROWS) / MAX_NODES)
+_INPUT_BLOCKS = 2  # the nodes' noise follows what they sense
 
 Step = Callable[[Network, Reals, State, State], Any]
 
@@ -44,45 +47,51 @@ class TraceBuffers(NamedTuple):
     input_places: NDArray[np.int64]  # the columns of `inputs` that are in use
 
 
-Rollout = Callable[[Network, Rules, Bits, TraceBuffers | None], Real]
+Rollout = Callable[[Network, Rules, Bits, int, TraceBuffers | None], Real]
 
 
 class _Stepping(StrEnum):
     """These are the ways in which a rollout can step a network. All give the same scores."""
 
-    SCHEDULED = auto()  # with the short cuts of `sim.engine.schedule`, which hold only for the built-in kinds
+    SCHEDULED = auto()  # with the short cuts of `sim.engine.schedule`, which hold only for prunable kinds
     WHOLE = auto()  # every node at once, at every tick
     CHECKED = auto()  # as WHOLE, and a NaN or an infinity raises an error
 
 
+def rows_for(state_type: Any) -> int:
+    """Return how many rows a network needs for its inputs and for two states of this type."""
+    return (2 * len(state_type._fields) + _INPUT_BLOCKS) * _ID_ROWS
+
+
 @portable
-def fresh_state(rows: Reals, network: Network) -> tuple[Reals, State, State]:
-    """Lay NETWORK_ROWS rows out as the inputs, the last state and the new one. Both states start as zeros."""
-    inputs = block(rows, _INPUTS)
-    last = State(block(rows, _LAST_OUTPUT), block(rows, _LAST_LEVEL))
-    new = State(block(rows, _NEW_OUTPUT), block(rows, _NEW_LEVEL))
+def fresh_state(rows: Reals, network: Network, state_type: Any) -> tuple[Reals, State, State]:
+    """Lay the rows out, and return the inputs, the last state and the new one. Both states start as zeros."""
+    last = named_blocks(rows, _ID_ROWS, state_type)
+    state_rows = len(last) * _ID_ROWS
+    new = named_blocks(rows_from(rows, state_rows), _ID_ROWS, state_type)
     for node in network.nodes:
-        last.output[node.id] = 0.0
-        last.level[node.id] = 0.0
-        new.output[node.id] = 0.0
-        new.level[node.id] = 0.0
-    return inputs, last, new
+        for field in range(len(last)):
+            last[field][node.id] = 0.0
+            new[field][node.id] = 0.0
+    return rows_from(rows, 2 * state_rows), last, new
 
 
 @portable
 def add_noise(inputs: Reals, network: Network, keys: Bits, tick: int) -> None:
     """Put this tick's noise for every node among the inputs, where a noisy kind reads it."""
     for node in network.nodes:
-        draw = NODE_NOISE_DRAWS + tick * MAX_NODES + node.id
+        lot, place = divmod(int(node.id), MAX_NODES)
+        draw = NODE_NOISE_DRAWS + lot * _DRAWS_PER_LOT + tick * MAX_NODES + place
         inputs[NOISE + node.id] = uniform(keys, draw, (-1.0, 1.0))
 
 
 @portable
-def _is_unsound(network: Network, state: State, running: Real) -> bool:
-    """Return whether a trial that is still running has an output or level that is NaN or infinite."""
+def is_unsound(network: Network, state: State, running: Real) -> bool:
+    """Return whether a trial that is still running has a state that is NaN or infinite."""
     total = running
-    for node in network.nodes:
-        total = total + (state.output[node.id] + state.level[node.id])
+    for values in state:
+        for node in network.nodes:
+            total = total + values[node.id]
     return any_lane((running > 0.0) & ~(abs(total) < np.inf))
 
 
@@ -128,23 +137,33 @@ def cache_label(function: Callable[..., Any], world: World | None = None) -> str
     return f"{module_name}_{function.__name__}_{world_name}"
 
 
+@portable
+def _unpruned(network: Network, plan: Plan) -> Network:
+    return network
+
+
+def pruner(kind: NetworkKind) -> Callable[[Network, Plan], Network]:
+    """Return what a kernel calls to prune this kind. `prune` itself compiles only for nodes with the usual fields."""
+    return prune if kind.is_prunable else _unpruned
+
+
 def vector_rollout(kind: NetworkKind, world: World, is_traced: bool = False) -> Rollout:
-    """Return `rollout(network, rules, keys, buffers)`, which a kernel calls to score one vector of trials.
+    """Return `rollout(network, rules, keys, lanes_in_use, buffers)`, which a kernel calls to score a vector of trials.
 
     A traced rollout records every tick in `buffers`, and any other takes None for them. If the kind is a user's,
-    the rollout raises UserError when a node's output or level is not finite. Kinds that share a step share a rollout.
+    the rollout raises UserError when a node's state is not finite. Kinds that share a step share a rollout.
     """
     if not kind.is_built_in:
         stepping = _Stepping.CHECKED
-    elif is_traced:
+    elif is_traced or not kind.is_prunable:
         stepping = _Stepping.WHOLE
     else:
         stepping = _Stepping.SCHEDULED
-    return _build_rollout(kind.step, kind.noisy, world, stepping)
+    return _build_rollout(kind.step, kind.state_type, kind.noisy, world, stepping)
 
 
 @cache
-def _build_rollout(step: Step, noisy: bool, world: World, stepping: _Stepping) -> Rollout:
+def _build_rollout(step: Step, state_type: Any, noisy: bool, world: World, stepping: _Stepping) -> Rollout:
     # Numba takes what a closure captures as constants, so the branches on these flags cost nothing.
     is_scheduled = stepping is _Stepping.SCHEDULED
     is_checked = stepping is _Stepping.CHECKED
@@ -155,15 +174,18 @@ def _build_rollout(step: Step, noisy: bool, world: World, stepping: _Stepping) -
     sense = world.sense
     act = world.act
     score = world.score
+    network_rows = rows_for(state_type)
+    world_rows = EXTRA + world.extra_rows
 
-    def rollout(network: Network, rules: Rules, keys: Bits, buffers: TraceBuffers | None) -> Real:
-        network_rows = stack_rows(NETWORK_ROWS)
-        memory = stack_rows(_WORLD_ROWS)
-        inputs, last, new = fresh_state(network_rows, network)
+    def rollout(network: Network, rules: Rules, keys: Bits, lanes_in_use: int, buffers: TraceBuffers | None) -> Real:
+        inputs, last, new = fresh_state(stack_rows(network_rows), network, state_type)
+        memory = stack_rows(world_rows)
+        memory[IN_USE] = where(load(_LANE_NUMBERS) < lanes_in_use, 1.0, 0.0)
         unsettled = network
         unsettled_rows = stack_rows(NODE_ROWS)
         settling_tick = FIRST_SETTLING_TICK
-        early, late = split_at_senses(network)
+        if is_scheduled:
+            early, late = split_at_senses(network)
         draws = draw(rules, keys)
         body = start(rules, draws, network.sensors, memory)
         if buffers is not None:
@@ -177,7 +199,7 @@ def _build_rollout(step: Step, noisy: bool, world: World, stepping: _Stepping) -
             sense(rules, draws, body, keys, tick, network.sensors, memory, inputs)
             if not is_scheduled:
                 step(network, inputs, last, new)
-            if is_checked and _is_unsound(network, new, body.running):
+            if is_checked and is_unsound(network, new, body.running):
                 raise UserError(unsound_message)
             body = act(rules, draws, body, tick, new.output, memory)
             if is_scheduled:
@@ -205,9 +227,10 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
     """
     rollout = vector_rollout(kind, world)
     decode = kind.decode
+    trim = pruner(kind)
 
     def score_genomes(
-        genes: NDArray[np.int8],
+        genes: Genes,
         lengths: NDArray[np.integer],
         plan_fields: tuple[Any, ...],
         rules: NDArray[Rules],
@@ -224,14 +247,15 @@ def scorer(kind: NetworkKind, world: World) -> Callable[..., None]:
             genome, job = divmod(claim(next_job), jobs_per_genome)
             if genome >= len(lengths):
                 return
-            network = prune(decode(genes[genome, : lengths[genome]], plan), plan)
+            network = trim(decode(genes[genome, : lengths[genome]], plan), plan)
             job_start = job * JOB_TRIALS
             job_end = min(trial_count, (job + 1) * JOB_TRIALS)
             for first in range(job_start, job_end, WIDTH):
                 row = row_of_member(genome, len(lengths), len(trials))
                 fill_keys(keys, trials[row, first:])
-                store(lane_scores, rollout(network, rules[0], load(keys), None))
-                for lane in range(min(WIDTH, trial_count - first)):
+                lanes_in_use = min(WIDTH, trial_count - first)
+                store(lane_scores, rollout(network, rules[0], load(keys), lanes_in_use, None))
+                for lane in range(lanes_in_use):
                     scores[genome, first + lane] = lane_scores[lane]
 
     return kernel(score_genomes, cache_label(decode) + cache_label(kind.step, world))

@@ -1,4 +1,4 @@
-"""Which nodes to step, and when. It holds for the built-in kinds, whose nodes read only the last state."""
+"""Which nodes to step, and when. It holds for the prunable kinds, whose nodes read only the last state."""
 
 import math
 
@@ -9,7 +9,7 @@ from protocol.maths import Reals, Records, portable
 from protocol.networks.kind import Network, State
 from protocol.networks.machinery.prune import NONE, bit, has, sources
 from protocol.networks.nodes import NODE
-from sim.engine.rows import ROW_BYTES, view
+from sim.engine.vectors.rows import ROW_BYTES, view
 from sim.vector_maths import any_lane
 
 NODE_ROWS = math.ceil(MAX_NODES * NODE.itemsize / ROW_BYTES)  # enough for a copy of any network's nodes

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from protocol.layout import MAX_NODES
 from protocol.maths import Real, Reals, Records, portable
-from sim.engine.rows import rows_from
+from sim.engine.vectors.rows import rows_from
 from sim.random import Bits
 
 Rules: TypeAlias = Any  # the record that `sim.worlds.rules.as_rules` makes, with a field for each setting
@@ -13,6 +13,8 @@ Rules: TypeAlias = Any  # the record that `sim.worlds.rules.as_rules` makes, wit
 BLOCKS = 8
 # A few rows more than needed, so that the same row of two blocks falls in different cache sets.
 BLOCK_ROWS = MAX_NODES + 5
+IN_USE = BLOCKS * BLOCK_ROWS  # the row of a world's memory that is 1 in the lanes whose scores are wanted
+EXTRA = IN_USE + 1  # the first of any extra rows
 
 
 class World(NamedTuple):
@@ -34,7 +36,8 @@ class World(NamedTuple):
     network's output n. A trial that has ended is still sensed and acted on while others run, but its score must
     not change.
 
-    `score(rules, draws, body, memory)` returns each trial's score, from 0 to 1. Only a success scores 1.
+    `score(rules, draws, body, memory)` returns each trial's score. Unless its task says otherwise, that is from 0 to
+    1, and only a success scores 1.
 
     The other arguments are these:
 
@@ -45,6 +48,7 @@ class World(NamedTuple):
     - `sensors` are the network's, each with its `node`, and either a pixel's `row` and `column` or a `channel`.
       Pruning may drop some, so key a sensor's noise by its node and not by its place in the list.
     - `memory` is BLOCKS blocks of BLOCK_ROWS rows for the world's own use; see `block`. It starts uninitialised.
+      The row IN_USE follows, for a world that can save work in spare lanes, and then any `extra_rows`.
     """
 
     name: str  # compiled code is cached under it, so no two worlds may share one
@@ -55,6 +59,7 @@ class World(NamedTuple):
     score: Callable[[Rules, Any, Any, Reals], Real]
     draw_names: tuple[str, ...]  # the fields of the draws, in order
     body_names: tuple[str, ...]  # the fields of the body, in order
+    extra_rows: int = 0
 
 
 @portable

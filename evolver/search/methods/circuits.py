@@ -49,7 +49,8 @@ class CircuitSearch(IslandSearch):
         """Return the next generation. A child has one parent."""
         is_late = state.round >= OPENING_ROUNDS
         successes = (state.scores >= 1).astype(np.float32)
-        scores = successes if is_late and successes.mean() >= COMMON_SUCCESS else state.scores
+        only_success_counts = self.hints.scores_are_unit and is_late and successes.mean() >= COMMON_SUCCESS
+        scores = successes if only_success_counts else self.as_shares(state.scores)
         parents = choose_parents(scores, state.survives, pools, rng)
         boldness = LATE_BOLDNESS if is_late else OPENING_BOLDNESS
         return children_of(state.population, parents, state.survives, boldness, self._anatomy, rng)

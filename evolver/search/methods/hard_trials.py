@@ -3,7 +3,10 @@
 Here `hard` always has a row of trials for each island, with the newest first.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from evolver.search.seam import Scores
 from sim.engine.compile import kernel
@@ -33,7 +36,7 @@ def fresh_part(scores: Scores) -> Scores:
     return scores[:, replaced:]
 
 
-def remember(hard: Trials, trials: Trials, leaders_scores: Scores) -> None:
+def remember(hard: Trials, trials: Trials, leaders_scores: NDArray[Any]) -> None:
     """Put the trials that each island's leader failed at the front of its row, and drop as many of the oldest."""
     for kept, scores in zip(hard, leaders_scores, strict=True):
         failed = trials[scores < 1][:MOST_PER_GENERATION]

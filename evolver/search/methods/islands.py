@@ -19,7 +19,7 @@ from evolver.search.methods.lexicase import breed
 from evolver.search.methods.torus import neighbourhoods
 from evolver.search.mutation import Limits, first_population
 from evolver.search.population import Population
-from evolver.search.seam import Evaluate, Scores, SearchState
+from evolver.search.seam import Evaluate, Hints, Scores, SearchState
 from evolver.search.settings import SearchSettings
 from protocol.layout import Layout
 from sim.random import Stream, Trials, fresh_trials
@@ -41,6 +41,7 @@ FORM_SPANS_PER_ROUND = 4  # form averages over about the last quarter of a round
 
 # When a race's winner makes way for a new race.
 GAIN = 0.08  # a round is stale unless it raises the odds of success by about this share
+GAIN_IN_ANY_UNITS = 0.01  # or, where scores are any number, adds this share to the race's progress
 MOST_STALE_ROUNDS = 2
 HOPE = 2  # a winner that is behind must be on course to beat the record within this many rounds
 
@@ -79,6 +80,7 @@ class IslandState(SearchState):
     peak: float = -math.inf  # the best form at the end of any round of this race
     record: float = -math.inf  # the best peak of the races before
     stale_rounds: int = 0
+    first_form: float = 0.0  # where scores are any number, progress is measured from this
 
     @property
     def islands(self) -> int:
@@ -130,6 +132,7 @@ class IslandSearch:
     settings: SearchSettings
     layout: Layout
     ancestor: NDArray[np.int8] | None = None
+    hints: Hints = Hints()  # noqa: RUF009  (it can't be changed)
     state_type: ClassVar[type[IslandState]] = IslandState
 
     def first_members(self, size: int, rng: Stream) -> Population:
@@ -138,7 +141,21 @@ class IslandSearch:
 
     def children(self, state: IslandState, pools: NDArray[np.int64], rng: Stream) -> Population:
         """Return the next generation. `pools` gives each cell's neighbours within one island."""
-        return breed(state.population, state.scores, state.survives, pools, Limits.of(self.layout), rng)
+        return breed(state.population, self.as_shares(state.scores), state.survives, pools, Limits.of(self.layout), rng)
+
+    def as_shares(self, scores: Scores) -> Scores:
+        """Return the scores from 0 to 1. If they may be any number, each becomes the share of them that it beats."""
+        if self.hints.scores_are_unit:
+            return scores
+        beaten = np.searchsorted(np.sort(scores, axis=None), scores)
+        return np.asarray(beaten / scores.size, np.float32)
+
+    def _fitness(self, scores: Scores) -> NDArray[np.float64]:
+        """Give half for success, and half for the score, which still shows progress while nothing succeeds."""
+        if not self.hints.scores_are_unit:
+            return np.asarray(scores.mean(axis=1, dtype=np.float64))
+        successes = scores >= 1
+        return np.asarray((scores + successes).mean(axis=1, dtype=np.float64) / 2)
 
     def start(self, evaluate: Evaluate, rng: Stream) -> IslandState:
         """Begin a race with every island."""
@@ -165,7 +182,7 @@ class IslandSearch:
         """Breed one generation. At the end of a round, first begin the next round, or else a new race."""
         state.age += 1
         if state.age >= state.round_length:
-            is_race_over = _end_round(state)
+            is_race_over = _end_round(state, self.hints.scores_are_unit)
             if is_race_over:
                 return replace(self.start(evaluate, rng), record=max(state.record, state.peak))
             self._begin_round(state)
@@ -183,15 +200,22 @@ class IslandSearch:
             trial_count *= 2
         trials = hard_trials.mix_in(state.hard, fresh_trials(rng, trial_count), rng)
         state.scores = evaluate(state.population, trials)
-        state.fitness = _fitness(state.scores)
+        state.fitness = self._fitness(state.scores)
         _update_merit(state)
         leaders = _choose_survivors(state)
 
         probes = max(FEWEST_PROBES, state.side**2 // MEMBERS_PER_PROBE)
         probe_trials = fresh_trials(rng, trial_count * probes)
         probe_scores = evaluate(state.population.take(leaders), probe_trials[None])
-        hard_trials.remember(state.hard, probe_trials, probe_scores)
-        surprise = _fitness(probe_scores) - state.form
+        probe_fitness = self._fitness(probe_scores)
+        if self.hints.scores_are_unit:
+            hard_trials.remember(state.hard, probe_trials, probe_scores)
+        else:
+            hard_trials.remember(state.hard, probe_trials, probe_scores >= probe_fitness[:, None])
+            if (state.round, state.age) == (0, 0):
+                state.form = probe_fitness
+                state.first_form = float(state.fitness.mean())
+        surprise = probe_fitness - state.form
         state.form = state.form + surprise * FORM_SPANS_PER_ROUND / state.round_length
         state.leader = int(leaders[state.form.argmax()])
 
@@ -221,21 +245,17 @@ class IslandSearch:
         state.age = 0
 
 
-def _fitness(scores: Scores) -> NDArray[np.float64]:
-    """Give half for success, and half for the score, which still shows progress while nothing succeeds."""
-    successes = scores >= 1
-    fitness: NDArray[np.float64] = (scores + successes).mean(axis=1, dtype=np.float64) / 2
-    return fitness
-
-
-def _end_round(state: IslandState) -> bool:
+def _end_round(state: IslandState, scores_are_unit: bool) -> bool:
     """Note how the round went, and say whether the race has a winner that should make way."""
     form = float(state.form.max())
     progress = form - state.peak
     state.peak = max(state.peak, form)
     has_winner = state.islands == 1
 
-    least_progress = GAIN * abs(1 - form) * min(abs(form), 1)
+    if scores_are_unit:
+        least_progress = GAIN * abs(1 - form) * min(abs(form), 1)
+    else:
+        least_progress = GAIN_IN_ANY_UNITS * abs(form - state.first_form)
     if has_winner and progress <= least_progress:
         state.stale_rounds += 1
     else:

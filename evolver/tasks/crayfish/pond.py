@@ -14,7 +14,7 @@ from evolver.search.population import Population
 from evolver.search.seam import Scores
 from protocol.networks.inhibition import coefficients_of
 from protocol.networks.kind import Genes
-from sim.engine.lanes import WIDTH
+from sim.engine.vectors.lanes import WIDTH
 from sim.random import Stream, Trials, fresh_trials
 from sim.worlds.crayfish.lives import RECORD_COLUMNS, live_all, record_lives
 from sim.worlds.crayfish.settings import Crayfish, crayfish_rules

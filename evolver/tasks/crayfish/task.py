@@ -61,6 +61,7 @@ class CrayfishTask(Task):
     settings_type = CrayfishSettings
     presets = CRAYFISH_PRESETS
     has_success = False
+    score_name = "fitness"
     settings: CrayfishSettings
 
     @classmethod
@@ -98,10 +99,6 @@ class CrayfishTask(Task):
     def summary(self) -> str:
         world = self.settings.crayfish
         return f"crayfish task, {world.environment} environment, {world.fitness} fitness"
-
-    @property
-    def goal(self) -> None:
-        return None
 
     def describe(self, tally: Tally) -> str:
         low, high = tally.score_interval

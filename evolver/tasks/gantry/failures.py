@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.analysis.lab import Lab
+from evolver.analysis.lab import WorldLab
 from evolver.scoring.measure import Tally
 from evolver.search.seam import Scores
 from protocol.trace import Trace
@@ -27,7 +27,7 @@ class Failures(NamedTuple):
     endings: dict[str, Tally]  # the share of failures that ended in each way
 
 
-def ending(lab: Lab, trace: Trace) -> str:
+def ending(lab: WorldLab, trace: Trace) -> str:
     """Say how a trial ended: "reached", or one of ENDINGS."""
     if trace.score >= 1:
         return "reached"
@@ -54,7 +54,7 @@ def _banded(values: NDArray[np.float32], scores: Scores) -> dict[str, Tally]:
     return {f"{middles[band]:.{decimals}f}": Tally.of(scores[bands == band]) for band in np.unique(bands)}
 
 
-def failures(lab: Lab) -> Failures:
+def failures(lab: WorldLab) -> Failures:
     """Run many trials, and sort their results by their conditions and their endings."""
     trials = lab.trials(TRIALS)
     scores = lab.usual_scores(TRIALS)

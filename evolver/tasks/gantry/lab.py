@@ -1,13 +1,13 @@
 """A lab that knows the gantry's settings."""
 
-from evolver.analysis.lab import Case, Lab
+from evolver.analysis.lab import Case, WorldLab
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.scene import Robot
 from protocol.trial import TrialSettings
 from sim.worlds.gantry.settings import gantry_rules
 
 
-class GantryLab(Lab):
+class GantryLab(WorldLab):
     """Runs one of the gantry's genomes for analyses."""
 
     @property

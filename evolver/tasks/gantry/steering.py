@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evolver.analysis.lab import Case, Lab
+from evolver.analysis.lab import Case, WorldLab
 from evolver.analysis.lesions import Lesions
 from evolver.scoring.measure import Tally
 from evolver.tasks.gantry.lab import GantryLab
@@ -53,7 +53,7 @@ class Blindfold(NamedTuple):
         return "by sight" if blind < LOST * seeing else "partly ballistic"
 
 
-def blindfold(lab: Lab, trials: int = TRIALS) -> Blindfold:
+def blindfold(lab: WorldLab, trials: int = TRIALS) -> Blindfold:
     """Make the targets vanish part of the way there, and see how the genome does."""
     cases = []
     for share in SHARES_LEFT:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from gymnasium.spaces import Box, Discrete
@@ -16,31 +16,35 @@ class DiscreteActions:
 
     def __init__(self, space: Discrete[Any]) -> None:
         self._first = int(space.start)
-        self._is_pair = space.n == 2
+        self._is_pair = bool(space.n == 2)
         self.outputs = 1 if self._is_pair else int(space.n)
 
-    def action(self, outputs: NDArray[np.float64] | list[float]) -> int:
+    def action(self, outputs: list[float]) -> int:
         """Return the number of the chosen action."""
-        choice = outputs[0] > 0 if self._is_pair else np.argmax(outputs)
-        return self._first + int(choice)
+        choice = outputs[0] > 0 if self._is_pair else outputs.index(max(outputs))
+        return self._first + choice
 
 
 class BoundedActions:
     """Each output is scaled to the bounds of one value of the action."""
 
     def __init__(self, space: Box) -> None:
-        self._space = space
-        # The box's own type may not hold its width.
-        self._low = space.low.astype(float)
-        self._half_width = (space.high.astype(float) - space.low) / 2
-        self.outputs = int(space.low.size)
+        self._dtype = space.dtype
+        self._shape = space.shape
+        self._is_whole = np.dtype(space.dtype).kind != "f"
+        # These are Python's own numbers. They are quicker than NumPy's for so few, and its integers are exact.
+        lows = space.low.ravel().tolist()
+        highs = space.high.ravel().tolist()
+        self._bounds = [(low, high, (float(high) - low) / 2) for low, high in zip(lows, highs, strict=True)]
+        self.outputs = len(lows)
 
-    def action(self, outputs: ArrayLike) -> NDArray[Any]:
+    def action(self, outputs: list[float]) -> NDArray[Any]:
         """Return the action, which is never outside the bounds."""
-        space = self._space
-        shaped = np.asarray(outputs, float).reshape(space.shape)
-        values = self._low + (shaped + 1) * self._half_width
-        if np.dtype(space.dtype).kind != "f":
-            values = np.frompyfunc(round, 1, 1)(values)  # Python's integers are exact, however large the bounds
-        within_bounds = np.minimum(np.maximum(values, space.low), space.high)
-        return np.asarray(within_bounds, space.dtype)
+        values = []
+        for output, (low, high, half_width) in zip(outputs, self._bounds, strict=True):
+            value = low + (output + 1) * half_width
+            if self._is_whole:
+                value = round(value)
+            values.append(low if value < low else high if value > high else value)
+        action = np.array(values, self._dtype)
+        return action if len(self._shape) == 1 else action.reshape(self._shape)

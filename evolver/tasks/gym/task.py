@@ -1,103 +1,64 @@
-"""A Gymnasium environment as a task."""
-
-from __future__ import annotations
+"""A registered Gymnasium environment as a task."""
 
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from evolver.core.network_task import NetworkTask
-from evolver.core.settings import PRESETS, Values
+from pydantic import Field, JsonValue
+
+from evolver.core.network_task import NetworkTaskSettings
 from evolver.tasks.gym.environment import Environment, environment_named
-from protocol.genome import Genome, Io
+from evolver.tasks.in_python.task import SimulatorTask
+from protocol.genome import Io
 from protocol.support.errors import UserError
-
-if TYPE_CHECKING:
-    from evolver.core.problem import Problem
-    from evolver.drawing.section import Section
-    from evolver.scoring.measure import Tally
+from protocol.support.settings import SettingsSection
 
 PREFIX = "gym:"
-STEPS_PER_OBSERVATION = 2  # one for a node to sense it, and one to reach an output
 
-# These environments are a thousand times slower than compiled ones.
-GYM_PRESETS: dict[str, Values] = {
-    "default": {"search": {"islands": 2, "side": 8, "trials": 2, "first_nodes": 16}, "stop": {"evaluations": 10_000}},
-    "paper": {"search": PRESETS["paper"]["search"] | {"trials": 2}, "stop": {"evaluations": 10_000}},
-}
+# The first release stored a score that was 1 at the threshold, and 4 more for each threshold's worth of return.
+OLD_SCORE_PER_THRESHOLD = 4
+OLD_USUAL_THRESHOLD = 100.0  # where an environment's own is missing or 0
 
 
-class GymTask(NetworkTask):
-    """Any registered environment with vector observations, and discrete or bounded actions."""
+class GymSection(SettingsSection):
+    """How the environment is made."""
+
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict, description="Keyword arguments for `gymnasium.make`.")
+
+
+class GymSettings(NetworkTaskSettings):
+    """The settings of a run, with the environment's."""
+
+    gym: GymSection = Field(default_factory=GymSection)
+
+
+class GymTask(SimulatorTask):
+    """Any registered environment whose observations are numbers or choices, and whose actions are one or the other."""
 
     name = f"{PREFIX}ID"
-    presets = GYM_PRESETS
+    settings_type = GymSettings
+    score_name = "return"
+    settings: GymSettings
 
     @classmethod
     def answers_to(cls, name: str) -> bool:
         return name.startswith(PREFIX)
 
+    @classmethod
+    def section_of(cls, name: str) -> str:
+        return "gym"
+
     @property
-    def environment(self) -> Environment:
-        """The environment, which is made when it is first needed. That raises UserError if it is unknown here."""
-        return environment_named(self.settings.task.removeprefix(PREFIX))
+    def simulator(self) -> Environment:
+        return environment_named(self.settings.task.removeprefix(PREFIX), self.settings.gym.kwargs)
 
     @property
     def io(self) -> Io:
-        return self.environment.io
-
-    def problem(self, workers: int) -> Problem:
-        from evolver.core.problem import Problem
-        from evolver.core.validation import EPISODES, return_rule
-        from evolver.scoring.intervals import Scale
-        from evolver.tasks.python_loop import PythonLoop
-
-        environment = self.environment
-        least, most = map(environment.as_score, environment.return_range)
-        return Problem(
-            layout=self.species.layout,
-            evaluate=PythonLoop(self.species, environment.episode, self.own_files.values(), STEPS_PER_OBSERVATION),
-            rule=partial(return_rule, has_threshold=environment.threshold is not None),
-            report_trials=EPISODES,
-            evaluation_trials=EPISODES,
-            scale=Scale(least, most, nothing=environment.as_score(0)),
-        )
-
-    def check_can_simplify(self, path: Path) -> None:
-        raise UserError(f"{path}: simplifying takes millions of trials, too many for a Gymnasium environment")
-
-    def act(self, step: Callable[[Any], list[float]], observation: Any) -> Any:
-        inputs = self.environment.inputs(observation)
-        for _ in range(STEPS_PER_OBSERVATION):
-            outputs = step(inputs)
-        return self.environment.action(outputs)
+        return self.simulator.io
 
     @property
-    def goal(self) -> str | None:
-        threshold = self.environment.threshold
-        return None if threshold is None else f"fresh episodes show a mean return of at least {threshold:g}"
-
-    @property
-    def as_return(self) -> Callable[[float], float] | None:
+    def from_first_release(self) -> Callable[[float], float] | None:
         try:
-            return self.environment.as_return
-        except UserError:  # where the environment is unknown, stored results can still be shown as scores
+            threshold = self.simulator.goal or 0
+        except UserError:  # where the environment is unknown, stored results can still be shown as they are
             return None
-
-    def describe(self, tally: Tally) -> str:
-        as_return = self.environment.as_return
-        low, high = map(as_return, tally.score_interval)
-        interval = f"95% interval {low:.4g} to {high:.4g}"
-        return f"mean return {as_return(tally.mean_score):.4g} ({interval}) in {tally.trials:,} fresh episodes"
-
-    def report_sections(self, genome: Genome, workers: int) -> list[Section]:
-        from evolver.drawing.geometry import network_geometry
-        from evolver.drawing.network_pictures import network_picture
-        from evolver.drawing.section import Section
-        from sim.random import stream
-
-        problem = self.problem(workers)
-        assessment = self.assess(genome, problem, problem.evaluation_trials, stream(0, "evaluate"))
-        picture = network_picture(network_geometry(genome, genome.network()))
-        return [Section("In short", [assessment.text], [picture])]
+        return_per_score = (abs(threshold) or OLD_USUAL_THRESHOLD) / OLD_SCORE_PER_THRESHOLD
+        return lambda score: (score - 1) * return_per_score + threshold

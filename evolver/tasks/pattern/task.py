@@ -14,7 +14,6 @@ from sim.worlds.pattern.settings import Pattern, pattern_rules
 
 if TYPE_CHECKING:
     from evolver.core.problem import Problem
-    from evolver.scoring.measure import Tally
     from sim.engine.world import World
 
 
@@ -49,7 +48,7 @@ class PatternTask(CompiledTask):
         from evolver.scoring.intervals import Scale
 
         scale = Scale(is_random=False)
-        return Problem(self.species.layout, self.simulator(workers), exact_rule, noisy=False, scale=scale)
+        return Problem(self.species.layout, self.simulator(workers), exact_rule, scale)
 
     @property
     def summary(self) -> str:
@@ -57,9 +56,5 @@ class PatternTask(CompiledTask):
         return f"pattern task, {pattern.on} steps on and {pattern.off} off"
 
     @property
-    def goal(self) -> str:
+    def success_goal(self) -> str:
         return "the pattern is exact"
-
-    def describe(self, tally: Tally) -> str:
-        verdict = "not a success" if tally.failures else "a success"
-        return f"score {tally.mean_score:.4f}, {verdict}"

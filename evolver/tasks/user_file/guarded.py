@@ -6,38 +6,47 @@ from typing import NoReturn
 
 import numpy as np
 
-from evolver.analysis.lab import Lab
+from evolver.analysis.lab import WorldLab
 from evolver.core.task import Task
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate, Scores
-from evolver.tasks.python_loop import Episode, PythonLoop
+from evolver.tasks.in_python.brains import EpisodeBrain
+from evolver.tasks.in_python.loop import EpisodeScorer, PythonLoop
+from evolver.tasks.user_file.parameters import Parameters
 from evolver.tasks.user_file.task_file import TaskFile
 from protocol.genome import Genome
 from protocol.maths import Records
 from protocol.networks.kind import Network
+from protocol.support.audience import advice
 from protocol.user_code.loading import CompiledFault, Source
 from sim.engine.world import World
 from sim.random import Trials, row_of_member, trial_key
 
 
-def plain_loop(task: Task, file: TaskFile) -> PythonLoop:
-    """Return what scores genomes with the task in plain Python."""
+def key_of(trial: int) -> int:
+    """Return the number that a trial's dice start from."""
+    with np.errstate(over="ignore"):
+        return int(trial_key(np.uint64(trial)))
 
-    def begin_episode(trial: int, lane: int) -> Episode:
-        with np.errstate(over="ignore"):
-            key = int(trial_key(np.uint64(trial)))
-        return file.episode(key)
 
-    return PythonLoop(task.species, begin_episode, task.own_files.values())
+def plain_loop(task: Task, file: TaskFile, parameters: Parameters) -> PythonLoop:
+    """Return what plays the task's trials in plain Python."""
+
+    def play(brain: EpisodeBrain) -> float:
+        score = file.play(brain, key_of(brain.trial), parameters)
+        assert score is not None
+        return score
+
+    return PythonLoop(task.species, play, task.own_files.values())
 
 
 def _attempt(compiled: Callable[[], Scores]) -> Scores | None:
-    """Return the scores, or None if the user's code raised an error or gave a score that is not from 0 to 1."""
+    """Return the scores, or None if the user's code raised an error or gave a score that is NaN or infinite."""
     try:
         scores = compiled()
     except CompiledFault:
         return None
-    return scores if 0 <= scores.min() <= scores.max() <= 1 else None
+    return scores if np.isfinite(scores).all() else None
 
 
 def _raise_fault(
@@ -50,7 +59,8 @@ def _raise_fault(
         trials = first_half if first_half_fails else second_half
     plain(trials)
     compiled(trials)  # a fault in the network, which is never uncompiled, has only this error
-    raise source.blame(None, "it fails when compiled, but not in plain Python; try --uncompiled")
+    way = advice(command="--uncompiled", python="load_task(path, uncompiled=True)")
+    raise source.blame(None, f"it fails when compiled, but not in plain Python; try {way}")
 
 
 def _in_one_row(evaluate: Evaluate, population: Population, trials: Trials) -> Scores:
@@ -78,17 +88,21 @@ class GuardedSimulator:
         raise self._source.blame(None, "it failed once, but not when the same trials were repeated")
 
 
-class GuardedLab(Lab):
+class GuardedLab(WorldLab):
     """A lab that ends at the first fault in a user's task."""
 
-    def __init__(self, task: Task, genome: Genome, world: World, rules: Records, workers: int, file: TaskFile) -> None:
+    def __init__(
+        self, task: Task, genome: Genome, world: World, rules: Records, workers: int, loop: PythonLoop
+    ) -> None:
         super().__init__(task, genome, world, rules, workers)
-        self._plain = plain_loop(task, file)
-        self._source = file.source
+        self.loop = loop
 
     def watched_scores(self, network: Network, rules: Records, trials: Trials) -> Scores:
         compiled = partial(super().watched_scores, network, rules)
         scores = _attempt(partial(compiled, trials))
         if scores is None:
-            _raise_fault(self._source, compiled, partial(self._plain.score_network, network), trials)
+            plain = EpisodeScorer(self.loop.play_all)
+            _raise_fault(
+                self.task.own_files["task"], compiled, lambda some: plain.scores([network], some[None]), trials
+            )
         return scores

@@ -5,16 +5,21 @@ from pathlib import Path
 import click
 
 
+def load_network_file(path: Path) -> str:
+    """Run a network's file, and return the kind's name."""
+    # These are imported late, so that `--help` stays quick.
+    from protocol.networks.machinery.user_kind import load_network
+    from protocol.user_code.loading import Source
+
+    return load_network(Source.read(path))
+
+
 def _load_networks(context: click.Context, option: click.Parameter, paths: tuple[Path, ...]) -> None:
-    if paths:
-        # These are imported late, so that `--help` stays quick.
-        from protocol.networks.machinery.user_kind import load_network
-        from protocol.user_code.loading import Source
-
-        context.meta["networks"] = [load_network(Source.read(path)) for path in paths]
+    for path in paths:
+        load_network_file(path)
 
 
-# The only way, short of the Python API, that a network's file gets run.
+# Short of the Python API, a network's file is run only if `--network` names it.
 network_files = click.option(
     "--network",
     type=click.Path(path_type=Path),

@@ -8,7 +8,7 @@ import numpy as np
 
 from protocol.layout import MAX_NODES
 from protocol.maths import Records
-from protocol.networks.kind import Network, NetworkKind, State, input_places
+from protocol.networks.kind import NOISE, Network, NetworkKind, State, input_places
 from protocol.networks.machinery.soundness import check_state
 
 
@@ -25,8 +25,8 @@ def _as_tuples(records: Records) -> list[Any]:
     return [row(*map(_plain, record)) for record in records]
 
 
-def _zeros() -> list[np.float32]:
-    return [np.float32(0)] * MAX_NODES
+def _zeros(count: int) -> list[np.float32]:
+    return [np.float32(0)] * count
 
 
 class PlainNetwork:
@@ -36,15 +36,21 @@ class PlainNetwork:
         self._step = kind.step
         self._needs_checking = not kind.is_built_in
         self.network = Network(*map(_as_tuples, network))
-        self._inputs = _zeros() + _zeros()  # for the sensors, and then for the noise
+        self._state_type = kind.state_type
+        self._size = max(MAX_NODES, len(network.nodes))
+        self._inputs = _zeros(NOISE + self._size)  # for the sensors, and then for the noise
         self._places = input_places(kind, self.network)
         self.noise_inputs = len(self._places) - len(network.sensors)
         self.reset()
 
+    def _blank_state(self) -> State:
+        state: State = self._state_type(*(_zeros(self._size) for _ in self._state_type._fields))
+        return state
+
     def reset(self) -> None:
-        """Set every output and level to 0, as at the start of a trial."""
-        self.state = State(_zeros(), _zeros())
-        self._spare = State(_zeros(), _zeros())
+        """Set the whole state to 0, as at the start of a trial."""
+        self.state = self._blank_state()
+        self._spare = self._blank_state()
 
     def step(self, sensed: Iterable[Any]) -> State:
         """Advance on a value for each sensor, and then `noise_inputs` more. The result lasts until the next step."""

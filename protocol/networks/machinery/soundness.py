@@ -17,7 +17,7 @@ LARGEST = float(np.finfo(np.float32).max)
 
 def unsound_step(step: Callable[..., object]) -> UserError:
     """Return the error for a step that has left the finite numbers."""
-    return error_in(step, "should give every node a finite output and level, not NaN or infinity")
+    return error_in(step, "should give every node a finite output, level and state, not NaN or infinity")
 
 
 def check_state(step: Callable[..., object], values: Any) -> None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from protocol.maths import Mask, Real, Reals, portable, where
 from protocol.networks import inhibition
 from sim.engine.compile import inner_loop, kernel
-from sim.engine.lanes import WIDTH
 from sim.engine.rollout import JOB_TRIALS, fill_keys, jobs_for, store_fields
-from sim.engine.rows import claim, load, rows_from, stack_rows, store
+from sim.engine.vectors.lanes import WIDTH
+from sim.engine.vectors.rows import claim, load, rows_from, stack_rows, store
 from sim.engine.world import Rules
 from sim.random import Bits, Trials, row_of_member, trial_key
 from sim.vector_maths import any_lane, where_fields

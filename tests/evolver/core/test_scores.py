@@ -11,7 +11,6 @@ import pytest
 from evolver import api, evaluate, evolve, load_task
 from evolver.analysis import simplify
 from evolver.analysis.lesions import lesion
-from evolver.commands.progress import show_progress
 from evolver.core.evolution import Evolution, Row
 from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule
@@ -20,6 +19,7 @@ from evolver.monitor.noticeboard import Noticeboard
 from evolver.report.of_run import learning_section
 from evolver.runs import announcer
 from evolver.runs.folder import RunFolder
+from evolver.runs.progress import show_progress
 from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
 from evolver.tasks.gantry.sweeps import Sweep

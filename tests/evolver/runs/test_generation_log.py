@@ -10,7 +10,7 @@ import pytest
 from evolver import evolve, figures, load
 from evolver.report.of_run import learning_section
 from evolver.runs.folder import RunFolder
-from evolver.runs.generation_log import GenerationLog
+from evolver.runs.log.generation_log import GenerationLog
 from tests.support.common import DATA
 
 STORED = DATA / "stored"

@@ -103,7 +103,7 @@ def genome_sections(lab: GantryLab) -> list[Section]:
     return [
         Section("In short", summary),
         *behaviour_sections(lab.genome, _trials_to_replay(lab)),
-        lesions_section(lesions),
+        lesions_section(lab, lesions),
         _steering_section(blind, pairs, measure),
         _failures_section(found),
         _ranges_section(lab, found.overall),

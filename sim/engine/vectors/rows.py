@@ -15,10 +15,9 @@ from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sim.engine.lanes import BITS, FLOATS, LLVM_TYPES, WIDTH, Emitter, Lanes, Typer
+from sim.engine.vectors.lanes import BITS, FLOATS, LANE_BYTES, LLVM_TYPES, WIDTH, Emitter, Lanes, Typer
 
-_LANE_BYTES = 4
-ROW_BYTES = WIDTH * _LANE_BYTES
+ROW_BYTES = WIDTH * LANE_BYTES
 
 _Values = Sequence[ir.Value]
 _Intrinsic = tuple[Signature, Emitter]
@@ -92,6 +91,20 @@ def rows_from(typing: Context, rows: Rows, start: types.Integer) -> _Intrinsic:
     return ROWS(ROWS, types.intp), emit
 
 
+@intrinsic(prefer_literal=True)
+def named_blocks(typing: Context, rows: Rows, block_rows: types.Integer, named: types.NamedTupleClass) -> _Intrinsic:
+    """Return a tuple of the class `named`, in which each field is the next `block_rows` of the rows."""
+    count = len(named.instance_class._fields)
+    result = types.NamedUniTuple(ROWS, count, named.instance_class)
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
+        first, stride, _ = values
+        starts = [_row_address(builder, first, builder.mul(stride, stride.type(block))) for block in range(count)]
+        return context.make_tuple(builder, result, starts)
+
+    return result(ROWS, types.intp, named), emit
+
+
 @intrinsic
 def view(typing: Context, rows: Rows, count: types.Integer, dtype: types.DTypeSpec) -> _Intrinsic:
     """Return the same memory as an array of `count` scalars or records, for scalar code to use."""
@@ -127,7 +140,7 @@ def load(typing: Context, array: types.Array) -> _Intrinsic:
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
         address = _vector_address(context, builder, array, values[0], lanes)
-        return builder.load(address, align=_LANE_BYTES, typ=LLVM_TYPES[lanes])
+        return builder.load(address, align=LANE_BYTES, typ=LLVM_TYPES[lanes])
 
     return lanes(array), emit
 
@@ -139,7 +152,7 @@ def store(typing: Context, array: types.Array, value: Lanes) -> _Intrinsic:
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> None:
         target, vector = values
         address = _vector_address(context, builder, array, target, FLOATS)
-        builder.store(vector, address, align=_LANE_BYTES)
+        builder.store(vector, address, align=LANE_BYTES)
 
     return types.none(array, FLOATS), emit
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from evolver.runs.sheet import Line, Sheet
+from evolver.runs.log.sheet import Line, Sheet
 from protocol.support.files import write_atomically, writing
 
 KEY = "generation"
 FITNESS_COLUMNS = ("best_fitness", "mean_fitness", "fitness_sd")
 OLD_PREFIX = "v1_"
-RETURN_DECIMALS = 5
+CONVERTED_DECIMALS = 5
 UNENDED_NUMBERS = re.compile(r"[-+\d.e,;\t]+")  # a line of nothing but numbers, with no line ending
 
 Entry: TypeAlias = Mapping[str, float | None]  # one generation's values, by column
@@ -52,24 +52,16 @@ def _drop_torn_line(sheet: Sheet) -> None:
         sheet.lines.pop()
 
 
-def _set_old_fitness_aside(sheet: Sheet) -> None:
-    """Move what a version 1 log called fitness to columns of its own, since no mean score can be worked out from it."""
-    moving = [name for name in FITNESS_COLUMNS if name in sheet.columns and OLD_PREFIX + name not in sheet.columns]
+def _set_aside(sheet: Sheet, columns: Sequence[str], convert: Callable[[float], float] | None = None) -> None:
+    """Move columns whose meaning has changed since version 1. With `convert`, fill them in again."""
+    moving = [name for name in columns if name in sheet.columns and OLD_PREFIX + name not in sheet.columns]
     sheet.add_columns([OLD_PREFIX + name for name in moving])
     for line in _generations(sheet).values():
         for name in moving:
+            old = sheet.number(line, name)
+            new = round(convert(old), CONVERTED_DECIMALS) if convert and math.isfinite(old) else None
             sheet.set_cell(line, OLD_PREFIX + name, sheet.cell(line, name))
-            sheet.set_cell(line, name, "")
-
-
-def _add_missing_returns(sheet: Sheet, as_return: Callable[[float], float]) -> None:
-    """Work out the return of each generation that has only a validated score."""
-    sheet.add_columns(["validated_return"])
-    for line in _generations(sheet).values():
-        score = sheet.number(line, "validated_score")
-        if math.isfinite(score) and not sheet.cell(line, "validated_return"):
-            validated_return = round(as_return(score), RETURN_DECIMALS)
-            sheet.set_cell(line, "validated_return", sheet.written(validated_return))
+            sheet.set_cell(line, name, sheet.written(new))
 
 
 def _fill_in(sheet: Sheet, line: Line, entry: Entry) -> None:
@@ -84,13 +76,13 @@ class GenerationLog:
     """The log at `path`, which need not exist yet.
 
     `has_old_fitness` says that it is of version 1, and from a search whose fitness is no mean score.
-    `as_return` turns a score into a return, of which version 1 had none.
+    `convert` then turns its validated scores into today's, if those differ.
     """
 
-    def __init__(self, path: Path, has_old_fitness: bool, as_return: Callable[[float], float] | None) -> None:
+    def __init__(self, path: Path, has_old_fitness: bool, convert: Callable[[float], float] | None) -> None:
         self._path = path
         self._has_old_fitness = has_old_fitness
-        self._as_return = as_return
+        self._convert = convert
         self._last_merged: Sheet | None = None  # appended lines follow its columns and its style
         self._last_generation = -1
         self._stamp_when_written: _FileStamp | None = None
@@ -108,9 +100,9 @@ class GenerationLog:
         _drop_torn_line(sheet)
         sheet.add_columns(columns)
         if self._has_old_fitness:
-            _set_old_fitness_aside(sheet)
-        if self._as_return:
-            _add_missing_returns(sheet, self._as_return)
+            _set_aside(sheet, FITNESS_COLUMNS)  # no mean score can be worked out from these
+        if self._has_old_fitness and self._convert:
+            _set_aside(sheet, ["validated_score"], self._convert)
         return sheet
 
     def read(self) -> dict[str, list[float]]:

@@ -24,10 +24,15 @@ from sim import vector_maths
 
 WIDTH = 16  # the lanes in a vector
 HALF = WIDTH // 2
+LANE_BYTES = 4
 INT32 = ir.IntType(32)
 
 Typer = Callable[..., Any]
 Emitter = Callable[..., ir.Value]  # it takes an IRBuilder, and then the value of each argument
+
+
+def _stands_for_vector(given: types.Type) -> bool:
+    return isinstance(given, types.Number) or given == types.NestedArray(types.float32, (WIDTH,))
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -42,8 +47,8 @@ class Lanes(types.Type):  # type: ignore[misc]
         return self if isinstance(other, types.Number) else None
 
     def can_convert_from(self, context: Context, other: types.Type) -> "Conversion | None":
-        """Let a number be passed where a vector is wanted."""
-        return Conversion.safe if isinstance(other, types.Number) else None
+        """Let a number, or a record's field with a value for each lane, be passed where a vector is wanted."""
+        return Conversion.safe if _stands_for_vector(other) else None
 
 
 FLOATS = Lanes(types.float32)
@@ -74,6 +79,16 @@ def _broadcast(
     return builder.shuffle_vector(in_first_lane, in_first_lane, always_first_lane)
 
 
+@lower_cast(types.NestedArray, Lanes)
+def _load_field(
+    context: BaseContext, builder: ir.IRBuilder, source: types.Type, lanes: Lanes, value: ir.Value
+) -> ir.Value:
+    """Load a record's field that has a value for each lane."""
+    data = context.make_array(source)(context, builder, value).data
+    vector_type = LLVM_TYPES[lanes]
+    return builder.load(builder.bitcast(data, vector_type.as_pointer()), align=LANE_BYTES, typ=vector_type)
+
+
 class _Overload(NamedTuple):
     """An overload is what a function does for one choice of argument types."""
 
@@ -88,7 +103,7 @@ class _Overload(NamedTuple):
         if not any(isinstance(argument, Lanes) for argument in given):
             return False
         pairs = zip(given, self.arguments, strict=True)
-        return all(argument == wanted or isinstance(argument, types.Number) for argument, wanted in pairs)
+        return all(argument == wanted or _stands_for_vector(argument) for argument, wanted in pairs)
 
 
 def _define(function: Callable[..., Any], *overloads: _Overload) -> None:

@@ -1,0 +1,1 @@
+"""A run's CSV file, which users may edit."""

@@ -1,0 +1,1 @@
+"""The parts of the search for real genes: the CMA-ES library, and the shapes of network that it is tried on."""

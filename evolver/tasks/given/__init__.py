@@ -1,0 +1,1 @@
+"""Tasks that are handed to the Python API, as a function or as an environment."""

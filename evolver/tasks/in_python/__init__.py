@@ -1,0 +1,1 @@
+"""What all tasks share whose episodes run in Python, round the compiled step."""

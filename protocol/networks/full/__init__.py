@@ -1,0 +1,1 @@
+"""The fully connected networks, whose genes are real numbers."""

@@ -1,0 +1,1 @@
+"""What teaches numba to hold one trial in each lane of a vector."""
