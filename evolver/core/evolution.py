@@ -120,7 +120,8 @@ class Evolution:
         search_type = search or SEARCHES[self.settings.search.method]
         self.search = search_type(self.settings.search, self.layout, ancestor.array if ancestor else None)
         if isinstance(self.search, IslandSearch | CmaSearch):
-            hints = Hints(self.problem.scale.is_unit, self.problem.noisy, self.problem.input_ranges)
+            ranges = self.problem.input_ranges
+            hints = Hints(self.problem.scale.is_unit, self.problem.noisy, ranges is not None, ranges)
             self.search = replace(self.search, hints=hints)
         self._seed = task.settings.seed
         self._with_any_scores = cache(lambda: Evolution(task.with_any_scores(), ancestor, workers, search))

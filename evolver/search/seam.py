@@ -41,6 +41,7 @@ class Hints(NamedTuple):
 
     scores_are_unit: bool = True  # if not, they may be any number
     is_noisy: bool = True  # whether trials differ from one another
+    is_slow: bool = False  # whether they run in a simulator in Python
     input_ranges: Callable[[], InputRanges] | None = None  # None if the inputs are within about ±1
 
 

@@ -1,7 +1,7 @@
 """The search for real genes: CMA-ES, restarted whenever it stops gaining.
 
 Each start is an attempt. No one shape of network suits every task, so a round of attempts tries each shape, and then
-refines the best genome so far. Each round gives its attempts more members and more trials than the last.
+refines the best genome so far. Later rounds have more patience, more members and more trials.
 """
 
 import math
@@ -16,14 +16,17 @@ from evolver.search.cma import shapes
 from evolver.search.cma.library import Floats, Gaussian, next_gaussian, on_grid
 from evolver.search.cma.shapes import Shape, deviations, input_places
 from evolver.search.population import Population
-from evolver.search.seam import Evaluate, Hints, InputRanges, SearchState
+from evolver.search.seam import Evaluate, Hints, InputRanges, Scores, SearchState
 from evolver.search.settings import MOST_MEMBERS, SearchSettings
 from protocol.layout import BIAS, LARGEST_REAL, Layout
 from sim.random import Stream, Trials, fresh_trials
 
 CENTRE = 0  # the place of the member that is the distribution's mean
+ROUNDS_PER_DOUBLING = 2  # of the members and the trials
 MOST_DOUBLINGS = 3
-REFINING = 0.3  # of a shape's first deviations
+MOST_SHARPENINGS = 6
+LATER_TRIALS = 2  # times the trials, once the first attempt has shown that the task is not easy
+REFINING = 0.6  # of a shape's first deviations
 
 # Every so often, a check compares the attempt with how it stood before, on trials that are always the same.
 CHECK_TRIALS = 8  # times those of a member
@@ -60,6 +63,7 @@ class CmaState(SearchState):
     age: int = 0  # generations into the attempt
     peak: float = -math.inf  # its best check
     stale_checks: int = 0
+    sharpenings: int = 0  # how often it has doubled its trials, since too many members were perfect
 
     @property
     def gaussian(self) -> Gaussian:
@@ -100,11 +104,16 @@ class CmaSearch:
         if self.ancestor is not None:
             return [None]
         if self.settings.hidden is not None:
-            return [shapes.RECURRENT._replace(hidden=self.settings.hidden), None]
-        recurrent = shapes.RECURRENT._replace(hidden=shapes.RECURRENT.hidden * (1 + min(round_number, MOST_DOUBLINGS)))
+            return [shapes.EVEN._replace(hidden=self.settings.hidden), None]
+        growth = 1 + min(round_number, MOST_DOUBLINGS)
+        small = shapes.RECURRENT._replace(hidden=growth)
+        large = shapes.REMEMBERING._replace(hidden=shapes.REMEMBERING.hidden * growth)
         if not self._inputs:
-            return [recurrent, None]
-        return [shapes.DIRECT, shapes.LAYERED, recurrent, None]
+            return [large, None]
+        if not self.hints.is_slow:
+            return [small, large, shapes.LAYERED, None]
+        # Slow trials are worth saving, and simulators usually show all that a controller needs to know.
+        return [shapes.LAYERED if round_number else shapes.DIRECT, shapes.LAYERED, small, None]
 
     def _round(self, state: CmaState) -> int:
         return state.attempt // len(self._round_of_attempts(0))
@@ -114,7 +123,7 @@ class CmaSearch:
         count = len(self._inputs)
         ranges = self.hints.input_ranges() if self.hints.input_ranges else InputRanges(np.zeros(count), np.ones(count))
         hidden = 0 if self.ancestor is None else len(self.ancestor) - self.layout.fixed
-        first_deviations = deviations(shapes.RECURRENT._replace(hidden=hidden), self.layout)
+        first_deviations = deviations(shapes.EVEN._replace(hidden=hidden), self.layout)
         first_genes = np.zeros_like(first_deviations) if self.ancestor is None else self.ancestor.astype(float)
         state = CmaState(
             genes=np.empty(0),
@@ -132,7 +141,6 @@ class CmaSearch:
         )
         self._begin_attempt(state)
         self._generation(state, evaluate, rng)
-        state.floor = float(np.median(state.fitness))
         if self.ancestor is not None:
             state.leader = CENTRE
         return state
@@ -144,7 +152,7 @@ class CmaSearch:
         is_spent = state.gaussian.is_spent
         if is_spent or state.age % generations_per_check == 0:
             self._check(state, evaluate)
-        if is_spent or state.stale_checks >= PATIENCE + self._round(state):
+        if is_spent or state.stale_checks >= PATIENCE + self._round(state) + state.sharpenings:
             state.attempt += 1
             self._begin_attempt(state)
         self._generation(state, evaluate, rng)
@@ -163,6 +171,7 @@ class CmaSearch:
         state.age = 0
         state.peak = -math.inf
         state.stale_checks = 0
+        state.sharpenings = 0
 
     def _population(self, state: CmaState, draws: Floats) -> Population:
         """Turn each row of draws into a genome. A draw is for inputs that have been centred and scaled."""
@@ -177,12 +186,13 @@ class CmaSearch:
 
     def _effort(self, state: CmaState) -> tuple[int, int]:
         """Return how many members to draw, besides the centre, and how many trials each gets."""
-        growth = 2 ** min(self._round(state), MOST_DOUBLINGS)
+        growth = 2 ** min(self._round(state) // ROUNDS_PER_DOUBLING, MOST_DOUBLINGS)
         usual = self.settings.members or 5 + int(3 * math.log(len(state.mean)))
         members = min(usual * growth, MOST_MEMBERS)
         if not self.hints.is_noisy:
             return members - 1, 1
-        return members - 1, self.settings.trials * growth * (1 if state.attempt == 0 else 2)
+        later = LATER_TRIALS if state.attempt else 1
+        return members - 1, self.settings.trials * max(growth * later, 2**state.sharpenings)
 
     def _generation(self, state: CmaState, evaluate: Evaluate, rng: Stream) -> None:
         members, trial_count = self._effort(state)
@@ -193,12 +203,23 @@ class CmaSearch:
             scores = evaluate(population, fresh_trials(rng, trial_count)[None])
             state.genes, state.lengths = population
             state.fitness = scores.mean(axis=1, dtype=np.float64)
+            if (state.attempt, state.age) == (0, 0):
+                state.floor = float(np.median(state.fitness))
+            self._sharpen_if_need_be(state, scores)
             return np.asarray(state.fitness[CENTRE + 1 :])
 
         vars(state).update(next_gaussian(state.gaussian, members, judge, rng)._asdict())
         # Under noise, the best member is often only lucky. The centre is steadier, but slow to start.
         centre_leads = self.hints.is_noisy and state.age >= OPENING and state.age % 2 == 0
         state.leader = CENTRE if centre_leads else int(state.fitness.argmax())
+
+    def _sharpen_if_need_be(self, state: CmaState, scores: Scores) -> None:
+        """If most members are perfect in so few trials, the attempt needs more to tell them apart."""
+        is_perfect = (scores == scores.max()).all(axis=1)
+        is_at_the_top = scores.max() >= state.record and scores.max() > state.floor
+        if self.hints.is_noisy and is_at_the_top and is_perfect.mean() > 0.5 and state.sharpenings < MOST_SHARPENINGS:
+            state.sharpenings += 1
+            state.stale_checks = 0
 
     def _check(self, state: CmaState, evaluate: Evaluate) -> None:
         """Measure how the attempt stands, and note any record."""
