@@ -34,7 +34,7 @@ DECIMALS = 5  # of the scores in a log
 
 # After a challenge, a rationed search gets this many trials for each that the challenge took.
 SEARCH_PER_RULE = 2
-SEARCH_PER_MEAN = 5
+SEARCH_PER_MEAN = 10
 # A short run of slow trials measures its result in few of them.
 EFFORT_PER_REPORT_TRIAL = 10
 LEAST_REPORT_TRIALS = 10

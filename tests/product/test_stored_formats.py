@@ -67,7 +67,7 @@ def test_an_experiment_gives_its_results_again(evolver, folder):
 
 
 def test_an_interrupted_experiment_of_version_1_takes_new_runs(evolver, monkeypatch):
-    monkeypatch.setattr("evolver.api.local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr("evolver.api.experimenting.local_processes", ThreadPoolExecutor)
     folder = "experiment-retuned"
     [unfinished] = Path(folder, "runs").glob("no-gas-*-2.json")
     unfinished.unlink()
@@ -79,7 +79,7 @@ def test_an_interrupted_experiment_of_version_1_takes_new_runs(evolver, monkeypa
 
 
 def test_an_experiment_from_before_the_search_was_retuned_takes_none(evolver, monkeypatch):
-    monkeypatch.setattr("evolver.api.local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr("evolver.api.experimenting.local_processes", ThreadPoolExecutor)
     with pytest.raises(UserError, match="this version gives another result"):
         experiment("experiment.toml", out="experiment", repeats=3)
 

@@ -1,6 +1,6 @@
 """The search for real genes: CMA-ES, restarted whenever it stops gaining.
 
-Each start is an attempt. No one shape of network suits every task, so a round of attempts tries each shape, and then
+Each start is an attempt. No one shape of network suits every task, so a round of attempts tries several, and also
 refines the best genome so far. Later rounds have more patience, more members and more trials.
 """
 
@@ -34,6 +34,7 @@ CHECK_BASE = 5
 CHECK_PER_VARIABLE = 2.0
 GAIN = 0.03  # a check is stale unless it adds this share to the attempt's progress
 PATIENCE = 2
+MOST_CHECK_TRIALS = 256
 OPENING = 4  # generations in which the mean has learnt too little to lead
 
 
@@ -53,7 +54,7 @@ class CmaState(SearchState):
 
     input_centres: Floats
     input_spreads: Floats
-    check_trials: Trials
+    check_trials: Trials  # consecutive ids, of which there are more once members face more
     record_genes: Floats  # the best that any check has seen, and the deviations of its attempt
     record_deviations: Floats
     record: float = -math.inf
@@ -78,6 +79,7 @@ class CmaState(SearchState):
         gaussian = Gaussian.standard(int(np.count_nonzero(self.deviations)))._asdict()
         return (
             super().shapes(first)
+            | {"check_trials": (max(len(self.check_trials), 1),)}
             | {name: value.shape for name, value in gaussian.items() if isinstance(value, np.ndarray)}
             | dict.fromkeys(("origin", "deviations"), genome)
             | dict.fromkeys(("record_genes", "record_deviations"), (record_size, variables + record_size))
@@ -113,7 +115,8 @@ class CmaSearch:
         if not self.hints.is_slow:
             return [small, large, shapes.LAYERED, None]
         # Slow trials are worth saving, and simulators usually show all that a controller needs to know.
-        return [shapes.LAYERED if round_number else shapes.DIRECT, shapes.LAYERED, small, None]
+        first = shapes.LAYERED if round_number else shapes.DIRECT
+        return [first, shapes.LAYERED, None, small if round_number % 2 else large]
 
     def _round(self, state: CmaState) -> int:
         return state.attempt // len(self._round_of_attempts(0))
@@ -221,11 +224,27 @@ class CmaSearch:
             state.sharpenings += 1
             state.stale_checks = 0
 
+    def _standing(self, state: CmaState, genome: Population, evaluate: Evaluate) -> float:
+        return float(evaluate(genome, state.check_trials[None]).mean(dtype=np.float64))
+
+    def _lengthen_checks(self, state: CmaState, evaluate: Evaluate) -> None:
+        """Keep the checks in step with the members' trials. The peak is moved by as much as the record moves."""
+        count = min(CHECK_TRIALS * self._effort(state)[1], MOST_CHECK_TRIALS)
+        if count <= len(state.check_trials):
+            return
+        state.check_trials = state.check_trials[0] + np.arange(count, dtype=np.uint64)
+        if math.isfinite(state.record):
+            record_holder = Population.of([state.record_genes.astype(np.float32)])
+            shift = self._standing(state, record_holder, evaluate) - state.record
+            state.record += shift
+            state.peak += shift
+
     def _check(self, state: CmaState, evaluate: Evaluate) -> None:
         """Measure how the attempt stands, and note any record."""
         if self.hints.is_noisy:
+            self._lengthen_checks(state, evaluate)
             best = self._population(state, on_grid(state.mean)[None])
-            standing = float(evaluate(best, state.check_trials[None]).mean(dtype=np.float64))
+            standing = self._standing(state, best, evaluate)
         else:
             best = state.population.take([state.leader])
             standing = float(state.fitness[state.leader])

@@ -13,6 +13,7 @@ from evolver.tasks.in_python.task import OwnSimulator, SimulatorTask
 from protocol.genome import Genome, Io, IoNames
 from protocol.support.audience import advice
 from protocol.support.errors import UserError
+from protocol.support.settings import Number
 
 if TYPE_CHECKING:
     from evolver.drawing.section import Section
@@ -21,15 +22,21 @@ PREFIX = "python:"
 SECTION = "python"
 
 
-class GivenSettings(NetworkTaskSettings):
-    """The settings of a run, with the size of the simulator's interface."""
+class GivenSection(Io):
+    """What is known of the simulator. It is set by the program."""
 
-    python: Io = Field(default_factory=lambda: Io(inputs=0, outputs=1))
+    goal: Number | None = None  # an environment's own
+
+
+class GivenSettings(NetworkTaskSettings):
+    """The settings of a run, with what is known of its simulator."""
+
+    python: GivenSection = Field(default_factory=lambda: GivenSection(inputs=0, outputs=1))
 
 
 def settings_for(simulator: OwnSimulator) -> Values:
     """Return the settings that name this simulator."""
-    return {"task": PREFIX + simulator.name, SECTION: simulator.io.model_dump()}
+    return {"task": PREFIX + simulator.name, SECTION: simulator.io.model_dump() | {"goal": simulator.goal}}
 
 
 class GivenTask(SimulatorTask):
@@ -78,8 +85,12 @@ class GivenTask(SimulatorTask):
         return self._given
 
     @property
+    def own_goal_score(self) -> float | None:
+        return self.settings.python.goal
+
+    @property
     def io(self) -> Io:
-        return self.settings.python
+        return Io(inputs=self.settings.python.inputs, outputs=self.settings.python.outputs)
 
     @property
     def io_names(self) -> IoNames | None:

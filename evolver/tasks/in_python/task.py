@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from evolver.tasks.in_python.loop import Batch, Played, PythonLoop
 
 # Episodes in Python are a thousand times slower than compiled ones.
-EPISODES = 50_000
-GA_EPISODES = 160_000
+EPISODES = 160_000
+EPISODES_WITHOUT_GOAL = 30_000  # of CMA-ES, since such a run always spends its whole budget
 GA_SEARCH: Values = {"islands": 2, "side": 8, "trials": 2, "first_nodes": 16}
 SIMULATOR_PRESETS: dict[str, Values] = {"default": {}, "paper": {"search": PRESETS["paper"]["search"] | {"trials": 2}}}
 
@@ -68,8 +68,9 @@ class SimulatorTask(NetworkTask):
 
     def suitable_settings(self) -> Values:
         if KINDS[self.suitable_model].is_full:
-            return overlay(super().suitable_settings(), {"search": {"trials": 1}}, self.budget_of(EPISODES))
-        return overlay({"search": GA_SEARCH}, super().suitable_settings(), self.budget_of(GA_EPISODES))
+            episodes = EPISODES_WITHOUT_GOAL if self.goal_score is None else EPISODES
+            return overlay(super().suitable_settings(), {"search": {"trials": 1}}, self.budget_of(episodes))
+        return overlay({"search": GA_SEARCH}, super().suitable_settings(), self.budget_of(EPISODES))
 
     @property
     def own_goal_score(self) -> float | None:

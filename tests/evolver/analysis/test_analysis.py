@@ -9,6 +9,7 @@ from evolver.analysis import simplify
 from evolver.analysis.lesions import Lesion, Lesions, lesion
 from evolver.analysis.losses import Loss
 from evolver.cli import main
+from evolver.scoring.intervals import Scale
 from evolver.settings.layers import task_from
 from evolver.tasks.gantry import failures, steering
 from evolver.tasks.gantry.sweeps import sweeps
@@ -79,7 +80,12 @@ def test_a_latched_finder_is_ballistic_with_a_stacked_pair(ballistic):
 @pytest.mark.parametrize(("angle", "expected"), [(35, steering.OFFSET), (90, "neither")])
 def test_other_places_for_the_pixels(angle, expected):
     """Up and to the left; or level with the other, where no pair can tell the targets apart."""
-    both = Lesions(1, [Lesion("pixel", "", node, {"score": Loss(1, 1, 1, 1)}) for node in (LOWER, UPPER)], ("score",))
+    both = Lesions(
+        1,
+        [Lesion("pixel", "", node, {"score": Loss(1, 1, 1, 1)}, ("score",)) for node in (LOWER, UPPER)],
+        ("score",),
+        Scale(),
+    )
     assert steering.strategy(steering.telling_pairs(lab_of(finder(upper_angle=angle), **CALM), both), 1) == expected
 
 
