@@ -139,6 +139,7 @@ def network_geometry(genome: Genome, network: Network) -> Geometry:
         "radius": radius,
         "image": IMAGE,
         "nodes": nodes,
+        "has_plane": genome.kind.has_gas or not genome.kind.is_full,  # if not, the nodes' places mean nothing
         "flat_clouds": genome.model == "plexus",
         "links": links,
         "pixels": _labelled_pixels(network),

@@ -27,6 +27,8 @@ def network_picture(geometry: Geometry) -> Picture:
     paint_network(axes, geometry)
     figure.legend(handles=network_legend(geometry), loc="outside lower center", ncols=3, fontsize=8)
     caption = "The nodes that can reach an output, on their plane. Any that overlap are nudged apart."
+    if not geometry["has_plane"]:
+        caption = "The nodes and their links. A thicker line is a heavier weight."
     return Picture("network", caption, figure)
 
 

@@ -79,6 +79,8 @@ def paint_network(axes: Axes, geometry: Geometry, outputs: Sequence[float] = (),
         _paint_node(axes, node, geometry["radius"], output, shows_gas=is_wiring)
     axes.set(xlim=(-0.15, 1.15), ylim=(-0.15, 1.15), aspect=1, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     axes.set(xlabel="x (plane widths)", ylabel="y (plane widths)")
+    if not geometry["has_plane"]:
+        axes.set_axis_off()
 
 
 def network_legend(geometry: Geometry) -> list[Line2D]:
