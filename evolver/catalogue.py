@@ -19,8 +19,7 @@ from evolver.tasks.pattern.task import PatternTask
 from evolver.tasks.user_file.task import UserTask
 from evolver.tasks.user_file.task_file import load_task_file
 from protocol.genome import counted_io
-from protocol.support.audience import how_to_load
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, how_to_load
 from protocol.support.settings import validate
 from protocol.user_code.loading import Source
 

@@ -18,8 +18,7 @@ from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.prune import prune
 from protocol.networks.wiring import MAX_OUTPUTS
 from protocol.scene import MOST_TRIAL_TICKS, TRIAL_TICKS, Robot, Scene, check_starts
-from protocol.support.audience import advice, how_to_load
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice, how_to_load
 from protocol.support.files import read_limited
 from protocol.support.formats import has_format
 from protocol.support.settings import SettingsSection, check_version, validate

@@ -13,7 +13,7 @@ from evolver.core.task import Assessment, Task
 from protocol.genome import Genome, Io, IoNames, Role, Species, Wiring
 from protocol.networks.machinery import user_kind
 from protocol.networks.machinery.catalogue import CTRNN, KINDS
-from protocol.support.audience import how_to_load
+from protocol.support.errors import how_to_load
 from protocol.support.settings import SettingsSection
 from protocol.user_code.loading import Source, code_digest
 

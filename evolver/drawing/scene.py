@@ -19,7 +19,7 @@ DIGITS = 5
 MARGIN = 0.04  # of the scene's longer side
 
 
-class Mark(NamedTuple):
+class SceneMark(NamedTuple):
     """One thing in a scene."""
 
     form: str
@@ -32,7 +32,7 @@ class Pen:
     """It draws in the task's own units, with y upwards. A colour is any that matplotlib knows."""
 
     def __init__(self) -> None:
-        self.marks: list[Mark] = []
+        self.marks: list[SceneMark] = []
 
     def _add(self, form: str, numbers: tuple[float, ...], colour: str, filled: bool) -> None:
         if not all(map(math.isfinite, numbers)):
@@ -40,7 +40,7 @@ class Pen:
         if len(self.marks) == MOST_MARKS:
             raise ValueError(f"a scene may have at most {MOST_MARKS:,} things")
         rounded = tuple(float(f"{number:.{DIGITS}g}") for number in numbers)
-        self.marks.append(Mark(form, rounded, to_hex(colour), bool(filled)))
+        self.marks.append(SceneMark(form, rounded, to_hex(colour), bool(filled)))
 
     def circle(self, x: float, y: float, radius: float, colour: str = INK, filled: bool = True) -> None:
         """Draw a circle."""
@@ -74,7 +74,7 @@ def _corners(mark: Mark) -> list[tuple[float, ...]]:
     return [mark.numbers[:2], mark.numbers[-2:]]
 
 
-def bounds_of(marks: Iterable[Mark]) -> list[float]:
+def bounds_of(marks: Iterable[SceneMark]) -> list[float]:
     """Return the left, bottom, right and top of a view that holds all of these."""
     corners = np.array([corner for mark in marks for corner in _corners(mark)])
     margin = MARGIN * np.ptp(corners, axis=0).max() or 1.0
@@ -98,7 +98,9 @@ def _patch(mark: Mark) -> Patch:
     return patch
 
 
-def paint_scene(axes: Axes, marks: Sequence[Mark], trail: Sequence[Sequence[float]], bounds: Sequence[float]) -> None:
+def paint_scene(
+    axes: Axes, marks: Sequence[SceneMark], trail: Sequence[Sequence[float]], bounds: Sequence[float]
+) -> None:
     """Paint one scene, with the trail that led to it."""
     patches = [_patch(mark) for mark in marks if mark.form != TRAIL]
     axes.add_collection(PatchCollection(patches, match_original=True))

@@ -8,8 +8,7 @@ from evolver.experiments.job import FinishedRun
 from evolver.experiments.plan import ExperimentPlan
 from evolver.experiments.pool import EndedJob, Pool
 from evolver.experiments.store import Manifest, Store
-from protocol.support.audience import out_argument
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, out_argument
 from protocol.support.sources import fingerprint
 
 

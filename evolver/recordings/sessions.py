@@ -10,8 +10,7 @@ from protocol.genome import Genome, as_genome
 from protocol.networks import inhibition
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES
-from protocol.support.audience import advice
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice
 from protocol.telemetry.messages import AnyMessage, Setup, Status, Tick
 from protocol.telemetry.recording import counted
 from protocol.user_code.loading import explained
@@ -49,7 +48,7 @@ def _check_model_is_known(model: object) -> None:
     is_file_name = isinstance(model, str) and model.isprintable() and 0 < len(model) <= LONGEST_FILE_NAME
     if is_file_name and model not in (*KINDS, inhibition.MODEL):
         file_name = shlex.quote(f"{model}.py")
-        way = advice(command=f"--network {file_name}", python=f"evolver.load_network({file_name!r})")
+        way = advice(command=f"--network {file_name}", python="evolver.load_network(path)")
         raise UserError(f"its network {model!r} is not built in, and needs {way}")
 
 

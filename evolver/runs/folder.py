@@ -13,9 +13,8 @@ from pathlib import Path
 from evolver.core.task import Task
 from evolver.support.folders import check_empty, locked
 from protocol.genome import Genome, load_genome
-from protocol.support.audience import advice
 from protocol.support.command import command_to_paste
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice
 from protocol.support.files import write_atomically
 from protocol.support.outputs import write_setting_aside
 from protocol.support.sources import fingerprint

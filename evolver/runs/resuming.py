@@ -11,8 +11,7 @@ from evolver.runs.folder import RunFolder
 from evolver.runs.runner import Runner
 from evolver.settings.layers import task_from
 from evolver.support.folders import locked
-from protocol.support.audience import advice, out_argument
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice, out_argument
 from protocol.support.settings import update_toml
 
 _KEEPS = "and a run keeps the settings that it began with"

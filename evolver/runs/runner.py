@@ -46,12 +46,19 @@ class _Saver:
     def __init__(self, folder: RunFolder, task: Task) -> None:
         self._checkpoint_path = folder.checkpoint
         self._settings = task.settings
+        self._counts_episodes = task.counts_episodes
         self._log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), task.from_first_release)
         self._unsaved: dict[int, Entry] = {}
         self._due = time.monotonic()
 
+    def _entry(self, row: Row, seconds: float) -> Entry:
+        entry = row._asdict() | {"seconds": round(seconds, 3)}
+        if not self._counts_episodes:
+            del entry["episodes"]
+        return entry
+
     def add(self, now: Snapshot, row: Row, seconds: float, is_last: bool) -> None:
-        self._unsaved[row.generation] = row._asdict() | {"seconds": round(seconds, 3)}
+        self._unsaved[row.generation] = self._entry(row, seconds)
         if is_last or time.monotonic() >= self._due:
             self._log.add(self._unsaved)
             save_checkpoint(self._checkpoint_path, Checkpoint(now, self._settings, seconds))

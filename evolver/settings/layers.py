@@ -11,8 +11,7 @@ from evolver.catalogue import DEFAULT_TASK, configure, require_task, task_types
 from evolver.core.settings import VERSION, Values
 from evolver.core.task import Task
 from protocol.genome import Genome
-from protocol.support.audience import advice
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice
 from protocol.support.settings import overlay, read_toml
 from protocol.user_code.loading import code_digest
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from protocol.support.audience import out_argument
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, out_argument
 from protocol.support.files import DRAFT_SUFFIX
 
 LOCK_NAME = ".gasnet-lock"

@@ -10,8 +10,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
-from protocol.support.audience import in_command
-from protocol.support.errors import UserError, without_password
+from protocol.support.errors import UserError, in_command, without_password
 
 INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}

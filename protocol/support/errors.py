@@ -1,6 +1,8 @@
-"""The one exception that commands show as a single line, and what must never be in one."""
+"""The one exception that commands show as a single line, what must never be in one, and whose terms it uses."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{0,30}://"
 _HOST_AND_PORT = re.compile(r"(?:\[[0-9A-Fa-f:.]+\]|[\w.-]*)(?::\d{1,5}(?=$|[/?#]))?")
@@ -34,3 +36,31 @@ def address_to_show(address: str) -> str:
 def without_password(text: str) -> str:
     """Return the text, with each URL in it cut down to what may be shown."""
     return _URL.sub(lambda url: address_to_show(url[0]), text)
+
+
+_commands_running: list[str] = []
+
+
+@contextmanager
+def in_command(name: str) -> Iterator[None]:
+    """Have advice speak of flags, while the command of this name runs."""
+    _commands_running.append(name)
+    try:
+        yield
+    finally:
+        _commands_running.pop()
+
+
+def advice(*, command: str, python: str) -> str:
+    """Return whichever words suit the reader, who has either typed a command or called the Python API."""
+    return command if _commands_running else python
+
+
+def out_argument() -> str:
+    """Return the name of what chooses a run's or an experiment's folder."""
+    return advice(command="--out", python="`out`")
+
+
+def how_to_load(role: str) -> str:
+    """Say how to name the file of one's own "task" or "network"."""
+    return advice(command=f"--{role} FILE", python=f"evolver.load_{role}(path)")

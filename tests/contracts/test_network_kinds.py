@@ -32,7 +32,8 @@ def recipes(draw):
 
 def make(model, seed, nodes, wiring, gas, grain):
     genome = random_genome(np.random.default_rng(seed), nodes, model=model, wiring=wiring, gas=gas)
-    return genome.with_genes(genome.array // grain * grain)
+    coarse = np.round(genome.array) if genome.kind.is_full else genome.array // grain * grain
+    return genome.with_genes(coarse) if grain > 1 else genome
 
 
 def same_bits(first, second):
@@ -73,6 +74,8 @@ def test_pruning_changes_no_bit_of_what_it_keeps(model, recipe):
 
 
 def test_pruning_removes_nodes_from_ordinary_genomes(model):
+    if not KINDS[model].is_prunable:
+        pytest.skip("every node of a fully connected network can reach an output")
     rng = np.random.default_rng(2)
     genomes = [random_genome(rng, model=model) for _ in range(100)]
     genomes += [finder for finder in FINDERS if finder.model == model]
@@ -93,7 +96,7 @@ def test_the_layout_names_each_variable_once(model):
     layout = random_genome(np.random.default_rng(0), model=model).layout
     assert len(set(layout.variables)) == layout.width
     assert layout.nominal <= set(layout.variables)
-    assert layout.fixed < layout.least <= layout.most
+    assert layout.fixed + (not layout.is_real) <= layout.least <= layout.most
 
 
 def test_it_survives_its_file(model):
@@ -103,6 +106,9 @@ def test_it_survives_its_file(model):
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_both_searches_take_it_well_above_blind_genomes(model, preset):
+    if KINDS[model].is_full and preset == "paper":
+        pytest.skip("real genes have only one search")
+
     def success(seed):
         values = {"preset": preset, "seed": seed, "network": {"model": model}, "search": {"islands": 4}}
         evolution = Evolution(task_from(values), None, 2)

@@ -14,7 +14,8 @@ from sim.random import stream
 LAYOUT = Layout(("a", "b", "c", "d"), frozenset({"d"}), fixed=2, least=5, most=7, top=4)
 SETTINGS = SearchSettings(side=6, islands=2, first_nodes=(5, 6))
 
-pytestmark = pytest.mark.parametrize("method", SEARCHES.values())
+# Circuits need a network's genes, and CMA-ES needs real ones. Each has tests of its own in tests/evolver/search/.
+pytestmark = pytest.mark.parametrize("method", [SEARCHES[name] for name in SEARCHES if name not in ("circuits", "cma")])
 
 
 def nearness(population, trials):

@@ -8,11 +8,13 @@ import pytest
 import evolver
 from evolver import catalogue
 from evolver.search.mutation import first_population
+from evolver.search.population import Population
 from evolver.settings.layers import task_from
 from evolver.tasks.compiled import CompiledTask
+from evolver.tasks.given.task import GivenTask
 from protocol.genome import unpack_genome
 from sim.random import fresh_trials, stream
-from tests.support.common import ROOT, task_with
+from tests.support.common import ROOT, random_genes, task_with
 
 NAMES = ["gantry", "pattern", "crayfish", "gym:CartPole-v1", "t_maze_task"]
 COMPILED_NAMES = ["gantry", "pattern", "t_maze_task"]
@@ -45,11 +47,15 @@ def trials(name):
 
 @pytest.fixture
 def population(problem):
+    if problem.layout.is_real:
+        rng = np.random.default_rng(2)
+        return Population.of([random_genes(rng, problem.layout, 5) for _ in range(MEMBERS)])
     return first_population(MEMBERS, problem.layout, (5, 30), None, stream(2))
 
 
 def test_every_class_in_the_catalogue_is_held_to_the_contract():
-    assert [catalogue.find_task(name) for name in NAMES] == catalogue.task_types()
+    # A function or an environment has no name to go by. It shares all but its settings with Gymnasium's class.
+    assert {*map(catalogue.find_task, NAMES), GivenTask} == set(catalogue.task_types())
     assert [name for name in NAMES if issubclass(catalogue.find_task(name), CompiledTask)] == COMPILED_NAMES
 
 
@@ -72,7 +78,7 @@ def test_its_genome_leads_back_to_the_same_task(task, population):
 def test_scores_are_in_range_and_tell_genomes_apart(problem, population, trials):
     scores = problem.evaluate(population, trials[None])
     assert (scores.shape, scores.dtype) == ((MEMBERS, len(trials)), np.float32)
-    assert problem.scale.least <= scores.min() < scores.max() <= min(problem.scale.most, 4)
+    assert problem.scale.least <= scores.min() < scores.max() <= problem.scale.most
     assert len(np.unique(scores.mean(axis=1))) > 2
     assert np.any(scores != scores[:, :1]) == problem.noisy
 

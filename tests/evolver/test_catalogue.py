@@ -37,7 +37,7 @@ class GuessTask(NetworkTask):
             errors = np.abs(population.genes[:, 0, 0].astype(int) - self.settings.guess.answer)
             return np.repeat(np.float32(1 - errors[:, None] / 100), trials.shape[1], axis=1)
 
-        return Problem(self.species.layout, evaluate, exact_rule, noisy=False, scale=Scale(is_random=False))
+        return Problem(self.species.layout, evaluate, exact_rule, scale=Scale(is_random=False))
 
     def report_sections(self, genome, workers):
         return [Section("The guess", [f"It guesses {genome.genes[0][0]}, for {self.settings.guess.answer}."])]
@@ -69,7 +69,7 @@ def test_it_evolves_resumes_is_measured_and_gets_its_report(evolver_output):
 
 def test_it_works_from_python_and_in_an_experiment(evolver_output, monkeypatch):
     assert api.evolve("guess", seed=1, config={"guess": {"answer": 3}}).genome.genes[0][0] == 3
-    monkeypatch.setattr(api, "local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr("evolver.api.experimenting.local_processes", ThreadPoolExecutor)
     conditions = "low.guess.answer = 10\nhigh.guess.answer = 90"
     Path("plan.toml").write_text(f"repeats = 2\nsettings.task = 'guess'\n[conditions]\n{conditions}")
     evolver_output("experiment", "plan.toml", "--out", "out")

@@ -404,7 +404,7 @@ def test_structures(survives):
         Path("table.csv").write_bytes(data)
         return survives("evaluate", "table.csv", "--trials", 1)
 
-    original = (Path(api.__file__).parent / "tasks" / "crayfish" / "study" / "thesis" / "table1_A.csv").read_bytes()
+    original = (Path(api.__file__).parents[1] / "tasks" / "crayfish" / "study" / "thesis" / "table1_A.csv").read_bytes()
     clean = evaluated(original)
     assert clean.code == ACCEPTED
     for rng in rounds(2, "harmless"):

@@ -12,12 +12,11 @@ import numpy as np
 import pytest
 
 from evolver import Brain, load
-from evolver.tasks.gym.environment import environment_named
 from sim.random import fresh_trials, stream
 from tests.support.common import ROOT, scores
 
 EXAMPLES = ROOT / "docs" / "examples"
-TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+TUTORIAL = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("tutorial.md", "python.md"))
 
 
 def block(page, language):
@@ -50,12 +49,19 @@ def test_a_task(evolver):
 
 
 def test_a_network(evolver):
+    assert "Solved" in follow(evolver, "A network")
+    assert "tiring_net" in Path("tiring/report.html").read_text("utf-8")
+    shown = re.findall(r"```python\n(.*?)```", TUTORIAL, re.S)[1]
+    assert Path("tiring_net.py").read_text().endswith(shown)
+
+
+def test_changing_the_gasnet(evolver):
     # The plan's runs would take ten million trials between them. A few generations use all the same code.
     plan = Path("gas_rules.toml")
     brief_plan, changes = re.subn(r"stop\.generations = \d+", "stop.generations = 3", plan.read_text())
     assert changes == 1
     plan.write_text(brief_plan)
-    assert "original against smooth" in follow(evolver, "A network")
+    assert "original against smooth" in follow(evolver, "Changing the GasNet")
     models = [msgpack.unpackb(path.read_bytes())["model"] for path in Path().glob("**/runs/*.msgpack")]
     assert sorted(models) == ["gasnet", "gasnet", "smooth_gas_net", "smooth_gas_net"]
 
@@ -75,7 +81,7 @@ def test_gymnasium_agrees_in_its_own_loop(evolver):
     output = follow(evolver, "Gymnasium")
     assert re.search("best mean return .*Solved", output, re.S)
     environment = gymnasium.make("CartPole-v1")
-    evaluated = re.findall(r"mean return ([\d.]+) .* in 100 fresh episodes", output)[-1]
+    evaluated = re.findall(r"mean return ([\d.]+) .* in 100 fresh episodes", output)[1]
     assert float(evaluated) >= environment.spec.reward_threshold
 
     # A `Brain` is interpreted, and slow. So it replays only the worst episodes and the best, and must match each.
@@ -85,8 +91,7 @@ def test_gymnasium_agrees_in_its_own_loop(evolver):
     worst_first = np.argsort(our_scores)
     brain = Brain(genome)
     for episode in [*worst_first[:4], worst_first[-1]]:
-        our_return = environment_named("CartPole-v1").as_return(float(our_scores[episode]))
-        assert return_in_own_loop(brain, environment, int(seeds[episode])) == round(our_return)
+        assert return_in_own_loop(brain, environment, int(seeds[episode])) == our_scores[episode]
 
 
 def test_the_t_maze_is_solved(evolver):
@@ -106,6 +111,28 @@ def test_the_python_example(evolver, capsys):
     assert names["mine"].tally.mean_score > names["mine"].history[0].validated_score + 0.1
     assert re.search(r"success (99|100)\.", capsys.readouterr().out)
     assert Path("pole.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_any_simulator(evolver, capsys):
+    exec(block("python.md", "python"), names := {})
+    assert names["run"].solved
+    names = runpy.run_path("own_simulator.py")
+    assert (names["begun"].stopped, names["run"].solved) == (True, True)
+    assert "generation 3: 8 members" in capsys.readouterr().out
+
+
+def test_discrete_observations_and_keyword_arguments(evolver):
+    Path("lake.toml").write_text(block("python.md", "toml"))
+    assert "Solved" in evolver("run", "--config", "lake.toml", "--seed", 1, "--out", "lake")
+    brain = Brain(load("lake"))
+    assert return_in_own_loop(brain, gymnasium.make("FrozenLake-v1", is_slippery=False), 0) == 1
+    assert 'gym.kwargs = {"is_slippery": false}' in evolver("evaluate", "lake")
+
+
+def test_the_double_pole_is_solved_with_few_episodes(evolver):
+    output = evolver("run", "--task", "double_pole_task.py", "--seed", 1)
+    assert 'network.model = "ctrnn" and search.method = "cma"' in output
+    assert int(re.search(r"Solved.* ([\d,]+) episodes", output)[1].replace(",", "")) < 10_000
 
 
 def test_the_crayfish_page(evolver):

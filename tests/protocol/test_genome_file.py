@@ -46,7 +46,7 @@ def without(fields, key):
         (FIELDS | {"gas": 1}, "gas"),
         (FIELDS | {"genes": FIELDS["genes"][:4]}, "expected 5 to 64, found 4"),
         (FIELDS | {"genes": FIELDS["genes"] * 5}, "expected 5 to 64, found 70"),
-        (FIELDS | {"genes": [[101] * 19] * 5}, "genes = 101"),
+        (FIELDS | {"genes": [[101] * 19] * 5}, "up to 100, found 101"),
         (FIELDS | {"genes": FIELDS["genes"][::-1]}, "crc32"),
         (without(FIELDS, "robot"), "robot is missing"),
         (FIELDS | {"robot": without(FIELDS["robot"], "tick_hz")}, "robot.tick_hz is missing"),

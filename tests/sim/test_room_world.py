@@ -15,7 +15,7 @@ DARK = {"white_walls": 0, "white_floor": 0, "patch_chance": 0}
 
 
 def lab_in(**trial):
-    return task_with(trial={"room": True} | trial).lab(FINDERS[0], 1)
+    return task_with(trial={"room": True} | trial, network={"wiring": "segments"}).lab(FINDERS[0], 1)
 
 
 def rays(lab, count):

@@ -34,9 +34,16 @@ def species(**network):
     return task_with(network=network).species
 
 
+def random_genes(rng, layout, nodes):
+    if not layout.is_real:
+        return rng.integers(0, 101, (nodes, layout.width)).astype(np.int8)
+    nodes = min(nodes, layout.most)
+    return rng.standard_normal((nodes, layout.width_at(nodes)), np.float32)
+
+
 def random_genome(rng, nodes=14, **network):
     kind = species(**network)
-    return kind.with_genes(rng.integers(0, 101, (nodes, kind.layout.width)))
+    return kind.with_genes(random_genes(rng, kind.layout, nodes))
 
 
 def built_genome(*nodes, **network):
@@ -48,7 +55,7 @@ def built_genome(*nodes, **network):
 
 
 def scores(genomes, trials, seed=0, workers=2, **settings):
-    network = genomes[0].model_dump(include={"model", "wiring", "gas"})
+    network = genomes[0].model_dump(include={"model", "wiring", "gas"}, exclude_none=True)
     problem = task_with(network=network, **settings).problem(workers)
     population = Population.of([genome.array for genome in genomes])
     return problem.evaluate(population, fresh_trials(stream(seed), trials)[None])

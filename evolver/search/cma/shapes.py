@@ -9,7 +9,7 @@ from evolver.search.cma.library import Floats
 from protocol.layout import BIAS, INPUT_PREFIX, Layout
 
 
-class Shape(NamedTuple):
+class NetworkShape(NamedTuple):
     """How many hidden nodes there are, and the first deviation of each sort of gene. At 0, a gene stays at 0."""
 
     hidden: int
@@ -25,13 +25,13 @@ class Shape(NamedTuple):
 
 
 # Many tasks need no more than this, and it has the fewest weights to learn.
-DIRECT = Shape(hidden=0, input_to_output=3.0, output_bias=0.3)
+DIRECT = NetworkShape(hidden=0, input_to_output=3.0, output_bias=0.3)
 # This one can respond in different ways in different situations. Weak direct links keep it from settling for less.
-LAYERED = Shape(
+LAYERED = NetworkShape(
     hidden=8, input_to_output=0.1, input_to_hidden=2.0, hidden_to_output=1.0, output_bias=0.2, hidden_bias=1.0
 )
 # This one is fully connected. It can work out how fast things change.
-RECURRENT = Shape(
+RECURRENT = NetworkShape(
     hidden=1,
     input_to_output=3.0,
     input_to_hidden=3.0,
@@ -48,7 +48,7 @@ REMEMBERING = RECURRENT._replace(
     hidden=2, input_to_hidden=6.0, hidden_to_output=1.0, hidden_to_itself=1.5, output_bias=0.5, hidden_own=4.0
 )
 # This one is for a network whose size the user has chosen, and whose own variables may mean anything.
-EVEN = Shape(0, 3.0, 3.0, 1.0, 1.0, 1.0, 0.5, 0.5, 1.0, 1.0)
+EVEN = NetworkShape(0, 3.0, 3.0, 1.0, 1.0, 1.0, 0.5, 0.5, 1.0, 1.0)
 
 
 def input_places(layout: Layout) -> list[int]:
@@ -56,7 +56,7 @@ def input_places(layout: Layout) -> list[int]:
     return [place for place, name in enumerate(layout.variables) if name.startswith(INPUT_PREFIX)]
 
 
-def deviations(shape: Shape, layout: Layout) -> Floats:
+def deviations(shape: NetworkShape, layout: Layout) -> Floats:
     """Return the first deviation of each value, indexed by [gene, variable], for inputs of about ±1."""
     outputs = layout.fixed
     length = min(outputs + shape.hidden, layout.most)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from evolver.search.cma import shapes
 from evolver.search.cma.library import Floats, Gaussian, next_gaussian, on_grid
-from evolver.search.cma.shapes import Shape, deviations, input_places
+from evolver.search.cma.shapes import NetworkShape, deviations, input_places
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate, Hints, InputRanges, Scores, SearchState
 from evolver.search.settings import MOST_MEMBERS, SearchSettings
@@ -101,7 +101,7 @@ class CmaSearch:
     def _inputs(self) -> list[int]:
         return input_places(self.layout)
 
-    def _round_of_attempts(self, round_number: int) -> list[Shape | None]:
+    def _round_of_attempts(self, round_number: int) -> list[NetworkShape | None]:
         """Return the shape of each attempt in a round. None stands for refining."""
         if self.ancestor is not None:
             return [None]

@@ -11,8 +11,7 @@ from evolver.core.network_task import NetworkTaskSettings
 from evolver.core.settings import Values
 from evolver.tasks.in_python.task import OwnSimulator, SimulatorTask
 from protocol.genome import Genome, Io, IoNames
-from protocol.support.audience import advice
-from protocol.support.errors import UserError
+from protocol.support.errors import UserError, advice
 from protocol.support.settings import Number
 
 if TYPE_CHECKING:

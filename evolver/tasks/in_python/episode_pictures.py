@@ -12,7 +12,7 @@ from evolver.analysis.lab import Lab
 from evolver.drawing.canvas import WIDTH, Picture, new_figure, series_style
 from evolver.drawing.geometry import network_geometry
 from evolver.drawing.painting import paint_network
-from evolver.drawing.scene import TRAIL, Mark, bounds_of, paint_scene
+from evolver.drawing.scene import TRAIL, SceneMark, bounds_of, paint_scene
 from evolver.drawing.section import Replay, Section
 from evolver.scoring.wording import in_own_units
 from evolver.tasks.in_python.lab import WatchedEpisode
@@ -62,7 +62,7 @@ def _chart(lab: Lab, episode: WatchedEpisode) -> Picture:
     return Picture("episode", caption, figure)
 
 
-def _trail(scenes: Sequence[list[Mark]]) -> list[tuple[float, ...]]:
+def _trail(scenes: Sequence[list[SceneMark]]) -> list[tuple[float, ...]]:
     return [mark.numbers for scene in scenes for mark in scene if mark.form == TRAIL]
 
 
@@ -80,14 +80,14 @@ def _scenes_picture(lab: Lab, episodes: Sequence[WatchedEpisode], bounds: list[f
 
 def _paint_frame(panels: Sequence[Axes], data: dict[str, Any], frame: int) -> None:
     trial = data["trials"][0]
-    scenes = [[Mark(*data["marks"][place]) for place in scene] for scene in trial["scenes"][: frame + 1]]
+    scenes = [[SceneMark(*data["marks"][place]) for place in scene] for scene in trial["scenes"][: frame + 1]]
     paint_scene(panels[0], scenes[-1], _trail(scenes), data["bounds"])
     paint_network(panels[1], data["network"], trial["outputs"][frame], trial["gases"][frame])
 
 
 def _replay(lab: Lab, episodes: Sequence[WatchedEpisode], bounds: list[float]) -> Replay:
     ids = lab.network.nodes["id"]
-    places: dict[Mark, int] = {}  # most marks are the same in every frame, so each is stored once
+    places: dict[SceneMark, int] = {}  # most marks are the same in every frame, so each is stored once
     trials = []
     for number, episode in enumerate(episodes, 1):
         count = len(episode.scenes)

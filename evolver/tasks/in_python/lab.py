@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evolver.analysis.lab import Lab
 from evolver.core.task import Task
-from evolver.drawing.scene import Mark
+from evolver.drawing.scene import SceneMark
 from evolver.search.seam import Scores
 from evolver.tasks.in_python.brains import NetworkBrain
 from evolver.tasks.in_python.loop import EpisodeScorer, PythonLoop
@@ -30,7 +30,7 @@ class WatchedEpisode:
     nodes: list[NDArray[np.float32]] = field(default_factory=list)  # each is a stepper's state
     # A task's file also gives these.
     states: list[dict[str, float]] = field(default_factory=list)
-    scenes: list[list[Mark]] = field(default_factory=list)
+    scenes: list[list[SceneMark]] = field(default_factory=list)
 
 
 class WatchedBrain(NetworkBrain):

@@ -17,7 +17,7 @@ from evolver.tasks.user_file.task_file import TaskFile
 from protocol.genome import Genome
 from protocol.maths import Records
 from protocol.networks.kind import Network
-from protocol.support.audience import advice
+from protocol.support.errors import advice
 from protocol.user_code.loading import CompiledFault, Source
 from sim.engine.world import World
 from sim.random import Trials, row_of_member, trial_key

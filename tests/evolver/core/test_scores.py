@@ -1,6 +1,8 @@
 """Where success is rare or out of reach, the score is what is shown, compared and kept."""
 
 import csv
+import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +16,7 @@ from evolver.analysis.lesions import lesion
 from evolver.core.evolution import Evolution, Row
 from evolver.core.settings import StopSettings
 from evolver.core.validation import confidence_rule, paper_rule
+from evolver.experiments.results import Results
 from evolver.experiments.tables import comparison_tables
 from evolver.monitor.noticeboard import Noticeboard
 from evolver.report.of_run import learning_section
@@ -22,6 +25,7 @@ from evolver.runs.folder import RunFolder
 from evolver.runs.progress import show_progress
 from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
+from evolver.settings.layers import task_from
 from evolver.tasks.gantry.sweeps import Sweep
 from evolver.tasks.user_file.task_file import TASKS
 from sim.random import stream
@@ -41,16 +45,15 @@ def run(folder):
 
 
 def test_simplifying_keeps_the_score(run, monkeypatch):
-    monkeypatch.setattr(simplify, "CHECK_TRIALS", 30_000)
-    monkeypatch.setattr(simplify, "REPAIR_EVALUATIONS", 1000)
-    simple = simplify.Simplifier(run.genome, task_with(task="partial_task"), 0, 1).run(lambda smaller: None)
+    monkeypatch.setattr(simplify, "FAST_EFFORT", simplify.FAST_EFFORT._replace(check=30_000, repair=16_000))
+    simple = simplify.Simplifier(run.genome, task_from(genome=run.genome), 0, 1).run(lambda smaller: None)
     assert simplify.size(simple) < simplify.size(run.genome)
     assert run.tally.mean_score > 0.9
     assert evaluate(simple).mean_score > run.tally.mean_score - 0.003
 
 
 def test_the_report_finds_what_the_score_needs(run):
-    task = task_with(task="partial_task")
+    task = task_from(genome=run.genome)
     lesions = lesion(task.lab(run.genome, 1))
     assert 0 in {one.node for one in lesions.that_matter("node")}
     assert lesions.that_matter("pixel")
@@ -61,9 +64,9 @@ def test_the_report_finds_what_the_score_needs(run):
 
 def test_progress_and_the_learning_curve_show_the_score(run, folder, capsys):
     last = run.history[-1]
-    with show_progress(run.settings.stop, is_noisy=True) as watch:
+    with show_progress(task_from(genome=run.genome), True, sys.stdout) as watch:
         watch(last, 0.0)
-    assert f"success 0.0%, score {last.validated_score:.3f}" in capsys.readouterr().out
+    assert f"episodes, best score {last.validated_score:.3f}" in capsys.readouterr().out
     lines = learning_section(RunFolder(folder)).pictures[0].figure.axes[0].lines
     ends = {line.get_label(): line.get_ydata()[-1] for line in lines}
     assert ends["validated score"] == last.validated_score
@@ -119,8 +122,8 @@ def test_a_genome_that_never_succeeds_holds_only_where_it_keeps_its_score():
     assert Sweep("", (2, 2), tallies).holds(tallies[2]) == (1, 3)
 
 
-@pytest.mark.parametrize(("mean_return", "point"), [(None, (7, 0.9, 0.0)), (-157.0, (7, -157.0, None))])
-def test_the_monitor_is_told_the_score_or_the_return(monkeypatch, mean_return, point):
+@pytest.mark.parametrize(("task", "score", "success"), [("gantry", 0.9, 0.0), ("gym:Acrobot-v1", -157.0, None)])
+def test_the_monitor_is_told_the_score_or_the_return(monkeypatch, task, score, success):
     sent = []
 
     class Link:
@@ -128,12 +131,10 @@ def test_the_monitor_is_told_the_score_or_the_return(monkeypatch, mean_return, p
             self.keep = lambda topic, payload: sent.append((topic, payload))
 
     monkeypatch.setattr(announcer, "Link", Link)
-    announcer.Announcer(None, Path("run"), "task").watch(
-        Row(1, 7, 0, 0, 0, 5, 0.0, 0.9, 9, validated_return=mean_return), 0
-    )
+    announcer.Announcer(None, Path("run"), task_with(task=task)).watch(Row(1, 7, 0, 0, 0, 5, 0.0, score, 9, 112), 0)
     board = Noticeboard(lambda payload: None)
     board.receive(*sent[0], False)
-    assert board.view()["evolutions"][0]["curve"] == [point]
+    assert board.view()["evolutions"][0]["curve"] == [(7, score, success)]
 
 
 @pytest.fixture
@@ -143,7 +144,7 @@ def experiment(tmp_path, monkeypatch):
         plan.write_text(f"repeats = 2\n[settings]\n{settings}\n[conditions]\n{conditions}")
         return api.experiment(plan, out=tmp_path / "out", workers=1, tell=lambda text: None)
 
-    monkeypatch.setattr(api, "local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr("evolver.api.experimenting.local_processes", ThreadPoolExecutor)
     return carry_out
 
 
@@ -165,7 +166,12 @@ def test_a_gymnasium_experiment_gives_returns(experiment):
     done = experiment('task = "gym:CartPole-v1"\nsearch = {side = 3, islands = 1}\nstop.generations = 0', "only = {}")
     with (done.folder / "results.csv").open() as file:
         rows = list(csv.DictReader(file))
-    returns = [float(row["mean_return"]) for row in rows]
-    assert returns == pytest.approx([475 + (float(row["score"]) - 1) * 475 / 4 for row in rows])
+    returns = [float(row["score"]) for row in rows]
+    assert min(returns) > 8  # no pole falls sooner
     assert "Mean return in fresh episodes" in done.tables
     assert f"{np.median(returns):.3f}" in done.tables
+
+    # The first release stored scores that were 1 at the threshold.
+    for path in done.folder.glob("runs/*.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 1, "score": -1.0}))
+    assert [run.score for run in Results.load(done.results.store).runs] == [237.5, 237.5]

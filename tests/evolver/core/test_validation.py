@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 from evolver.core.evolution import Evolution
+from evolver.core.mean_judge import SLOW_HEATS, MeanJudge
 from evolver.core.settings import StopSettings
-from evolver.core.validation import confidence_rule, paper_rule, return_rule
+from evolver.core.validation import confidence_rule, paper_rule
 from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
 from sim.random import stream
@@ -83,10 +84,35 @@ def test_reported_trials_played_no_part_in_the_run():
     assert genome.origin["success"] == tally.success
 
 
-@pytest.mark.parametrize(("thousandths", "least", "most"), [(985, 0, 1), (1000, 100, 100)])
-def test_rare_disasters_are_not_missed_in_a_mean_return(thousandths, least, most):
-    def episodes(population, trials):
-        return np.where(toss(population, trials), 1.2, -15)  # at 98.5%, the mean is under the threshold of 1
+def noisy_means(population, trials):
+    """A genome's one value is its true mean, and the deviation is 10."""
+    noise = np.random.default_rng(int(trials[0, 0])).normal(0, 10, trials.shape)
+    return np.float32(population.genes[0, 0, 0] + noise)
 
-    runs = (return_rule(StopSettings(), None, coin(thousandths), episodes, stream(seed), True) for seed in range(100))
-    assert least <= sum(champion.solved for champion in runs) <= most
+
+def challenge(judge, champion, mean, seed, effort=10**6):
+    return judge.judge(champion, np.float32([[mean]]), effort, noisy_means, stream(seed))
+
+
+@pytest.mark.parametrize(("mean", "least", "most"), [(48, 0, 0), (50, 0, 20), (60, 170, 200)])
+def test_a_goal_is_met_only_by_a_mean_that_is_above_it(mean, least, most):
+    champions = [challenge(MeanJudge(50, 0.95, SLOW_HEATS), None, mean, seed, effort=0) for seed in range(200)]
+    assert least <= sum(champion.solved for champion in champions) <= most
+    assert all(champion.tally.trials >= 100 for champion in champions if champion.solved)
+
+
+def test_a_short_run_spends_little_on_a_challenger_that_is_far_from_the_goal():
+    judge = MeanJudge(500, 0.95, SLOW_HEATS)
+    assert [challenge(judge, None, 0, 1, effort).tally.trials for effort in (20, 1000, 10**6)] == [2, 40, 400]
+
+
+def test_a_lucky_champion_does_not_keep_better_genomes_out():
+    judge = MeanJudge(np.inf, 0.95, SLOW_HEATS)
+    lucky = max(
+        (challenge(judge, None, 0, seed, effort=20) for seed in range(50)), key=lambda one: one.tally.mean_score
+    )
+    assert lucky.tally.mean_score > 12
+    champion = lucky
+    for seed in range(10):
+        champion = challenge(judge, champion, 5 + seed / 100, 100 + seed)
+    assert champion.genes[0, 0] >= 5

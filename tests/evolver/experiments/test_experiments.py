@@ -106,7 +106,7 @@ def experiment(cli):
 @pytest.fixture
 def in_threads(monkeypatch):
     """Quicker to start than processes, and they see a test's patches."""
-    monkeypatch.setattr(api, "local_processes", ThreadPoolExecutor)
+    monkeypatch.setattr("evolver.api.experimenting.local_processes", ThreadPoolExecutor)
 
 
 def results(folder="experiments/plan"):
@@ -262,6 +262,14 @@ def test_a_dask_cluster_gives_the_same_results_and_refuses_other_code(experiment
             assert finished("remote") < 12
             assert "2 workers" in process.communicate()[0]
         assert (process.returncode, results("remote")) == (0, results("local"))
+
+        # The same cluster plays one run's episodes.
+        brief = {"inputs": 1, "outputs": 1, "seed": 1, "config": {"stop": {"generations": 1}}, "progress": False}
+        here, there = (
+            api.evolve(lambda brain: brain.step([brain.seed % 5])[0], workers=1, scheduler=scheduler, **brief)
+            for scheduler in (None, address)
+        )
+        assert here.genome == there.genome
 
         for package in ("protocol", "sim", "evolver"):
             shutil.copytree(ROOT / package, tmp_path / "old" / package, ignore=shutil.ignore_patterns("__pycache__"))

@@ -23,6 +23,7 @@ from evolver.recordings.runs import load_playable_runs
 from protocol.genome import as_genome, load_genome
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES, load_network
+from protocol.support.errors import in_command
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import Progress, Status, as_message
@@ -102,6 +103,7 @@ each_trouble = pytest.mark.parametrize(("spoil", "cause"), TROUBLES.values(), id
 
 
 @each_trouble
+@in_command("evolver")
 def test_a_robot_that_cannot_be_drawn_is_recorded_whole_and_its_card_says_why(plain, spoil, cause):
     board, sent = Board(), spoil(plain)
     deliver(board, sent)

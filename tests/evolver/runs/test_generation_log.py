@@ -84,9 +84,7 @@ def test_an_edit_while_the_run_goes_on_is_followed(tmp_path):
     assert path.read_bytes() == b"seconds,generation,mean_fitness\r\n1.5,0,0\r\n1.5,1,0.25\r\n1.5,2,0.5\r\n"
 
 
-@pytest.mark.parametrize(
-    ("folder", "end"), [("gantry-run-checkpoint-2", 4), ("gantry-run-paper", 12), ("cartpole-run", 4)]
-)
+@pytest.mark.parametrize(("folder", "end"), [("gantry-run-checkpoint-2", 4), ("gantry-run-paper", 12)])
 def test_an_older_run_goes_on_as_a_new_one_would_and_mixes_no_meanings(resume, evolver_output, folder, end):
     resume(folder, 3)
     resume(folder, end)
@@ -99,15 +97,13 @@ def test_an_older_run_goes_on_as_a_new_one_would_and_mixes_no_meanings(resume, e
     ]
     assert all(float(row["best_fitness"]) and not row["v1_best_fitness"] for row in resumed[3:])
     assert resumed[-1]["mean_fitness"] == new[-1]["mean_fitness"]
-    returns = [[float(row.get("validated_return", 0)) for row in log] for log in (resumed, new)]
-    assert returns[0] == pytest.approx(returns[1], abs=0.01)
 
 
 def test_gymnasiums_history_log_and_curve_hold_returns(tmp_path):
     config = {"search": {"side": 3, "islands": 1}, "stop": {"generations": 0}}
     run = evolve("gym:MountainCar-v0", seed=1, config=config, out=tmp_path)
     # A car that never arrives loses 1 on each of its 200 steps.
-    expected = {"best_return": -200, "mean_return": -200, "return_sd": 0, "validated_return": -200}
+    expected = {"best_fitness": -200, "mean_fitness": -200, "fitness_sd": 0, "validated_score": -200}
     assert {name: getattr(run.history[0], name) for name in expected} == pytest.approx(expected, abs=1e-3)
     assert {name: float(rows(tmp_path)[0][name]) for name in expected} == pytest.approx(expected, abs=1e-3)
     picture = learning_section(RunFolder(tmp_path)).pictures[0]
@@ -121,3 +117,15 @@ def test_an_older_gymnasium_run_is_drawn_in_returns(resume):
     first = float(rows("cartpole-run")[0]["validated_score"])
     drawn = curves(figures("cartpole-run")["learning"])["validated return"]
     assert drawn[0] == pytest.approx(475 + (first - 1) * 475 / 4)
+
+
+def test_an_older_gymnasium_run_goes_on_in_returns(resume):
+    stored = rows(STORED / "cartpole-run")
+    resume("cartpole-run", 3)
+    resume("cartpole-run", 4)
+    resumed = rows("cartpole-run")
+    assert [row["v1_validated_score"] for row in resumed[:3]] == [row["validated_score"] for row in stored]
+    returns = [float(row["validated_score"]) for row in resumed]
+    assert returns[:3] == pytest.approx([475 + (float(row["validated_score"]) - 1) * 475 / 4 for row in stored])
+    assert 0.7 * returns[2] < min(returns[3:]) <= 500  # the stored champion's score was converted too
+    assert all(8 < float(row["mean_fitness"]) < 500 for row in resumed[3:])

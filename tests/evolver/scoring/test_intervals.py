@@ -66,7 +66,7 @@ def test_coverage_of_returns(draw, truth):
 @pytest.mark.parametrize("share", [0.004, 0.02, 0.5, 0.995])
 def test_coverage_of_a_lesions_cost(share):
     def interval_of(after):
-        loss = losses(np.ones(256, np.float32), after, is_random=True)["success"]
+        loss = losses(np.ones(256, np.float32), after, Scale())["success"]
         assert -1 <= loss.low < loss.high <= 1
         return loss.low, loss.high
 
@@ -87,13 +87,13 @@ def test_the_crayfish_and_gymnasium_have_ranges_of_their_own():
     three_full_lives = replace(Tally.of(np.float32([6000, 6000, 6000])), scale=survival.problem(1).scale)
     assert "(95% interval 1754 to 6000)" in survival.describe(three_full_lives)
     cart = evaluate(DATA / "stored/cartpole-run/best.msgpack", trials=1)
-    assert cart.score_interval[0] < cart.mean_score < 0
+    assert 0 < cart.score_interval[0] < cart.mean_score < cart.score_interval[1] < 500
 
 
 def test_an_interval_of_returns_stays_within_what_the_environment_can_pay():
     task = task_with(task="gym:CartPole-v1")
-    scores = np.float32([task.environment.as_score(steps) for steps in [500] * 99 + [10]])
-    low, high = map(task.as_return, replace(Tally.of(scores), scale=task.problem(1).scale).score_interval)
+    scores = np.float32([500] * 99 + [10])
+    low, high = Tally.of(scores).on(task.problem(1).scale).score_interval
     assert 470 < low < 495.1 < high <= 500
 
 

@@ -135,7 +135,7 @@ def test_a_node_that_leads_nowhere_is_removed_unless_it_emits():
     assert remove_idle(genes, ANATOMY) == 7
 
 
-@pytest.mark.parametrize("model", [name for name, kind in KINDS.items() if kind.is_built_in])
+@pytest.mark.parametrize("model", [name for name, kind in KINDS.items() if kind.is_prunable])
 @pytest.mark.parametrize("has_ancestor", [False, True])
 def test_children_keep_to_their_layout_and_survivors_stay_as_they_are(model, has_ancestor):
     crowded = random_genome(np.random.default_rng(0), 9, model=model, wiring="points")

@@ -9,11 +9,12 @@ import pytest
 
 import evolver as api
 from controller.cli import main as controller_main
+from evolver.analysis import simplify
 from evolver.report import build
 from evolver.runs.genomes import load_in_world
 from evolver.settings.layers import task_from
-from evolver.tasks.compiled import CompiledTask
 from evolver.tasks.gantry.task import GantryTask
+from evolver.tasks.user_file.task import UserTask
 from protocol.telemetry.recording import read_recording
 from protocol.user_code.loading import Source
 from tests.support.common import DATA, FINDER_PATHS, FINDERS, ROOT, built_genome, task_with
@@ -59,8 +60,7 @@ def test_a_descendant_keeps_the_world(slow_genome, evolver_output):
 
 def test_simplify_measures_in_the_genomes_own_world_and_keeps_it(slow_genome, evolver_output, monkeypatch):
     monkeypatch.setattr("evolver.commands.simplify.Simplifier.run", lambda simplifier, tell: simplifier.genome)
-    for module in ("commands", "analysis"):
-        monkeypatch.setattr(f"evolver.{module}.simplify.CHECK_TRIALS", 1000)
+    monkeypatch.setattr(simplify, "FAST_EFFORT", simplify.FAST_EFFORT._replace(check=1000))
     out = evolver_output("simplify", slow_genome)
     simple = api.load("slow-simple.msgpack")
     assert simple.origin["success"] > 0.9
@@ -80,7 +80,7 @@ def summary_of(monkeypatch):
     def sections(task, genome, workers):
         return [build.Section("In short", [f"{task.lab(genome, workers).rules[0].ticks} ticks"])]
 
-    for task_type in (CompiledTask, GantryTask):
+    for task_type in (UserTask, GantryTask):
         monkeypatch.setattr(task_type, "report_sections", sections)
     return lambda genome: build.build_report(genome, None, 1).sections[0].text
 

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 
 import evolver as api
 from evolver.tasks.gym.environment import environment_named
+from evolver.tasks.in_python.brains import RandomBrain
 
 NAMES = (f"Faulty{number}-v0" for number in itertools.count())
 RARE_SEED = 77
@@ -38,15 +39,16 @@ class Faulty(gymnasium.Env):
 def task_with(actions=None, **faults):
     name = next(NAMES)
     gymnasium.register(name, lambda: Faulty(actions or Box(-1, 1, (1,)), faults))
-    return environment_named(name)
+    return environment_named(name, {})
 
 
 def play(task, seed):
-    episode = task.episode(seed, 0)
-    next(episode)
-    with pytest.raises(StopIteration) as end:
-        episode.send(np.zeros(1))
-    return task.as_return(end.value.value)
+    task.try_out()
+    return task.play(RandomBrain(task.io, seed))
+
+
+def action_for(task, output):
+    return task.act(lambda inputs: [output], np.zeros(1))
 
 
 @pytest.mark.parametrize("value", [math.nan, -math.inf, 1e300])
@@ -54,6 +56,7 @@ def play(task, seed):
     ("what", "method", "thing"),
     [("reset", "reset", "an observation"), ("step", "step", "an observation"), ("reward", "step", "rewards")],
 )
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_a_rare_nan_is_refused_with_its_place(what, method, thing, value):
     task, line = task_with(**{what: lambda: value}), getattr(Faulty, method).__code__.co_firstlineno
     assert play(task, 1) == 0
@@ -84,11 +87,11 @@ def test_an_environment_that_ignores_its_seed_is_refused():
 def test_actions_reach_their_bounds_and_never_pass_them(low, high, kind):
     box = Box(kind(low), kind(high), (1,), kind)
     task = task_with(box)
-    actions = [task.action(np.array([output])) for output in (-9.0, -1.0, 0.0, 1.0, 9.0)]
+    actions = [action_for(task, output) for output in (-9.0, -1.0, 0.0, 1.0, 9.0)]
     assert all(box.contains(action) for action in actions)
     assert np.concatenate(actions) == pytest.approx([low, low, (low + high) / 2, high, high], rel=1e-6)
 
 
 def test_a_whole_action_is_the_nearest():
     task = task_with(Box(0, 1, (1,), np.int64))
-    assert [task.action([output])[0] for output in (-0.1, 0.1, 0.999)] == [0, 1, 1]
+    assert [action_for(task, output)[0] for output in (-0.1, 0.1, 0.999)] == [0, 1, 1]

@@ -9,7 +9,6 @@ import pytest
 
 import evolver as api
 from evolver.search.mutation import first_population
-from evolver.tasks.gym.environment import environment_named
 from sim.random import fresh_trials, stream
 from tests.support.common import FINDERS, ROOT, command, task_with, traces
 
@@ -52,12 +51,12 @@ def line_of(text, part):
         ("state.x / TRACK", "state.y / TRACK", None, "'y' is not in STATE"),
         ("inputs[1]", "inputs[2]", None, "IndexError"),
         ("def score(state):", "def score(state, more):", None, "should define score(state)"),
-        ("state.tick / STEPS", "state.tick", "def score", "should return a number from 0 to 1"),
+        ("state.tick / STEPS", "math.inf", "def score", "should return a number that is finite"),
         ("    return abs(state.x)", "    abs(state.x)", "def step", "should return True"),
         ("inputs[0] = state.x", "inputs[0] = len(open(__file__).name) * 0 + state.x", None, "can't be compiled"),
         # These go wrong only in a long trial, which a try-out on random outputs never has.
         ("inputs[1] = ", "inputs[1 + state.tick // 150] = ", None, "IndexError"),
-        ("state.tick / STEPS", "state.tick / 150", "def score", "should return a number from 0 to 1"),
+        ("state.tick / STEPS", "math.inf if state.tick > 150 else state.tick / STEPS", "def score", "that is finite"),
     ],
 )
 def test_a_mistake_in_a_task_points_at_its_line(evolver, old, new, blamed, cause):
@@ -143,12 +142,3 @@ def test_the_api_and_the_command_agree(evolver):
     )
     with pytest.raises(api.UserError, match="unknown key"):
         api.evolve(config={"robot": {"colour": 1}})
-
-
-def test_gymnasiums_kinds_of_action(evolver):
-    assert environment_named("Acrobot-v1").action([0.1, 0.7, -1]) == 1
-    assert environment_named("Pendulum-v1").action([-0.5]).tolist() == [-1]
-    code, out, _ = evolver("run", "--task", "gym:Pendulum-v1", "--generations", 0, "--config", "small.toml")
-    assert (code, "mean return -" in out) == (0, True)
-    assert "should be a vector" in evolver("run", "--task", "gym:FrozenLake-v1")[2]
-    assert "doesn't exist" in evolver("run", "--task", "gym:Nothing-v0")[2]

@@ -7,6 +7,7 @@ import pytest
 
 from protocol.maths import exp, log
 from protocol.networks.four_gas import EXPONENTS
+from protocol.networks.kind import NOISE
 from protocol.networks.machinery.plain import PlainNetwork
 from tests.support.common import built_genome, traces
 
@@ -42,7 +43,7 @@ def test_veto_units_are_linear_and_noisy_and_can_be_silenced():
 
 
 def test_a_veto_nets_noise_is_uniform_and_each_nodes_own():
-    noise = np.concatenate([one.inputs[:, 64:] for one in traces(built_genome(model="veto"), 32)])
+    noise = np.concatenate([one.inputs[:, NOISE:] for one in traces(built_genome(model="veto"), 32)])
     assert (noise.min(), noise.max(), noise.std()) == pytest.approx((-1, 1, 3**-0.5), abs=0.01)
     assert np.abs(np.corrcoef(noise.T) - np.eye(5)).max() < 0.06
 

@@ -199,8 +199,8 @@ def test_an_imported_file_may_not_draw_without_a_seed_either():
 def test_a_load_that_fails_leaves_no_earlier_one_in_its_place():
     write_task()
     api.load_task("own_task.py")
-    Path("n.txt").write_text("11")
-    with pytest.raises(api.UserError, match="from 0 to 1"):
+    Path("n.txt").write_text("1" + "0" * 60)
+    with pytest.raises(api.UserError, match="finite in float32"):
         api.load_task("own_task.py")
     assert "own_task" not in TASKS
 

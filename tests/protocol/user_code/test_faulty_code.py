@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import evolver as api
-from evolver.commands.run_on_show import _polite_interrupts
+from evolver.support.interrupts import first_signal_asks
 from protocol.user_code import watchdog
 from tests.support.common import IDLE, ROOT, task_with
 
@@ -162,7 +162,7 @@ def test_ctrl_c_ends_an_endless_loop(moody):
 def test_a_run_that_sticks_after_ctrl_c_is_not_waited_for(monkeypatch):
     monkeypatch.setattr(watchdog, "PATIENCE_S", 0.1)
     released = threading.Event()
-    with _polite_interrupts():
+    with first_signal_asks():
         signal.raise_signal(signal.SIGINT)
         assert watchdog.watched([lambda: time.sleep(0.3)], "slow.py", progress=time.monotonic) == [None]
         with pytest.raises(KeyboardInterrupt, match=r"stuck\.py seems stuck"):
