@@ -100,8 +100,9 @@ class Given:
 
     @staticmethod
     def is_environment(given: object) -> bool:
-        """Say whether this has what Gymnasium's environments have."""
-        return all(hasattr(given, name) for name in ("reset", "step", "observation_space", "action_space"))
+        """Say whether this is an object with what Gymnasium's environments have."""
+        parts = ("reset", "step", "observation_space", "action_space")
+        return all(hasattr(given, name) for name in parts) and not isinstance(given, type)
 
     def attached_to(self, task: Task) -> Task:
         """Return the task, which has `settings` among its own, ready to run."""

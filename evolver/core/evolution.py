@@ -4,37 +4,31 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from evolver.core.mean_judge import FAST_HEATS, SLOW_HEATS, MeanJudge
-from evolver.core.problem import Problem
+from evolver.core.referee import Meter, Referee
 from evolver.core.task import Task, Workers
-from evolver.core.validation import Champion, StoppingRule, exact_rule
-from evolver.scoring.intervals import Scale
-from evolver.scoring.measure import Tally, count_strays
+from evolver.core.validation import Champion
+from evolver.scoring.measure import Tally
 from evolver.scoring.wording import decimals_for
 from evolver.search.methods.circuits import CircuitSearch
-from evolver.search.methods.cma import CmaSearch, CmaState
+from evolver.search.methods.cma import CmaSearch
 from evolver.search.methods.distribution import DistributionSearch
 from evolver.search.methods.islands import IslandSearch
 from evolver.search.methods.paper import PaperSearch
 from evolver.search.methods.thesis import ThesisSearch
-from evolver.search.population import Population
-from evolver.search.seam import Hints, Scores, Search, SearchState
+from evolver.search.seam import Hints, Search, SearchState
 from evolver.search.settings import SearchSettings
 from protocol.genome import Genome
 from protocol.layout import Layout
 from protocol.networks.kind import Genes
 from protocol.support.errors import UserError
-from sim.random import Stream, Trials, stream
+from sim.random import stream
 
 TRIALS_PER_EVALUATION = 16
 DECIMALS = 5  # of the scores in a log
 
-# After a challenge, a rationed search gets this many trials for each that the challenge took.
-SEARCH_PER_RULE = 2
-SEARCH_PER_MEAN = 10
 # A short run of slow trials measures its result in few of them.
 EFFORT_PER_REPORT_TRIAL = 10
 LEAST_REPORT_TRIALS = 10
@@ -91,22 +85,6 @@ class Row(NamedTuple):
     episodes: int
 
 
-class _Meter:
-    """A problem's `evaluate`, which counts the trials, and notices a score that belies a presumed scale."""
-
-    def __init__(self, problem: Problem, spent: int) -> None:
-        self._problem = problem
-        self.spent = spent
-        self.has_strayed = False
-
-    def __call__(self, population: Population, trials: Trials) -> Scores:
-        scores = self._problem.evaluate(population, trials)
-        self.spent += scores.size
-        if self._problem.scale.is_presumed and count_strays(scores):
-            self.has_strayed = True
-        return scores
-
-
 class Evolution:
     """A search on a task. It holds no state of the run: that is all in a `Snapshot`."""
 
@@ -123,6 +101,7 @@ class Evolution:
             ranges = self.problem.input_ranges
             hints = Hints(self.problem.scale.is_unit, self.problem.noisy, ranges is not None, ranges)
             self.search = replace(self.search, hints=hints)
+        self._referee = Referee(task, self.problem)
         self._seed = task.settings.seed
         self._with_any_scores = cache(lambda: Evolution(task.with_any_scores(), ancestor, workers, search))
 
@@ -143,52 +122,19 @@ class Evolution:
         """Return the generation after `last`, which is used up. Given None, return generation 0."""
         generation = last.generation + 1 if last else 0
         current = self.as_of(last)
-        meter = _Meter(current.problem, last.trials if last else 0)
+        meter = Meter(current.problem, last.trials if last else 0)
         search_rng = stream(self._seed, "search", generation)
         if last:
             state = current.search.advance(last.search, meter, search_rng)
         else:
             state = current.search.start(meter, search_rng)
         validation_rng = stream(self._seed, "validation", generation)
-        champion, next_challenge = current._validate(last, state, meter, validation_rng)
+        champion, due_at = (last.champion, last.next_challenge) if last else (None, 0)
+        champion, due_at = current._referee.after_generation(champion, due_at, state, meter, validation_rng)
         if meter.has_strayed:  # the champion was picked by a success that means nothing
-            champion, next_challenge = self._with_any_scores()._validate(None, state, meter, validation_rng)
+            champion, due_at = self._with_any_scores()._referee.after_generation(None, 0, state, meter, validation_rng)
         has_strayed = meter.has_strayed or current is not self
-        return Snapshot(generation, meter.spent, state, champion, next_challenge, has_strayed)
-
-    @cached_property
-    def _goal(self) -> float:
-        return Scale.of_any_number(self.task.goal_score).success_from
-
-    @cached_property
-    def _rule(self) -> StoppingRule | None:
-        """The rule that picks the champion, or None if the mean judge does."""
-        if self.problem.rule and self.task.goal_score is None:
-            return self.problem.rule
-        return None if self.problem.noisy else partial(exact_rule, success_from=self._goal)
-
-    def _validate(self, last: Snapshot | None, state: SearchState, meter: _Meter, rng: Stream) -> tuple[Champion, int]:
-        """Return the champion after this generation, and the count of trials from which it is next challenged.
-
-        A generation of CMA-ES is so small that a challenge in each would take most of the time.
-        """
-        before = meter.spent
-        champion = last.champion if last else None
-        is_rationed = isinstance(state, CmaState) and self.problem.noisy
-        is_due = not (last and is_rationed) or before >= last.next_challenge
-        if self._rule:
-            if is_due:
-                champion = self._rule(self.settings.stop, champion, state, meter, rng)
-        elif is_due or state.member_scores()[state.leader] >= self._goal:
-            judge = MeanJudge(
-                self._goal, self.settings.stop.confidence, SLOW_HEATS if self.problem.is_slow else FAST_HEATS
-            )
-            champion = judge.judge(champion, state.population.member(state.leader), before if is_due else 0, meter, rng)
-        assert champion
-        if last and not is_due:
-            return champion, last.next_challenge
-        search_per_validation = SEARCH_PER_RULE if self._rule else SEARCH_PER_MEAN
-        return champion, meter.spent + search_per_validation * (meter.spent - before)
+        return Snapshot(generation, meter.spent, state, champion, due_at, has_strayed)
 
     def generations(self) -> Iterator[Snapshot]:
         """Yield each generation, from the first to the last. Each is used up by the next."""
@@ -214,8 +160,10 @@ class Evolution:
 
         These played no part in picking it, except that a slow task's champion is not made to repeat a test it passed.
         """
-        problem = self.as_of(now).problem
-        champion = now.champion
+        current = self.as_of(now)
+        problem = current.problem
+        last_rng = stream(self._seed, "last challenge")
+        champion = current._referee.at_end(now.champion, now.search, Meter(problem, now.trials), last_rng)
         if not problem.noisy or (problem.is_slow and champion.solved):
             tally = champion.tally.on(problem.scale)
         else:

@@ -67,7 +67,7 @@ class Pen:
         self._add(TRAIL, (x, y), BLUE, False)
 
 
-def _corners(mark: Mark) -> list[tuple[float, ...]]:
+def _corners(mark: SceneMark) -> list[tuple[float, ...]]:
     if mark.form == CIRCLE:
         x, y, radius = mark.numbers
         return [(x - radius, y - radius), (x + radius, y + radius)]
@@ -81,7 +81,7 @@ def bounds_of(marks: Iterable[SceneMark]) -> list[float]:
     return [*(corners.min(axis=0) - margin).tolist(), *(corners.max(axis=0) + margin).tolist()]
 
 
-def _patch(mark: Mark) -> Patch:
+def _patch(mark: SceneMark) -> Patch:
     style = (
         {"facecolor": mark.colour, "edgecolor": "none"}
         if mark.filled

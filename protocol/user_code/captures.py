@@ -36,7 +36,7 @@ def is_users(value: Any) -> bool:
 
 def jitted_function(value: Any) -> FunctionType | None:
     """Return the Python function inside a value that numba's `njit`, `vectorize` or the like made, or else None."""
-    is_numbas = type(value).__module__.startswith("numba.")
+    is_numbas = str(type(value).__module__).startswith("numba.")
     inner = getattr(value, "__wrapped__", None) if is_numbas else None
     return inner if inspect.isfunction(inner) else None
 

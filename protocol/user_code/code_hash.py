@@ -182,7 +182,7 @@ class CodeHash:
     def _object(self, value: Any) -> object:
         if isinstance(value, property):
             return self._describe(value.fget)
-        if type(value).__module__.startswith("numba.core.typing"):
+        if str(type(value).__module__).startswith("numba.core.typing"):
             return str(value)
         if not (is_users(type(value)) or isinstance(value, SimpleNamespace)):
             return type(value).__name__

@@ -1,4 +1,4 @@
-"""The defaults beside plain CMA-ES, taking turns: `python -m tests.benchmarks.against_cma FIRST_SEED COUNT [TASK ...]`."""
+"""Our defaults beside plain CMA-ES: `python -m tests.benchmarks.against_cma FIRST_SEED COUNT [TASK ...]`."""
 
 import sys
 import time

@@ -58,6 +58,7 @@ class CmaState(SearchState):
     record_genes: Floats  # the best that any check has seen, and the deviations of its attempt
     record_deviations: Floats
     record: float = -math.inf
+    is_record_untried: bool = False  # by validation
     floor: float = 0.0  # the median fitness of the run's first generation
 
     attempt: int = 0
@@ -248,11 +249,15 @@ class CmaSearch:
         else:
             best = state.population.take([state.leader])
             standing = float(state.fitness[state.leader])
-        has_gained = standing - state.peak > GAIN * abs(standing - state.floor)
+        is_refining = state.origin.any()
+        least_gain = GAIN * abs(standing - state.floor)
+        if is_refining:  # it goes on for as long as it is closing in, however little is left to gain
+            least_gain = min(least_gain, float(np.ptp(np.percentile(state.fitness, (25, 75)))))
+        has_gained = standing - state.peak > least_gain
         state.stale_checks = 0 if has_gained else state.stale_checks + 1
         state.peak = max(state.peak, standing)
         if standing >= state.record:
-            is_refining = state.origin.any()
             state.record_deviations = state.record_deviations if is_refining else state.deviations
             state.record = standing
+            state.is_record_untried = True
             state.record_genes = best.member(0).astype(float)

@@ -1,12 +1,18 @@
 """Copies of a loop, for other processes to play. They travel between our own processes, and never into a file."""
 
+import sys
+
 import cloudpickle
 
 from evolver.tasks.in_python.loop import Batch, Played, PythonLoop
 from protocol.networks.machinery.user_kind import load_network
-from protocol.user_code.imports import fresh_imports
+from protocol.user_code.captures import is_users
+from protocol.user_code.code_hash import text_of
+from protocol.user_code.imports import is_installed
 
 AUDIT_FACTOR = 4  # batches 1, 4, 16 and so on are audited
+
+_IMPORTED: dict[str, tuple[str, bytes]] = {}  # the path and the text of each module that a copy has needed
 
 
 class UnfitCopy(Exception):
@@ -23,8 +29,17 @@ def packed(loop: PythonLoop) -> bytes:
 
 def unpacked(data: bytes) -> PythonLoop:
     """Undo `packed`, and load any network of the user's."""
-    with fresh_imports():
-        loop: PythonLoop = cloudpickle.loads(data)
+    # This process may outlast an edit to the user's modules.
+    if any(text_of(path) != text for path, text in _IMPORTED.values()):
+        for name in _IMPORTED:
+            sys.modules.pop(name, None)
+        _IMPORTED.clear()
+    before = set(sys.modules)
+    loop: PythonLoop = cloudpickle.loads(data)
+    for name in sys.modules.keys() - before:
+        path = getattr(sys.modules[name], "__file__", None)
+        if path and is_users(sys.modules[name]) and not is_installed(path):
+            _IMPORTED[name] = path, text_of(path)
     for source in loop.sources:
         load_network(source)
     return loop

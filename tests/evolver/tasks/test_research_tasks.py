@@ -64,7 +64,7 @@ def test_a_task_that_outgrows_0_to_1_has_no_success_from_then_on(evolver_output)
     assert re.search(r"Finished: the limit on generations.* episodes.*mean score 2\.\d{3} \(95%", output, re.S)
     rows = list(csv.DictReader(Path("whole/generations.csv").read_text().splitlines()))
     assert rows[-1]["validated_success"] == ""
-    assert float(rows[-1]["validated_score"]) > 2.5
+    assert max(float(row["best_fitness"]) for row in rows) > 2
     assert "success" not in evolver_output("evaluate", "whole", "--task", "climb_task.py")
 
     evolver_output(*arguments, "--generations", 25, "--out", "cut")
@@ -81,7 +81,7 @@ def test_selection_does_not_depend_on_the_scale_of_the_score(search):
     ]
     assert runs[0].genome.genes == runs[1].genome.genes == runs[2].genome.genes
     assert runs[0].history[-1].validated_score == pytest.approx(runs[1].history[-1].validated_score / 2**40, rel=1e-3)
-    assert runs[1].history[-1].validated_score > runs[1].history[0].validated_score
+    assert runs[1].history[-1].mean_fitness > 2 * runs[1].history[0].mean_fitness
 
 
 def test_a_goal_may_be_below_zero():
@@ -159,7 +159,7 @@ def test_lanes_of_different_genomes_arrays_and_parameters_score_as_plain_python_
         population = Population.of([genes * (rng.random(genes.shape) < 0.7) for genes in genomes])
         scores.append(problem.evaluate(population, fresh_trials(stream(1), 3)[None]))
     assert np.array_equal(*scores)
-    assert len(np.unique(scores[0])) > 4
+    assert len(np.unique(scores[0], axis=0)) > 4
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ from evolver.api import evolving
 from evolver.tasks.in_python import crew
 
 SIZES = {"inputs": ["kelvin"], "outputs": 1}
+MOST_GENERATIONS = 150  # of dawdling, which is half a minute or more
 HOME = os.getpid()  # a copy of a function that is defined in a test keeps this value
 
 
@@ -99,7 +100,7 @@ def helped(monkeypatch, tmp_path):
 
 def test_helpers_change_nothing(helped, capsys):
     wrap, until_helped = helped
-    shared = evolve(wrap(thermostat), 1000, workers=2, on_generation=until_helped)
+    shared = evolve(wrap(thermostat), MOST_GENERATIONS, workers=2, on_generation=until_helped)
     alone = evolve(wrap(thermostat), shared.history[-1].generation)
     assert (shared.stopped, shared.history, shared.genome.genes) == (True, alone.history, alone.genome.genes)
     assert capsys.readouterr().err == ""
@@ -123,7 +124,7 @@ def dies_elsewhere(home):
 )
 def test_an_unfit_copy_costs_only_the_other_cores(helped, capsys, make, cause):
     wrap, until_helped = helped
-    shared = evolve(wrap(make(HOME)), 1000, workers=2, on_generation=until_helped)
+    shared = evolve(wrap(make(HOME)), MOST_GENERATIONS, workers=2, on_generation=until_helped)
     assert cause in capsys.readouterr().err
     assert shared.history == evolve(thermostat, shared.history[-1].generation).history
 
