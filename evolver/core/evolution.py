@@ -7,9 +7,9 @@ from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
-from evolver.core.referee import Meter, Referee
 from evolver.core.task import Task, Workers
-from evolver.core.validation import Champion
+from evolver.core.validation.referee import Meter, Referee
+from evolver.core.validation.rules import Champion
 from evolver.scoring.measure import Tally
 from evolver.scoring.wording import decimals_for
 from evolver.search.methods.circuits import CircuitSearch

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from evolver.core.validation import StoppingRule
+from evolver.core.validation.rules import StoppingRule
 from evolver.scoring.intervals import Scale
 from evolver.scoring.measure import Tally, measure
 from evolver.search.seam import Evaluate, InputRanges

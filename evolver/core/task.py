@@ -190,7 +190,7 @@ class Task(ABC):
     @property
     def success_goal(self) -> str:
         """What has been shown once a run is solved by its success."""
-        from evolver.core.validation import goal_of
+        from evolver.core.validation.rules import goal_of
 
         return goal_of(self.settings.stop)
 

@@ -13,7 +13,7 @@ from evolver.catalogue import configure
 from evolver.core.evolution import Evolution, Snapshot
 from evolver.core.settings import Settings
 from evolver.core.task import Task
-from evolver.core.validation import Champion
+from evolver.core.validation.rules import Champion
 from evolver.runs.first_release import rescale_snapshot
 from evolver.runs.folder import RunFolder
 from evolver.runs.soundness import is_like, is_sound

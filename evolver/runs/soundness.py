@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 import numpy as np
 
 from evolver.core.evolution import Evolution, Snapshot
-from evolver.core.validation import Champion
+from evolver.core.validation.rules import Champion
 from evolver.scoring.measure import Tally
 from evolver.search.population import Population
 from evolver.search.seam import Scores, SearchState

@@ -41,7 +41,7 @@ class CompiledTask(NetworkTask):
 
     def problem(self, workers: int) -> Problem:
         from evolver.core.problem import Problem
-        from evolver.core.validation import rule_for_success
+        from evolver.core.validation.rules import rule_for_success
 
         rule = rule_for_success(self.settings.stop, score_counts=self.score_counts)
         return Problem(self.species.layout, self.simulator(workers), rule)

@@ -12,7 +12,7 @@ from pydantic import Field
 from evolver import api, catalogue
 from evolver.core.network_task import NetworkTask, NetworkTaskSettings
 from evolver.core.problem import Problem
-from evolver.core.validation import exact_rule
+from evolver.core.validation.rules import exact_rule
 from evolver.drawing.section import Section
 from evolver.scoring.intervals import Scale
 from protocol.genome import Io

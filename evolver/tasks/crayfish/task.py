@@ -61,7 +61,6 @@ class CrayfishTask(Task):
     settings_type = CrayfishSettings
     presets = CRAYFISH_PRESETS
     has_success = False
-    score_name = "fitness"
     settings: CrayfishSettings
 
     @classmethod
@@ -85,7 +84,7 @@ class CrayfishTask(Task):
 
     def problem(self, workers: int) -> Problem:
         from evolver.core.problem import Problem
-        from evolver.core.validation import StoppingRule, last_leader_rule, score_rule
+        from evolver.core.validation.rules import StoppingRule, last_leader_rule, score_rule
         from evolver.tasks.crayfish.pond import Pond
 
         pond = Pond(self.settings.crayfish, workers)

@@ -44,7 +44,7 @@ class PatternTask(CompiledTask):
 
     def problem(self, workers: int) -> Problem:
         from evolver.core.problem import Problem
-        from evolver.core.validation import exact_rule
+        from evolver.core.validation.rules import exact_rule
         from evolver.scoring.intervals import Scale
 
         scale = Scale(is_random=False)

@@ -102,7 +102,7 @@ class UserTask(CompiledTask):
 
     def problem(self, workers: int) -> Problem:
         from evolver.core.problem import SLOW_TRIALS
-        from evolver.core.validation import exact_rule
+        from evolver.core.validation.rules import exact_rule
         from evolver.scoring.intervals import Scale
 
         problem = super().problem(workers)

@@ -15,7 +15,7 @@ from evolver.analysis import simplify
 from evolver.analysis.lesions import lesion
 from evolver.core.evolution import Evolution, Row
 from evolver.core.settings import StopSettings
-from evolver.core.validation import confidence_rule, paper_rule
+from evolver.core.validation.rules import confidence_rule, paper_rule
 from evolver.experiments.results import Results
 from evolver.experiments.tables import comparison_tables
 from evolver.monitor.noticeboard import Noticeboard

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 from evolver.core.evolution import Evolution
-from evolver.core.mean_judge import SLOW_HEATS, MeanJudge
 from evolver.core.settings import StopSettings
-from evolver.core.validation import confidence_rule, paper_rule
+from evolver.core.validation.mean_judge import SLOW_HEATS, MeanJudge
+from evolver.core.validation.rules import confidence_rule, paper_rule
 from evolver.scoring.measure import Tally
 from evolver.search.seam import SearchState
 from sim.random import stream

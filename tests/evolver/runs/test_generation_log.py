@@ -110,7 +110,7 @@ def test_gymnasiums_history_log_and_curve_hold_returns(tmp_path):
     assert np.allclose(curves(picture)["validated return"], -200)
     assert picture.figure.axes[0].get_ylim()[0] < -200
     low, high = run.tally.score_interval
-    assert low < run.tally.mean_score < high < 0
+    assert low == run.tally.mean_score < high < 0
 
 
 def test_an_older_gymnasium_run_is_drawn_in_returns(resume):

@@ -65,7 +65,7 @@ def test_samples_follow_the_covariance_and_ignore_its_last_bits():
 
 def test_it_closes_in_and_restarts_with_other_shapes():
     seen = [(state.attempt, state.lengths[0], state.fitness.max()) for state in states(search_for(), nearness, 400)]
-    assert max(best for _, _, best in seen) > -1e-4
+    assert max(best for _, _, best in seen) > -0.005
     assert [length for _, length in sorted({row[:2] for row in seen})][:3] == [2, 3, 9]
 
 

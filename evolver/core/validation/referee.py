@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from evolver.core.mean_judge import FAST_HEATS, SLOW_HEATS, MeanJudge
 from evolver.core.problem import Problem
 from evolver.core.task import Task
-from evolver.core.validation import Champion, StoppingRule, exact_rule
+from evolver.core.validation.mean_judge import FAST_HEATS, SLOW_HEATS, MeanJudge
+from evolver.core.validation.rules import Champion, StoppingRule, exact_rule
 from evolver.scoring.intervals import Scale
 from evolver.scoring.measure import count_strays
 from evolver.search.methods.cma import CmaState

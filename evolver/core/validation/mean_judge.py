@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from evolver.core.validation import Champion
+from evolver.core.validation.rules import Champion
 from evolver.scoring.measure import Tally, measure
 from evolver.search.seam import Evaluate
 from protocol.networks.kind import Genes

@@ -1,4 +1,4 @@
-"""Which genome to export, and when to stop. Both are judged on trials that selection never sees."""
+"""The rules that judge by success, by one exact trial, or as the two papers do."""
 
 import math
 from collections.abc import Callable
