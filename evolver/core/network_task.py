@@ -163,7 +163,7 @@ class NetworkTask(Task):
 
     @property
     def search_summary(self) -> str | None:
-        if not self.prefers_ctrnn:
+        if not (self.prefers_ctrnn or self.settings.search.method == "cma"):
             return None
         chosen = f'network.model = "{self.settings.network.model}" and search.method = "{self.settings.search.method}"'
         until = self.goal or "its budget is spent, since the task names no goal"

@@ -43,10 +43,12 @@ def _in_simulator(genome: Genome, config: Config, simulator: Any) -> GenomeInWor
 def load_in_world(given: Genome | str | os.PathLike[str], config: Config, simulator: Any = None) -> GenomeInWorld:
     """Put a genome, or the one at a path, in the world that it was evolved for, with whatever `config` changes.
 
-    `simulator` is a function or an environment to take that world's place.
+    `simulator` is a function or an environment to take that world's place. The genome's own task's name does nothing.
     """
     genome = given if isinstance(given, Genome) else load_any_genome(Path(given))
-    if simulator is not None:
+    if isinstance(simulator, str) and simulator != genome.task:
+        raise UserError(f"the genome is for the {genome.task} task, and not for {simulator!r}")
+    if not isinstance(simulator, str | None):
         return _in_simulator(genome, config, simulator)
     task = task_from(config, genome=genome)
     for_format = None if isinstance(given, Genome) else task.for_own_format(genome_file(Path(given)), config)

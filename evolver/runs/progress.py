@@ -103,7 +103,12 @@ def result_lines(result: RunResult) -> list[str]:
     task = result.task
     row = result.last_row
     effort = f"{row.generation:,} generations, {_effort(task, row)}, {result.seconds:.1f} s"
-    return [
+    lines = [
         f"{_why_it_ended(task, result.ending)} ({effort}).",
         f"Genome {result.genome}: {task.describe(result.tally)}.",
     ]
+    if result.ending is Ending.SOLVED and result.is_slow and result.tally.scale.is_random:
+        lines.append("Those episodes were its stopping test, so they flatter it a little. Evaluate it to get others.")
+    if result.ending is Ending.BUDGET and task.counts_episodes and task.has_success and not result.tally.successes:
+        lines.append("No trial scored 1. If none can, give the task a GOAL_SCORE that it can reach, or None.")
+    return lines

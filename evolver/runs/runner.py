@@ -33,6 +33,7 @@ class RunResult:
     ending: Ending | None  # None if it was interrupted
     last_row: Row
     checkpoint: Checkpoint
+    is_slow: bool  # as the problem is
 
     @property
     def seconds(self) -> float:
@@ -113,7 +114,9 @@ class Runner:
             self._folder.save_best(genome, tell)
         ending = self._evolution.ending(last.snapshot)
         task = self._evolution.as_of(last.snapshot).task
-        return RunResult(task, genome, tally, ending, self._evolution.summarise(last.snapshot), last)
+        return RunResult(
+            task, genome, tally, ending, self._evolution.summarise(last.snapshot), last, self.problem.is_slow
+        )
 
     def _evolve(self, watchers: Sequence[Watcher], should_stop: ShouldStop) -> Checkpoint:
         saver = _Saver(self._folder, self.task) if self._folder else None

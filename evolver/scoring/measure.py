@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from evolver.scoring.intervals import TAIL, Estimate, Scale
+from evolver.scoring.wording import with_interval
 from evolver.search.population import Population
 from evolver.search.seam import Evaluate
 from protocol.networks.kind import Genes
@@ -109,6 +110,8 @@ class Tally:
         return self.scale.estimate(self.trials, self.mean_score, self._variance)
 
     def __str__(self) -> str:
+        if not self.scale.is_unit:
+            return f"mean score {with_interval(*self.estimate(SCORE))}"
         low, high = self.interval
         return f"{self.success:.1%} ({low:.1%} to {high:.1%})"
 

@@ -29,7 +29,8 @@ def rows(path):
 
 
 @pytest.mark.parametrize(
-    "folder", ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2", "gantry-run-paper", "gantry-run-2"]
+    "folder",
+    ["gantry-run", "crayfish-run", "gantry-run-checkpoint-2", "gantry-run-paper", "gantry-run-2", "pattern-run-ctrnn"],
 )
 def test_a_run_resumes(evolver, folder):
     assert load(f"{folder}/best.msgpack").task == folder.partition("-")[0]
@@ -54,7 +55,7 @@ def test_a_run_of_a_users_task_knows_its_code(evolver, folder):
 def test_every_genome_opens_with_its_world(evolver):
     load_task("thermostat_task.py")
     genomes = [load(path) for path in STORED.rglob("*.msgpack") if path.name != "checkpoint.msgpack"]
-    assert len(genomes) == 20
+    assert len(genomes) == 21
     assert sorted(genome.trial["ticks"] for genome in genomes if genome.task == "gantry") == [300, 300, 300, 1000]
 
 

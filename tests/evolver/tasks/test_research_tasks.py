@@ -95,7 +95,7 @@ def test_parameters_need_no_compile_and_genomes_remember_them(monkeypatch):
     compiles = []
     with on_first_compile(lambda: compiles.append(1)):
         changed = evolve(task, 0, climb_task={"OFFSET": 50, "STEPS": 1})
-        found = api.evaluate(changed.genome)
+        found = api.evaluate(changed.genome, task=task)
     assert (compiles, found.world) == ([], {"climb_task.OFFSET": 50, "climb_task.STEPS": 1})
     assert found.mean_score == pytest.approx(50)  # one hit in thirty is worth nothing
     moved = api.evaluate(changed.genome, config={"climb_task": {"OFFSET": 0, "STEPS": 30}})

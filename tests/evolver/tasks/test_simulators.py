@@ -43,11 +43,12 @@ def test_a_function_is_solved_in_its_own_units_and_the_user_is_told_how(capsys):
     assert run.solved
     assert api.evaluate(run.genome, task=thermostat, seed=5).mean_score > -9
     assert api.Brain(run.genome).step([290])[0] > 0.5
+    assert str(run.tally).startswith("mean score -")
     assert run.genome.names.inputs == ("kelvin",)
     assert np.array_equal(np.random.get_state()[1], state)
     shown = capsys.readouterr()
     assert shown.out == ""
-    assert all(words in shown.err for words in ('"ctrnn"', "episodes, best mean score -", "Solved"))
+    assert all(words in shown.err for words in ('"ctrnn"', "episodes, best mean score -", "Solved", "stopping test"))
 
 
 def test_a_callback_sees_each_population_and_can_stop_the_run():
