@@ -49,7 +49,8 @@ def test_a_task(evolver):
 
 
 def test_a_network(evolver):
-    assert "Solved" in follow(evolver, "A network")
+    score = re.search(r"5 nodes: score ([\d.]+)", follow(evolver, "A network"))[1]
+    assert float(score) > 0.6  # an output that never changes scores a half
     assert "tiring_net" in Path("tiring/report.html").read_text("utf-8")
     shown = re.findall(r"```python\n(.*?)```", TUTORIAL, re.S)[1]
     assert Path("tiring_net.py").read_text().endswith(shown)

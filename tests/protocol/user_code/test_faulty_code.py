@@ -50,7 +50,7 @@ SOUND, NAN_INPUT, HUGE_INPUT, NAN_SCORE, ENDLESS = 50, 100, 70, 27, 0
 def moody(evolver):
     Path("moody_task.py").write_text(MOODY)
     Path("mark.txt").write_text("20")
-    return task_with(task=api.load_task("moody_task.py"))
+    return task_with(task=api.load_task("moody_task.py"), network={"model": "gasnet"})
 
 
 def genome_of(task, bias):
@@ -71,7 +71,7 @@ def test_compiled_code_follows_the_data_that_its_file_reads(moody):
     [
         (NAN_INPUT, "line 12: sense should give numbers that are finite"),
         (HUGE_INPUT, "line 12: sense should give numbers that are finite"),
-        (NAN_SCORE, "line 22: score should return a number from 0 to 1, not nan"),
+        (NAN_SCORE, "line 22: score should return a number that is finite in float32, not nan"),
     ],
 )
 def test_a_rare_nan_in_a_task_ends_all_that_scores_or_traces(moody, bias, message):
