@@ -121,6 +121,8 @@ class NetworkTask(Task):
     @classmethod
     def settings_in(cls, genome: Genome) -> Values:
         network = genome.model_dump(include=set(NetworkSettings.model_fields), exclude_none=True)
+        if genome.kind.is_full and not genome.kind.has_gas:  # it was not switched off, and may be on for another kind
+            del network["gas"]
         return super().settings_in(genome) | {"network": network}
 
     @property

@@ -78,11 +78,14 @@ def test_each_surface_can_be_bright_alone(bright):
 
 
 def test_a_genome_for_a_dark_box_fails_in_a_room():
-    assert np.mean(task_with(preset="room").lab(FINDERS[0], 1).usual_scores(2000) == 1) < 0.75
+    assert (
+        np.mean(task_with(preset="room", network={"wiring": "segments"}).lab(FINDERS[0], 1).usual_scores(2000) == 1)
+        < 0.75
+    )
 
 
 def test_a_robot_that_only_spins_winds_its_cable_up():
-    lab = task_with(preset="room").lab(SPIN, 1)
+    lab = task_with(preset="room", network={"wiring": "segments"}).lab(SPIN, 1)
     traces = list(lab.traces(lab.trials(32)))
     assert {ending(lab, trace) for trace in traces} == {"turn limit"}
     turned_deg = np.degrees([abs(trace.body["heading"][-1] - trace.draws["heading"]) for trace in traces])
@@ -90,7 +93,7 @@ def test_a_robot_that_only_spins_winds_its_cable_up():
 
 
 def test_some_trials_move_as_crisply_as_steppers():
-    lab = task_with(preset="room").lab(FINDERS[0], 1)
+    lab = task_with(preset="room", network={"wiring": "segments"}).lab(FINDERS[0], 1)
     drawn = lab.draws(lab.trials(1000))
     is_crisp = drawn["momentum"] == 1
     assert is_crisp.mean() == pytest.approx(0.4, abs=0.05)

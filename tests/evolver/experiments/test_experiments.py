@@ -155,7 +155,7 @@ def test_after_a_harmless_edit_new_runs_are_added_and_the_check_is_made_once(exp
 
 
 def test_after_an_edit_that_alters_results_nothing_is_added(experiment, upgrade, monkeypatch):
-    monkeypatch.setattr("evolver.core.validation.FIRST_HEAT", 48)
+    monkeypatch.setattr("evolver.core.validation.rules.FIRST_HEAT", 48)
     before = files_in("experiments")
     code, _, errors = experiment()
     assert (code, errors.count("\n"), "this version gives another result for" in errors) == (1, 1, True)

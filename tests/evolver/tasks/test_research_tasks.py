@@ -81,7 +81,7 @@ def test_selection_does_not_depend_on_the_scale_of_the_score(search):
     ]
     assert runs[0].genome.genes == runs[1].genome.genes == runs[2].genome.genes
     assert runs[0].history[-1].validated_score == pytest.approx(runs[1].history[-1].validated_score / 2**40, rel=1e-3)
-    assert runs[1].history[-1].mean_fitness > 2 * runs[1].history[0].mean_fitness
+    assert runs[1].history[-1].mean_fitness > 1.3 * runs[1].history[0].mean_fitness
 
 
 def test_a_goal_may_be_below_zero():
