@@ -21,8 +21,11 @@ class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
     On Python 3.13, though not on 3.11, amqtt reads a burst faster than it delivers it.
     """
 
-    def __init__(self, reader: asyncio.StreamReader, passed_on: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, reader: asyncio.StreamReader, passed_on: Callable[[], Awaitable[None]], hang_up: Callable[[], None]
+    ) -> None:
         super().__init__(reader)
+        self._hang_up = hang_up
         self._passed_on = passed_on
         self._last_byte = b""
 
@@ -30,6 +33,11 @@ class _LingeringReader(StreamReaderAdapter):  # type: ignore[misc]
         """Read as amqtt does, but wait before giving the end of the stream or of a DISCONNECT packet."""
         try:
             data: bytes = await super().read(n)
+        except asyncio.CancelledError:
+            # amqtt has given up on the client, as it does on all after this process was suspended. It may yet go on
+            # answering the client's pings while it passes nothing on, so that no stop would ever get through again.
+            self._hang_up()
+            raise
         except (EOFError, OSError):
             await self._passed_on()
             raise
@@ -56,7 +64,7 @@ class MendedBroker(Broker):  # type: ignore[misc]
             while has_backlog():
                 await asyncio.sleep(SETTLE_S)
 
-        lingering = _LingeringReader(reader, passed_on)
+        lingering = _LingeringReader(reader, passed_on, writer.close)
         await self.external_connected(lingering, StreamWriterAdapter(writer), listener_name)
 
     async def _publish_retained_messages_for_subscription(

@@ -4,6 +4,7 @@ import http.server
 import re
 import signal
 import threading
+import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, closing
@@ -183,6 +184,7 @@ def test_a_stop_shows_as_unconfirmed_while_the_monitor_hangs_and_then_arrives(mo
             expect(card_of(page, run)).to_contain_text("The monitor is not answering")
             expect(card_of(page, run).locator(".badge")).to_have_text("unknown")
             expect(page).to_have_title("Stop not confirmed · GasNet monitor")
+            time.sleep(3)  # which takes it past the time after which the broker gives up on its clients
         finally:
             monitor.process.send_signal(signal.SIGCONT)
         wait_for(lambda: run.stops)
