@@ -1,5 +1,6 @@
 """Turn plain functions into cached machine code."""
 
+import gc
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
@@ -18,13 +19,17 @@ import sim.engine.vectors.rows  # noqa: F401  (teaches numba the vector types)
 from protocol.maths import BORROWING, PORTABLE, Function
 from protocol.support.sources import reachable_hash
 from protocol.user_code.loading import MODULE_PREFIX
+from sim.engine.helpers import HelperCompiler
 
+OBJECTS_PER_COLLECTION = 500_000
 LONGEST_TURN_S = 60  # that a process waits for another to compile a kernel
 
 # No fastmath: results must not depend on the processor. NumPy's error model drops the tests for ÷ 0.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_UNCOUNTED_OPTIONS = _OPTIONS | {"_nrt": False}  # with no reference counting, and so no new arrays
-# A user's mistake should raise, as it would in Python, and not overwrite memory.
+_HELPER_OPTIONS = _OPTIONS | {"pipeline_class": HelperCompiler}
+_UNCOUNTED_OPTIONS = _HELPER_OPTIONS | {"_nrt": False}  # with no reference counting, and so no new arrays
+# A user's mistake should raise, as it would in Python, and not overwrite memory. Those checks run faster
+# if the user's functions are optimised on their own first.
 _USERS_OPTIONS = _OPTIONS | {"error_model": "python", "boundscheck": True, "_nrt": True}
 
 
@@ -46,6 +51,17 @@ class _ExpendableCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Compiling makes so many lasting objects that looking for garbage among them takes a fifth of its time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 def _take_turns(compiled: Any, name: str) -> None:
     """An experiment's workers all start at once. Let one compile a kernel, while the others wait for the cache."""
     load_or_compile = compiled.compile
@@ -54,7 +70,7 @@ def _take_turns(compiled: Any, name: str) -> None:
 
     def in_turn(signature: Any) -> Any:
         # Numba's own lock comes first, or two threads could each hold the one that the other wants.
-        with global_compiler_lock, ExitStack() as turn:
+        with global_compiler_lock, _seldom_collecting(), ExitStack() as turn:
             with suppress(OSError):  # a time-out is one too, and costs only a second compile
                 turn.enter_context(lock)
             return load_or_compile(signature)
@@ -67,7 +83,7 @@ def _options_for(helper: Callable[..., Any]) -> dict[str, Any]:
         return _USERS_OPTIONS
     if helper in BORROWING:
         return _UNCOUNTED_OPTIONS
-    return _OPTIONS
+    return _HELPER_OPTIONS
 
 
 def _register_portable_functions() -> None:

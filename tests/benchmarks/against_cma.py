@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 import evolver
-from tests.benchmarks.plain_cma import solve_double_pole, solve_environment
+from tests.benchmarks import tanks
+from tests.benchmarks.plain_cma import solve_catch, solve_double_pole, solve_environment
 from tests.support.common import ROOT
 
 MOST_SECONDS = 90  # a run that has not met its goal by then counts as having taken this long
@@ -20,6 +21,9 @@ ENVIRONMENTS = {
     "Acrobot-v1": (-100, {}),
     "Pendulum-v1": (-200, {"hidden": 8}),
 }
+# These two run only when they are named. The tanks' goal is a tenth short of the best linear rule on a coarse grid.
+CATCH = "catch_task"
+UNTUNED = {tanks.NAME: (-4.05, {})}
 
 
 def ours(task, goal, confidence, seed, most_seconds):
@@ -40,7 +44,10 @@ def entrants(name):
     if name == DOUBLE_POLE:
         task = evolver.load_task(ROOT / "docs" / "examples" / f"{name}.py")
         return {"rival": solve_double_pole, "ours": partial(ours, task, None, 0.5)}
-    goal, suited = ENVIRONMENTS[name]
+    if name == CATCH:
+        task = evolver.load_task(ROOT / "tests" / "benchmarks" / f"{name}.py")
+        return {"rival": solve_catch, "ours": partial(ours, task, None, 0.5)}
+    goal, suited = (ENVIRONMENTS | UNTUNED)[name]
     return {
         "rival": partial(solve_environment, name, goal, **suited),
         "ours": partial(ours, f"gym:{name}", goal, 0.5),

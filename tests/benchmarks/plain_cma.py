@@ -14,7 +14,8 @@ import numpy as np
 
 from tests.support.common import ROOT
 
-UNITS = 3  # of the double pole's fully recurrent network
+UNITS = 3  # of a fully recurrent network
+RAYS = 7
 POLE_STEPS = 100_000
 TEST_EPISODES = 100
 EARLY_EXITS = (5, 15, 40)  # a test is given up here, if its mean is short of the goal
@@ -66,6 +67,63 @@ def solve_double_pole(seed, most_seconds):
             if max(steps) == POLE_STEPS:
                 return True, episodes
             search.tell(members, [-float(count) for count in steps])
+    return False, episodes
+
+
+@cache
+def catcher():
+    """Return a compiled function from a network's weights and some seeds to its score in each of those episodes."""
+    task = runpy.run_path(str(ROOT / "tests" / "benchmarks" / "catch_task.py"))
+    task["start"].__globals__.update(task, uniform=numba.njit(task["uniform"]))
+    start, sense, step, score = (numba.njit(task[name]) for name in ("start", "sense", "step", "score"))
+    state_type = np.dtype([*((name, float) for name in task["STATE"]), ("dice", np.int64)])
+    steps = task["STEPS"]
+
+    @numba.njit
+    def scores(flat_weights, seeds):
+        weights = flat_weights.reshape(UNITS, RAYS + UNITS + 1)
+        states, found = np.zeros(len(seeds), state_type), np.empty(len(seeds))
+        for episode, state in enumerate(states):
+            inputs, last, new = np.zeros(RAYS), np.zeros(UNITS), np.zeros(UNITS)
+            state.dice = seeds[episode]
+            start(state)
+            for _ in range(steps):
+                inputs[:] = 0
+                sense(state, inputs)
+                for unit in range(UNITS):
+                    total = weights[unit, -1]
+                    for ray in range(RAYS):
+                        total += weights[unit, ray] * inputs[ray]
+                    for source in range(UNITS):
+                        total += weights[unit, RAYS + source] * last[source]
+                    new[unit] = np.tanh(total)
+                last, new = new, last
+                step(state, last)
+            found[episode] = score(state)
+        return found
+
+    return scores, task["GOAL_SCORE"]
+
+
+def solve_catch(seed, most_seconds):
+    """Each member gets 8 episodes, and the test is of 1,024, as it is for our compiled tasks."""
+    (scores, goal), deadline, episodes = catcher(), time.perf_counter() + most_seconds, 0
+    rng = np.random.default_rng(seed)
+    for restart in range(1000):
+        options = {"seed": seed + 1000 * restart, "verbose": -9, "maxfevals": 15_000, "tolflatfitness": 20}
+        search = cma.CMAEvolutionStrategy(np.zeros(UNITS * (RAYS + UNITS + 1)), 1.0, options)
+        while not search.stop() and time.perf_counter() < deadline:
+            members, seeds = [np.array(member) for member in search.ask()], rng.integers(1 << 30, size=8)
+            means = np.array([scores(member, seeds).mean() for member in members])
+            search.tell(members, list(-means))
+            episodes += len(members) * len(seeds)
+            candidate = np.array(search.mean) if np.median(means) >= goal else members[means.argmax()]
+            tested = np.empty(0)
+            while means.max() >= goal and (not len(tested) or tested.mean() >= goal):
+                if len(tested) == 1024:
+                    return True, episodes
+                more = scores(candidate, rng.integers(1 << 30, size=3 * len(tested) or 16))
+                tested, episodes = np.append(tested, more), episodes + len(more)
     return False, episodes
 
 
