@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.benchmarks.measuring import cost
 
 EVOLVER, PYTHON = f"{sys.executable} -m evolver", f"{sys.executable} call.py"
+OWN = f"--task {Path(__file__).parents[2] / 'docs' / 'examples' / 'sweeper_task.py'}"
 # What is timed, the unit of its size, the two sizes, and the command for a size.
 CASES = [
     ("`evaluate`", "trials", 10**5, 10**6, f"{EVOLVER} evaluate 14.msgpack --trials {{}}"),
@@ -42,18 +43,30 @@ CASES = [
     ("`evolver.load` and `save`", "calls", 100, 1000, f"{PYTHON} load {{}}"),
     ("`evolver.Brain.step`", "steps", 10**4, 10**5, f"{PYTHON} step {{}}"),
     ("`evolver.figures`", "nodes", 14, 64, f"{PYTHON} figures {{}}"),
+    (
+        "own task: `run`, 100 generations",
+        "hidden nodes",
+        4,
+        60,
+        f"{EVOLVER} run --config hidden-{{0}}.toml --out own-{{0}} {OWN}",
+    ),
+    ("own task: `report` on that", "hidden nodes", 4, 60, f"{EVOLVER} report own-{{}} {OWN}"),
+    ("own task: `evolve`, a function", "generations", 50, 500, f"{PYTHON} function {{}}"),
 ]
 CALLS = """
 import sys, evolver, numpy
 name, size, genome = sys.argv[1], int(sys.argv[2]), evolver.load("14.msgpack")
 brain, image, brief = evolver.Brain(genome), numpy.ones((40, 40)), {"stop": {"generations": 1}}
-for _ in range(1 if name == "figures" else size):
+for _ in range(1 if name in ("figures", "function") else size):
     match name:
         case "evaluate": evolver.evaluate(genome, trials=1000)
         case "evolve": evolver.evolve(config=brief)
         case "load": evolver.save(evolver.load("14.msgpack"), "copy.msgpack")
         case "step": brain.step(image)
         case "figures": evolver.figures(f"{size}.msgpack")
+        case "function":
+            episode = lambda brain: sum(brain.step([brain.seed % 3, step])[0] for step in range(200))
+            evolver.evolve(episode, inputs=2, outputs=1, seed=1, config={"stop": {"generations": size}})
 """
 PLAN = """repeats = {}
 settings = {{ preset = "paper", stop = {{ success = 0.3, generations = 20, rule = "confidence" }} }}
@@ -110,6 +123,8 @@ def write_inputs():
     files |= {f"nodes-{nodes}.toml": f"seed = 1\nsearch.first_nodes = {nodes}" for nodes in (14, 64)}
     files |= {f"ticks-{ticks}.toml": f"trial.ticks = {ticks}" for ticks in (300, 3000)}
     files |= {f"plan-{runs}.toml": PLAN.format(runs // 2) for runs in (40, 400)}
+    own = "seed = 1\nstop.generations = 100\nstop.goal = 1000\nsearch.hidden = {}"
+    files |= {f"hidden-{hidden}.toml": own.format(hidden) for hidden in (4, 60)}
     for name, text in files.items():
         Path(name).write_text(text)
 

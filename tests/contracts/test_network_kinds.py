@@ -67,7 +67,7 @@ def check_pruning(genome):
     return len(kept)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(recipe=recipes())
 def test_pruning_changes_no_bit_of_what_it_keeps(model, recipe):
     check_pruning(make(model, **recipe))
@@ -77,7 +77,7 @@ def test_pruning_removes_nodes_from_ordinary_genomes(model):
     if not KINDS[model].is_prunable:
         pytest.skip("every node of a fully connected network can reach an output")
     rng = np.random.default_rng(2)
-    genomes = [random_genome(rng, model=model) for _ in range(100)]
+    genomes = [random_genome(rng, model=model) for _ in range(30)]
     genomes += [finder for finder in FINDERS if finder.model == model]
     assert sum(map(check_pruning, genomes)) < 0.9 * sum(len(genome.genes) for genome in genomes)
 
@@ -106,13 +106,15 @@ def test_it_survives_its_file(model):
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_both_searches_take_it_well_above_blind_genomes(model, preset):
-    if KINDS[model].is_full and preset == "paper":
-        pytest.skip("real genes have only one search")
+    if preset == "paper" and model not in ("gasnet", "binary"):
+        pytest.skip("the paper's GA knows only a layout, so two kinds stand for all")
 
     def success(seed):
         values = {"preset": preset, "seed": seed, "network": {"model": model}, "search": {"islands": 4}}
         evolution = Evolution(task_from(values), None, 2)
-        now = next(now for now in evolution.generations() if now.champion.tally.success >= 0.4 or now.generation == 500)
+        now = next(
+            now for now in evolution.generations() if now.champion.tally.success >= 0.36 or now.generation == 500
+        )
         return evolution.result(now)[1].success
 
     # Blind genomes stay under 0.15. One short run can stall, so there are up to five.

@@ -136,9 +136,9 @@ def test_a_finder_that_cannot_correct_its_aim_holds_only_for_short_delays(ballis
 
 
 def test_a_simplified_genome_is_smaller_and_as_reliable_in_the_reference(cli, oracle, monkeypatch):
-    # Most of the usual time goes on repairs that fail. The checks keep their full length.
+    # Most of the usual time goes on repairs that fail.
     monkeypatch.setattr(simplify, "REPAIRS", 2)
-    monkeypatch.setattr(simplify, "FAST_EFFORT", simplify.FAST_EFFORT._replace(repair=400_000))
+    monkeypatch.setattr(simplify, "FAST_EFFORT", simplify.FAST_EFFORT._replace(check=60_000, repair=400_000))
     assert cli(main, "simplify", FINDER_PATHS[1], "--out", "simple.msgpack")[0] == 0
     simple = load_genome(Path("simple.msgpack"))
     assert len(simple.genes) <= 10

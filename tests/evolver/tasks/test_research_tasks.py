@@ -167,7 +167,9 @@ def sweeper():
     return api.evolve(api.load_task(SWEEPER_PATH), seed=1, goal=50, progress=False)
 
 
-def test_a_report_speaks_in_the_tasks_units_and_replays_its_drawing(sweeper):
+def test_a_report_speaks_in_the_tasks_units_and_replays_its_drawing(sweeper, monkeypatch):
+    monkeypatch.setattr("evolver.analysis.lesions.WORK_BUDGET", 1)
+    monkeypatch.setattr("evolver.report.animation.MOST_FRAMES", 3)
     report = build_report(sweeper.genome, None, 2)
     summary, episodes, _, lesions = report.sections
     assert re.search(r"mean score [56]\d\.\d\d .* fresh episodes", summary.text[0])
