@@ -29,9 +29,9 @@ from sim.random import stream
 TRIALS_PER_EVALUATION = 16
 DECIMALS = 5  # of the scores in a log
 
-# A short run of slow trials measures its result in few of them.
-EFFORT_PER_REPORT_TRIAL = 10
-LEAST_REPORT_TRIALS = 10
+# A user's trials may be long, so a short run measures its result in few. These are the least, and a share of its effort.
+SLOW_REPORT = (10, 0.1)
+COMPILED_REPORT = (1000, 0.5)
 
 # A search's class. Its last argument is an ancestor's genes, or None.
 SearchType: TypeAlias = Callable[[SearchSettings, Layout, Genes | None], Search[Any]]
@@ -168,8 +168,9 @@ class Evolution:
             tally = champion.tally.on(problem.scale)
         else:
             trials = problem.report_trials
-            if problem.is_slow:
-                trials = min(trials, max(LEAST_REPORT_TRIALS, now.trials // EFFORT_PER_REPORT_TRIAL))
+            if self.task.counts_episodes:
+                least, share = SLOW_REPORT if problem.is_slow else COMPILED_REPORT
+                trials = min(trials, max(least, int(share * now.trials)))
             tally = problem.measure(champion.genes, trials, stream(self._seed, "report"))
         origin: dict[str, object] = {"seed": self._seed, "generations": now.generation, "evaluations": now.evaluations}
         if self.has_success_at(now):
