@@ -13,7 +13,7 @@ from evolver.scoring.intervals import Scale
 from evolver.scoring.measure import SCORE, SUCCESS, Measure, Tally, telling_measure
 from protocol.genome import Genome
 from protocol.networks.kind import Network, NetworkKind
-from protocol.networks.machinery.parts import connections, emits_gas
+from protocol.networks.machinery.parts import Connection, connections, emits_gas
 from protocol.networks.machinery.plain import PlainNetwork
 from protocol.networks.nodes import NEVER
 from protocol.support.errors import UserError
@@ -22,6 +22,7 @@ from protocol.support.errors import UserError
 MOST_TRIALS = 4096
 LEAST_TRIALS = 256
 SLOW_TRIALS = 32  # for episodes in Python, where links are not tried at all
+MOST_FULL_LINKS = 128  # of a fully connected network, which may have thousands
 WORK_BUDGET = 2e7  # in trials of one link
 LINKS_PER_NODE = 4  # stepping a node costs about as much as this many links
 MATTERS_FROM = 0.01  # of what the intact network achieves, so that a poor one's parts can matter too
@@ -54,6 +55,7 @@ class Lesions(NamedTuple):
     each: list[Lesion]  # the costliest first
     measures: tuple[Measure, ...]  # that are worth showing, with the most telling first
     scale: Scale
+    untried_links: int = 0
 
     def that_matter(self, part: PartKind) -> list[Lesion]:
         """Return those of one kind that surely cost something."""
@@ -95,11 +97,10 @@ def _sense_name(genome: Genome, node: int, channel: int) -> str:
     return name if genome.kind.is_full else f"{name} at {node}"
 
 
-def _edits(genome: Genome, network: Network) -> Iterator[_Edit]:
+def _edits(genome: Genome, network: Network, links: list[Connection]) -> Iterator[_Edit]:
     """Yield the network with each part switched off. Nodes that pruning removed can't matter, and aren't tried."""
     channels = {int(sensor.node): int(sensor.channel) for sensor in network.sensors}
     emits = emits_gas(genome.kind, network)
-    all_connections = connections(genome.kind, network)
     for row, node in enumerate(network.nodes):
         place = int(node.id)
         if place < len(genome.genes):  # an input's own node is only that input
@@ -109,7 +110,7 @@ def _edits(genome: Genome, network: Network) -> Iterator[_Edit]:
             yield _Edit("pixel", name, place, _edited(network, "nodes", row, sees=False))
         if emits[row]:
             yield _Edit("emitter", f"gas from {place}", place, _edited(network, "nodes", row, trigger=NEVER))
-        for connection in all_connections:
+        for connection in links:
             if connection.target == place:
                 name = f"{'veto' if connection.is_veto else 'link'} {connection.source}→{place}"
                 yield _Edit("link", name, None, _edited(network, connection.table, connection.row, weight=0))
@@ -148,8 +149,11 @@ def lesion(lab: Lab, parts: tuple[PartKind, ...] = PARTS, most_trials: int = MOS
     """Switch off each part of these kinds in turn, and compare the result with the intact network's."""
     _check_nodes_can_be_switched_off(lab.genome.kind, lab.network)
     is_slow = lab.problem.is_slow
-    edits = [edit for edit in _edits(lab.genome, lab.network) if edit.part in parts]
-    edits = [edit for edit in edits if edit.part != "link" or not is_slow]
+    every_link = connections(lab.genome.kind, lab.network)
+    links = [] if is_slow else every_link
+    if lab.genome.kind.is_full:
+        links = sorted(links, key=lambda link: -abs(link.weight))[:MOST_FULL_LINKS]
+    edits = [edit for edit in _edits(lab.genome, lab.network, links) if edit.part in parts]
     count = SLOW_TRIALS if is_slow else _affordable_trials(lab.network, len(edits), most_trials)
     intact = lab.usual_scores(count)
     damaged = lab.scores_of([edit.network for edit in edits], count)
@@ -161,4 +165,4 @@ def lesion(lab: Lab, parts: tuple[PartKind, ...] = PARTS, most_trials: int = MOS
     ]
     measures = _measures(Tally.of(intact).on(scale))
     each.sort(key=lambda found: -found.losses[measures[0]].cost)
-    return Lesions(len(intact), each, measures, scale)
+    return Lesions(len(intact), each, measures, scale, len(every_link) - len(links))

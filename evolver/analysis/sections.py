@@ -128,6 +128,8 @@ def lesions_section(lab: Lab, lesions: Lesions) -> Section:
     text += "Two parts that can stand in for each other will both look idle."
     if lab.problem.is_slow:
         text += " Single links are not tried, since these trials are slow."
+    elif lesions.untried_links:
+        text += f" The lightest {lesions.untried_links:,} links are not tried."
     return Section("Lesions", [text], [_lesions_picture(lab, lesions)], [table])
 
 

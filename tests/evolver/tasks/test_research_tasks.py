@@ -169,11 +169,14 @@ def sweeper():
 
 def test_a_report_speaks_in_the_tasks_units_and_replays_its_drawing(sweeper, monkeypatch):
     monkeypatch.setattr("evolver.analysis.lesions.WORK_BUDGET", 1)
+    monkeypatch.setattr("evolver.analysis.lesions.MOST_FULL_LINKS", 5)
     monkeypatch.setattr("evolver.report.animation.MOST_FRAMES", 3)
     report = build_report(sweeper.genome, None, 2)
     summary, episodes, _, lesions = report.sections
     assert re.search(r"mean score [56]\d\.\d\d .* fresh episodes", summary.text[0])
     assert "front feeler" in summary.text[1]
+    assert sum(row[0].startswith("link") for row in lesions.tables[0].rows) == 5
+    assert "links are not tried" in lesions.text[0]
     assert lesions.tables[0].head[1] == "score lost (95% interval)"
     assert 30 < float(lesions.tables[0].rows[0][1].split()[0]) < sweeper.tally.mean_score + 1
 
