@@ -13,6 +13,7 @@ from evolver.scoring.measure import Measure, Tally
 from evolver.scoring.wording import in_own_units
 from evolver.support.tables import Table
 
+OWN_TASKS_TRIALS = 1024  # for each lesion; a user's trials take far longer than the gantry's
 MOST_LESIONS = 24  # in one panel
 PANELS: dict[str, tuple[PartKind, ...]] = {
     "nodes": ("node",),
@@ -135,7 +136,7 @@ def lesions_section(lab: Lab, lesions: Lesions) -> Section:
 
 def network_sections(lab: Lab) -> list[Section]:
     """Return a whole report, for a task that has nothing of its own to show."""
-    lesions = lesion(lab)
+    lesions = lesion(lab, most_trials=OWN_TASKS_TRIALS)
     [trace] = lab.traces(lab.trials(1))
     scores = lab.usual_scores(lab.problem.evaluation_trials)
     tally = Tally.of(scores, lesions.scale.success_from).on(lesions.scale)
