@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import TypeAlias
 
 from evolver.support.limits import MAX_WORKERS, available_cores
+from protocol.genome import Genome
 from protocol.support.errors import UserError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -15,6 +16,18 @@ def checked_count(name: str, value: int | None, most: int) -> int | None:
     if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
         raise UserError(f"{name} should be a whole number from 1 to {most:,}, not {value!r}")
     return value
+
+
+def checked_genome(given: object) -> Genome:
+    """Return what was given, if it is a genome."""
+    if not isinstance(given, Genome):
+        raise UserError(f"expected a genome, such as run.genome or evolver.load(path), not a {type(given).__name__}")
+    return given
+
+
+def genome_or_path(given: object) -> Genome | PathLike:
+    """Return what was given, if it is either."""
+    return given if isinstance(given, str | os.PathLike) else checked_genome(given)
 
 
 def cores_for(workers: int | None) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evolver.api.arguments import checked_genome
 from evolver.core.task import Task
 from evolver.runs.genomes import load_in_world
 from protocol.genome import Genome
@@ -24,7 +25,7 @@ class Brain:
         `act` needs `task`, if the genome was evolved for an environment that was passed as an object.
         A network of your own is refused if its file has been edited since the genome was evolved.
         """
-        if genome.behaviours:
+        if checked_genome(genome).behaviours:
             raise UserError("a behaviour network is stepped by protocol.networks.inhibition.step")
         genome.check_network_is_unedited()
         self._genome = genome

@@ -1,5 +1,6 @@
 """`evolver.evolve`."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -8,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evolver.api.arguments import PathLike, cores_for
+from evolver.api.arguments import PathLike, checked_genome, cores_for
+from evolver.api.files import load
 from evolver.catalogue import Given
 from evolver.core.evolution import Ending, Row, SearchType, Snapshot
 from evolver.core.settings import Settings, Values
@@ -81,6 +83,12 @@ def _as_flags(task: str | Given | None, network: str | None, seed: int | None, g
     return flags | task.settings if isinstance(task, Given) else flags
 
 
+def _genome_of(ancestor: Genome | Run | PathLike) -> Genome:
+    if isinstance(ancestor, Run):
+        return ancestor.genome
+    return load(ancestor) if isinstance(ancestor, str | os.PathLike) else checked_genome(ancestor)
+
+
 def _going_on_from(run: Run, changes: Values, ready: Callable[[Task], Task]) -> Task:
     stored = run.settings.model_dump(exclude_none=True)
     asked = ready(layered_task(stored, "the run", changes, run.ancestor))
@@ -132,7 +140,7 @@ def evolve(
     network: str | None = None,
     seed: int | None = None,
     config: Config = None,
-    ancestor: Genome | None = None,
+    ancestor: Genome | Run | PathLike | None = None,
     rig: PathLike | None = None,
     search: SearchType | None = None,
     out: PathLike | None = None,
@@ -154,7 +162,7 @@ def evolve(
         network: The name of a built-in kind of network, or one that `load_network` returned.
         seed: The same seed gives the same genome. By default it is drawn at random.
         config: A settings file's path, or a dict laid out like one. The arguments above override it.
-        ancestor: A genome to start from. Its task, network and world become the defaults.
+        ancestor: A genome to start from, or its run or path. Its task, network and world become the defaults.
         rig: The file of a calibrated rig to evolve for.
         search: A search class of your own, in place of the one that the settings name.
         out: A new or empty folder in which to keep the run, as `evolver run` does. By default nothing is written.
@@ -188,8 +196,9 @@ def evolve(
         elif resume is not None:
             runner, _ = stack.enter_context(reopened(Path(resume), overlay(values_in(config), flags), cores, ready))
         else:
-            chosen = task_from(config, flags, ancestor, Path(rig) if rig else None, has_own_search=search is not None)
+            first = None if ancestor is None else _genome_of(ancestor)
+            chosen = task_from(config, flags, first, Path(rig) if rig else None, has_own_search=search is not None)
             chosen = ready(chosen).ready_to_run()
-            folder = None if out is None else stack.enter_context(new_run_folder(Path(out), chosen, ancestor))
-            runner = Runner(chosen, ancestor, cores, folder, search)
+            folder = None if out is None else stack.enter_context(new_run_folder(Path(out), chosen, first))
+            runner = Runner(chosen, first, cores, folder, search)
         return _carry_out(runner, on_generation, progress, history)

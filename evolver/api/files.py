@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evolver import catalogue
-from evolver.api.arguments import PathLike
+from evolver.api.arguments import PathLike, checked_genome
 from evolver.runs.genomes import load_any_genome
 from protocol.genome import Genome, is_genome_file
 from protocol.networks.machinery import user_kind
@@ -46,4 +46,4 @@ def save(genome: Genome, path: PathLike) -> None:
     path = Path(path)
     if path.exists() and not is_genome_file(path):
         raise UserError(f"{path} exists, and is not a genome; name another file")
-    write_setting_aside(path, genome.pack(), "saved genome", print)
+    write_setting_aside(path, checked_genome(genome).pack(), "saved genome", print)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from evolver.api.arguments import PathLike, checked_count, cores_for
+from evolver.api.arguments import PathLike, checked_count, cores_for, genome_or_path
 from evolver.runs.genomes import load_in_world
 from evolver.settings.layers import Config
 from evolver.support.limits import MAX_TRIALS
@@ -55,7 +55,7 @@ def evaluate(
         config: Changes to the world, as a settings file's path or a dict laid out like one.
         workers: The number of cores to use. By default all are used.
     """
-    loaded, chosen, world = load_in_world(genome, config, task)
+    loaded, chosen, world = load_in_world(genome_or_path(genome), config, task)
     problem = chosen.problem(cores_for(workers))
     count = checked_count("trials", trials, MAX_TRIALS) or problem.evaluation_trials
     scores, successes, details, text = chosen.assess(loaded, problem, count, stream(seed, "evaluate"))
@@ -89,5 +89,5 @@ def figures(
     """
     from evolver.report.build import build_report
 
-    sections = build_report(subject, config, cores_for(workers), task).sections
+    sections = build_report(genome_or_path(subject), config, cores_for(workers), task).sections
     return {picture.name: picture for section in sections for picture in section.pictures}

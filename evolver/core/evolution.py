@@ -29,7 +29,7 @@ from sim.random import stream
 TRIALS_PER_EVALUATION = 16
 DECIMALS = 5  # of the scores in a log
 
-# A user's trials may be long, so a short run measures its result in few. These are the least, and a share of its effort.
+# A user's trials may be long, so a short run measures its result in few. Each is the least, and a share of its effort.
 SLOW_REPORT = (10, 0.1)
 COMPILED_REPORT = (1000, 0.5)
 

@@ -26,6 +26,7 @@ class Problem:
     report_trials: int = 50_000  # that measure a run's result
     evaluation_trials: int = 20_000  # that `evolver evaluate` runs, unless it is told otherwise
     input_ranges: Callable[[], InputRanges] | None = None  # for a task whose inputs may be of any size
+    random_play: tuple[float, ...] = ()  # the scores of a few fixed episodes, which tell one simulator from another
 
     @property
     def noisy(self) -> bool:

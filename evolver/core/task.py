@@ -198,7 +198,7 @@ class Task(ABC):
     def goal(self) -> str | None:
         """What has been shown once a run is solved. It is None if a run goes on until its budget is spent."""
         if self.goal_score is not None:
-            return f"fresh episodes show a mean {self.score_name} of at least {self.goal_score:g}"
+            return f"fresh episodes show a mean {self.score_name} of at least {self.goal_score:.10g}"
         return self.success_goal if self.has_success else None
 
     @property

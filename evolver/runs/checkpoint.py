@@ -38,6 +38,7 @@ class Checkpoint:
     snapshot: Snapshot
     settings: Settings
     seconds: float
+    random_play: tuple[float, ...] = ()  # as the problem had it
 
 
 def pack_array(array: NDArray[Any]) -> object:
@@ -120,6 +121,8 @@ def load_checkpoint(path: Path, evolution: Evolution) -> Checkpoint:
         _check_same_settings(configure(fields["settings"], path), evolution.task, path.parent)
         if not is_like(fields["seconds"], 0.0):
             raise ValueError("its time is no number")
-        return Checkpoint(_snapshot_from(fields["snapshot"], version, evolution), evolution.settings, fields["seconds"])
+        snapshot = _snapshot_from(fields["snapshot"], version, evolution)
+        random_play = tuple(float(score) for score in fields.get("random_play", ()))
+        return Checkpoint(snapshot, evolution.settings, fields["seconds"], random_play)
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise UserError(f"{path}: damaged; {RunFolder(path.parent).how_to_go_on(evolution.task)}") from error

@@ -4,6 +4,7 @@ In a folder, a run can be stopped at any moment and resumed.
 """
 
 import copy
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +17,10 @@ from evolver.runs.folder import RunFolder
 from evolver.runs.log.generation_log import Entry, GenerationLog
 from evolver.scoring.measure import Tally
 from protocol.genome import Genome
+from protocol.support.errors import UserError, advice
 
 CHECKPOINT_EVERY_S = 2.0
+SAME_SCORE = 1e-4  # a share of it, since another computer may round otherwise
 
 Watcher: TypeAlias = Callable[[Row, float], None]  # it hears of each generation, and the seconds spent so far
 ShouldStop: TypeAlias = Callable[[Snapshot, Row, float], bool]  # it hears the same, with the generation itself
@@ -46,7 +49,6 @@ class _Saver:
 
     def __init__(self, folder: RunFolder, task: Task) -> None:
         self._checkpoint_path = folder.checkpoint
-        self._settings = task.settings
         self._counts_episodes = task.counts_episodes
         self._log = GenerationLog(folder.log, has_old_fitness(folder.checkpoint), task.from_first_release)
         self._unsaved: dict[int, Entry] = {}
@@ -58,11 +60,11 @@ class _Saver:
             del entry["episodes"]
         return entry
 
-    def add(self, now: Snapshot, row: Row, seconds: float, is_last: bool) -> None:
-        self._unsaved[row.generation] = self._entry(row, seconds)
+    def add(self, checkpoint: Checkpoint, row: Row, is_last: bool) -> None:
+        self._unsaved[row.generation] = self._entry(row, checkpoint.seconds)
         if is_last or time.monotonic() >= self._due:
             self._log.add(self._unsaved)
-            save_checkpoint(self._checkpoint_path, Checkpoint(now, self._settings, seconds))
+            save_checkpoint(self._checkpoint_path, checkpoint)
             self._unsaved = {}
             self._due = time.monotonic() + CHECKPOINT_EVERY_S
 
@@ -93,6 +95,18 @@ class Runner:
             self.saved = load_checkpoint(folder.checkpoint, self._evolution)
         elif folder:
             folder.check_nothing_to_lose(task)
+        if self.saved:
+            self._check_same_simulator(self.saved)
+
+    def _check_same_simulator(self, saved: Checkpoint) -> None:
+        """The champion's scores would mean nothing in another."""
+        for then, now in zip(saved.random_play, self.problem.random_play, strict=False):
+            if not math.isclose(then, now, rel_tol=SAME_SCORE):
+                start = advice(command="--from", python="`ancestor`")
+                raise UserError(
+                    f"the simulator has changed since the run began: an episode that scored {then:g} now scores "
+                    f"{now:g}; start a new run from its best genome, with {start}"
+                )
 
     @property
     def has_ended(self) -> bool:
@@ -130,7 +144,8 @@ class Runner:
             for watch in watchers:
                 watch(row, seconds)
             is_last = should_stop(now, row, seconds) or self._evolution.ending(now) is not None
+            checkpoint = Checkpoint(now, self.task.settings, seconds, self.problem.random_play)
             if saver:
-                saver.add(now, row, seconds, is_last)
+                saver.add(checkpoint, row, is_last)
             if is_last:
-                return Checkpoint(now, self.task.settings, seconds)
+                return checkpoint

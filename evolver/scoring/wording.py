@@ -3,6 +3,7 @@
 import math
 
 DIGITS = 4
+PLAIN_SIZES = (1e-9, 1e15)  # beyond these, a score is written with an exponent
 
 
 def decimals_for(size: float, digits: int = DIGITS) -> int:
@@ -14,7 +15,10 @@ def decimals_for(size: float, digits: int = DIGITS) -> int:
 
 def in_own_units(*values: float, digits: int = DIGITS) -> list[str]:
     """Write numbers that belong together, all to the decimals that suit the largest."""
-    decimals = decimals_for(max((abs(value) for value in values if math.isfinite(value)), default=0.0), digits)
+    size = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    if size and not PLAIN_SIZES[0] <= size < PLAIN_SIZES[1]:
+        return [f"{value:z.{digits - 1}e}" for value in values]
+    decimals = decimals_for(size, digits)
     return [f"{value:z,.{decimals}f}" for value in values]
 
 

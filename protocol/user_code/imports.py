@@ -32,7 +32,7 @@ def is_installed(path: str) -> bool:
     return any(Path(path).is_relative_to(folder) for folder in folders)
 
 
-def _own_modules() -> dict[str, ModuleType]:
+def own_modules() -> dict[str, ModuleType]:
     """Return the modules that were imported from the user's own Python files."""
     found = {}
     for name, module in list(sys.modules.items()):
@@ -113,11 +113,11 @@ def fresh_imports() -> Iterator[dict[str, bytes]]:
         yield texts
     finally:
         sys.dont_write_bytecode = wrote_no_bytecode
-        imported = [module for name, module in _own_modules().items() if name not in before]
+        imported = [module for name, module in own_modules().items() if name not in before]
         texts.update({str(module.__file__): _text(module) for module in imported})
         for name, seen in hidden.items():
             _put_back(name, seen.module)
-        for name, module in _own_modules().items():
+        for name, module in own_modules().items():
             if name not in _SEEN:
                 values = None if name in before else _values_hash(module)
                 _SEEN[name] = _Seen(module, _text(module), values)

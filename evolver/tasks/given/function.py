@@ -60,8 +60,11 @@ class ScoringFunction(OwnSimulator):
 
     def try_out(self) -> list[RandomBrain]:
         brains = [RandomBrain(self.io, trial) for trial in range(TRY_OUT_EPISODES)]
-        for brain in brains:
-            self.play(brain)
+        scores = [self.play(brain) for brain in brains]
         if not any(brain.shown for brain in brains):
             raise UserError(f"{self.name} never called brain.step(inputs), so every brain would score the same")
+        again = RandomBrain(self.io, brains[0].trial)
+        if (self.play(again), again.shown) == (scores[0], brains[0].shown):
+            for brain, score in zip(brains, scores, strict=True):
+                brain.score = score
         return brains

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 MAX_STEPS = 100_000
 TRY_OUT_EPISODES = 8
 TRY_OUT_STEPS = 50
+LEARNING_WRAPPERS = ("NormalizeObservation", "NormalizeReward")
 
 # Gymnasium has no way to declare the least and the most that an episode can earn. These follow from its manual.
 RETURN_RANGES = {
@@ -47,7 +48,7 @@ RETURN_RANGES = {
 
 def _is_users_file(path: str) -> bool:
     is_pythons = path.startswith(("<frozen", sysconfig.get_path("stdlib")))
-    return not (is_pythons or is_installed(path) or path == __file__)
+    return not (is_pythons or path.endswith(".pyx") or is_installed(path) or path == __file__)
 
 
 def _failure(name: str, error: Exception) -> UserError:
@@ -135,7 +136,7 @@ class Environment(OwnSimulator):
         last_called = "reset"
         with _explained(self.name):
             step = self._made.step
-            observation, _ = self._made.reset(seed=brain.trial)
+            observation, _ = self._made.reset(seed=brain.seed)
             fill(channels, observation)
             try:
                 for _step in range(most_steps):
@@ -154,6 +155,13 @@ class Environment(OwnSimulator):
             raise self._blame("step", f"should give rewards whose sum is finite in float32, not {total_reward}")
         return total_reward
 
+    def _unrepeatable(self) -> UserError:
+        for wrapper in LEARNING_WRAPPERS:
+            if f"<{wrapper}<" in str(self._made):
+                return UserError(f"{self.name}: {wrapper} carries averages from one episode to the next; leave it off")
+        advice = "call super().reset(seed=seed), and draw all randomness from self.np_random"
+        return self._blame("reset", f"got the same seed twice, and the episodes differed; {advice}")
+
     def try_out(self) -> list[RandomBrain]:
         """Refuse an environment whose episodes a seed doesn't repeat."""
         if self._tried:
@@ -162,9 +170,9 @@ class Environment(OwnSimulator):
         for trial in range(TRY_OUT_EPISODES):
             first = RandomBrain(self.io, trial)
             second = RandomBrain(self.io, trial)
-            if self.play(first, TRY_OUT_STEPS) != self.play(second, TRY_OUT_STEPS) or first.shown != second.shown:
-                advice = "call super().reset(seed=seed), and draw all randomness from self.np_random"
-                raise self._blame("reset", f"got the same seed twice, and the episodes differed; {advice}")
+            first.score = self.play(first, TRY_OUT_STEPS)
+            if first.score != self.play(second, TRY_OUT_STEPS) or first.shown != second.shown:
+                raise self._unrepeatable()
             tried.append(first)
         self._tried = tried
         return tried

@@ -88,6 +88,7 @@ class RandomBrain(EpisodeBrain):
         super().__init__(np.zeros(io.inputs, np.float32))
         self.trial = trial
         self.shown: list[list[float]] = []
+        self.score: float | None = None  # set by a simulator that has been seen to repeat itself
         self._rng = np.random.default_rng(trial)
         self._outputs = self._rng.uniform(-1, 1, io.outputs)
 

@@ -1,18 +1,12 @@
 """Copies of a loop, for other processes to play. They travel between our own processes, and never into a file."""
 
-import sys
-
 import cloudpickle
 
 from evolver.tasks.in_python.loop import Batch, Played, PythonLoop
+from evolver.tasks.in_python.own_modules import OwnModules
 from protocol.networks.machinery.user_kind import load_network
-from protocol.user_code.captures import is_users
-from protocol.user_code.code_hash import text_of
-from protocol.user_code.imports import is_installed
 
 AUDIT_FACTOR = 4  # batches 1, 4, 16 and so on are audited
-
-_IMPORTED: dict[str, tuple[str, bytes]] = {}  # the path and the text of each module that a copy has needed
 
 
 class UnfitCopy(Exception):
@@ -22,31 +16,24 @@ class UnfitCopy(Exception):
 def packed(loop: PythonLoop) -> bytes:
     """Return the loop as bytes. Unlike pickle, this takes lambdas, and functions from a script or a notebook."""
     try:
-        return bytes(cloudpickle.dumps(loop))
+        return bytes(cloudpickle.dumps((OwnModules.here(), cloudpickle.dumps(loop))))
     except Exception as error:
         raise UnfitCopy(f"it can't be copied ({type(error).__name__}: {error})") from error
 
 
 def unpacked(data: bytes) -> PythonLoop:
     """Undo `packed`, and load any network of the user's."""
-    # This process may outlast an edit to the user's modules.
-    if any(text_of(path) != text for path, text in _IMPORTED.values()):
-        for name in _IMPORTED:
-            sys.modules.pop(name, None)
-        _IMPORTED.clear()
-    before = set(sys.modules)
-    loop: PythonLoop = cloudpickle.loads(data)
-    for name in sys.modules.keys() - before:
-        path = getattr(sys.modules[name], "__file__", None)
-        if path and is_users(sys.modules[name]) and not is_installed(path):
-            _IMPORTED[name] = path, text_of(path)
+    modules, packed_loop = cloudpickle.loads(data)
+    modules.forget_if_edited()
+    loop: PythonLoop = cloudpickle.loads(packed_loop)
+    modules.set_values()
     for source in loop.sources:
         load_network(source)
     return loop
 
 
 class Audit:
-    """It replays a few of a copy's episodes with the original. A copy may lack settings that were made after import."""
+    """It replays a few of a copy's episodes with the original, since some things don't travel with a copy."""
 
     def __init__(self, loop: PythonLoop) -> None:
         self._loop = loop
@@ -54,17 +41,20 @@ class Audit:
         self._next_due = 1
 
     def check(self, batch: Batch, played: Played) -> None:
-        """Raise UnfitCopy if the best of these scores is not the original's, unless that can't repeat itself either."""
+        """Raise UnfitCopy if the best or the worst of these scores is not the original's."""
         self._batches += bool(played)
         if self._batches != self._next_due:
             return
         self._next_due *= AUDIT_FACTOR
-        best = max(played, key=played.__getitem__)
-        original = self._loop.play_some(batch, [best])[best]
-        if original == played[best]:
+        for number in {max(played, key=played.__getitem__), min(played, key=played.__getitem__)}:
+            self._replay(batch, number, played[number])
+
+    def _replay(self, batch: Batch, number: int, score: float) -> None:
+        original = self._loop.play_some(batch, [number])[number]
+        if original == score:
             return
         for _ in range(AUDIT_FACTOR):
-            if self._loop.play_some(batch, [best])[best] != original:
-                self._next_due = 0
+            if self._loop.play_some(batch, [number])[number] != original:
+                self._next_due = 0  # the original can't repeat itself either
                 return
-        raise UnfitCopy(f"a copy of it scored {played[best]:g} in an episode where it scores {original:g}")
+        raise UnfitCopy(f"a copy of it scored {score:g} in an episode where it scores {original:g}")

@@ -101,6 +101,7 @@ class SimulatorTask(NetworkTask):
             report_trials=SLOW_TRIALS,
             evaluation_trials=SLOW_TRIALS,
             input_ranges=lambda: ranges_shown_to(tried),
+            random_play=tuple(brain.score for brain in tried if brain.score is not None),
         )
 
     def problem(self, workers: int) -> Problem:

@@ -29,7 +29,8 @@ class PlainState:
         old = getattr(self, name)  # which refuses a new field
         if isinstance(old, np.ndarray):
             if not (isinstance(value, np.ndarray) and (value.shape, value.dtype) == (old.shape, old.dtype)):
-                raise TypeError(f"state.{name} should stay an array of {old.dtype} with the shape {old.shape}")
+                wanted = f"an array of {old.dtype} with the shape {old.shape}"
+                raise TypeError(f"state.{name} should stay {wanted}, in every trial and whatever the settings")
             if not value.flags.c_contiguous:
                 raise TypeError(f"state.{name} can't be set to a slice or a transpose; add .copy() to that")
             old[...] = value

@@ -78,7 +78,7 @@ class UserTask(CompiledTask):
     def goal(self) -> str | None:
         if self._is_random or not (self.has_success or self.goal_score is not None):
             return super().goal
-        least = "1" if self.goal_score is None else f"at least {self.goal_score:g}"
+        least = "1" if self.goal_score is None else f"at least {self.goal_score:.10g}"
         return f"the score is {least}, in a task with no randomness"
 
     def world(self) -> World:

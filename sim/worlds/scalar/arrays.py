@@ -6,6 +6,9 @@ from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.extending import lower_cast
 
+# Numba asks for the width of the items of an array in a record, and has none for its bool, which it stores in a byte.
+types.Boolean.bitwidth = 8
+
 
 @lower_cast(types.Array, types.NestedArray)
 def _as_field(

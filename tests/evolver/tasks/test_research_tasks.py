@@ -8,12 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numba import njit
 
 import evolver as api
 from evolver.analysis import simplify
 from evolver.drawing.canvas import FORMATS
 from evolver.report.animation import animate
 from evolver.report.build import build_report
+from evolver.scoring.wording import in_own_units
 from evolver.search.population import Population
 from evolver.settings.layers import task_from
 from sim.engine.compile import on_first_compile
@@ -23,6 +25,7 @@ from tests.support.common import ROOT, random_genes, task_with
 
 SWEEPER_PATH = ROOT / "docs" / "examples" / "sweeper_task.py"
 SWEEPER = SWEEPER_PATH.read_text()
+BOOL_START = "import numpy\ndef start(state): state.seen = numpy.zeros(3, bool);"
 # Random outputs score well within 0..1, and the best genome scores about 3.
 CLIMB = """
 from evolver import uniform
@@ -160,6 +163,20 @@ def test_lanes_of_different_genomes_arrays_and_parameters_score_as_plain_python_
         scores.append(problem.evaluate(population, fresh_trials(stream(1), 3)[None]))
     assert np.array_equal(*scores)
     assert len(np.unique(scores[0], axis=0)) > 4
+
+
+def test_an_array_of_the_state_may_hold_bools():
+    text = CLIMB.replace('"hits")', '"hits", "seen")').replace("def start(state):", BOOL_START)
+    task = task_with(task=load(text))
+    task.world()
+    states = np.zeros(1, task.file.state_type)
+    states["seen"][0, 1] = True
+    assert njit(lambda states: (~states[0].seen).sum())(states) == 2
+
+
+@pytest.mark.parametrize(("score", "text"), [(-2.145e-31, "-2.145e-31"), (1.5e36, "1.500e+36"), (1234.56, "1,235")])
+def test_a_score_of_any_size_is_short(score, text):
+    assert in_own_units(score) == [text]
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 """Functions and environments that are handed to `evolver.evolve`, on one core, on several, and on a cluster."""
 
+import importlib
 import os
 import random
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -71,6 +73,24 @@ def test_a_run_resumes_exactly_from_memory_and_from_its_folder(tmp_path):
     assert "lesions" in api.figures(whole.genome, task=thermostat, workers=1)
 
 
+def test_a_run_is_not_resumed_in_a_simulator_that_has_changed(tmp_path):
+    begun = evolve(lambda brain: 100 + brain.step([1])[0], 2, out=tmp_path)
+    for resume in (begun, tmp_path):
+        with pytest.raises(api.UserError, match=r"the simulator has changed .* with `ancestor`"):
+            evolve(lambda brain: -brain.step([1])[0], resume=resume)
+    for ancestor in (begun, begun.genome, tmp_path):
+        assert evolve(lambda brain: -brain.step([1])[0], 2, ancestor=ancestor).tally.mean_score <= 1
+
+
+def test_a_simulator_that_cannot_repeat_itself_is_resumed():
+    calls = iter(range(1000))
+
+    def drifting(brain):
+        return brain.step([1])[0] + next(calls)
+
+    assert evolve(drifting, 3, resume=evolve(drifting, 2)).history[-1].generation == 3
+
+
 def test_ctrl_c_returns_the_best_so_far():
     run = evolve(on_generation=lambda generation: generation.number == 2 and signal.raise_signal(signal.SIGINT))
     assert (run.stopped, run.history[-1].generation) == (True, 2)
@@ -105,6 +125,46 @@ def test_helpers_change_nothing(helped, capsys):
     alone = evolve(wrap(thermostat), shared.history[-1].generation)
     assert (shared.stopped, shared.history, shared.genome.genes) == (True, alone.history, alone.genome.genes)
     assert capsys.readouterr().err == ""
+
+
+FINES = """
+FINE = {}
+class Court:
+    costs = 0
+def episode(brain):
+    [output] = brain.step([1])
+    return -abs(output) - (FINE + Court.costs) * (-0.5 < output < 0)
+"""
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_helpers_follow_an_edit_and_values_set_after_an_import(helped, capsys, tmp_path, monkeypatch, is_lazy):
+    wrap, until_helped = helped
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def imports_late(brain):
+        import fines
+
+        return fines.episode(brain)
+
+    def check(fines):
+        (tmp_path / "helped").unlink(missing_ok=True)
+        episode = imports_late if is_lazy else fines.episode
+        shared = evolve(wrap(episode), MOST_GENERATIONS, workers=2, on_generation=until_helped)
+        assert shared.stopped
+        assert shared.history == evolve(episode, shared.history[-1].generation).history
+        assert capsys.readouterr().err == ""
+
+    (tmp_path / "fines.py").write_text(FINES.format(0))
+    fines = importlib.import_module("fines")
+    try:
+        check(fines)
+        (tmp_path / "fines.py").write_text(FINES.format(0.25))
+        check(importlib.reload(fines))
+        fines.FINE, fines.Court.costs = 0.5, 0.125
+        check(fines)
+    finally:
+        del sys.modules["fines"]
 
 
 def differs_elsewhere(home):
@@ -165,9 +225,27 @@ def test_an_environment_object_with_discrete_observations():
         api.evaluate(run.genome)
 
 
+class OldDoors(Doors):
+    """It hands its seed to a generator that takes only 32 bits."""
+
+    def reset(self, seed=None, options=None):
+        np.random.RandomState(seed)
+        return super().reset(seed=seed)
+
+
+def test_an_environments_seed_suits_any_generator():
+    assert evolve(OldDoors(), 2).history == evolve(Doors(), 2).history
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: evolve(gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))), "NormalizeObs"),
+        (lambda: evolve(ancestor=7), "expected a genome"),
+        (lambda: api.evaluate(evolve(generations=1)), r"such as run.genome .*, not a Run"),
+        (lambda: api.figures(evolve(generations=1)), "expected a genome"),
+        (lambda: api.Brain("best.msgpack"), "expected a genome"),
+        (lambda: api.save(None, "nothing.msgpack"), "expected a genome"),
         (lambda: api.evolve(thermostat), "needs `inputs` and `outputs`"),
         (lambda: api.evolve(Doors), "task should be a name, a function, or an environment"),
         (lambda: api.evolve("gantry", inputs=2), "only for a task that is a function"),
