@@ -1,6 +1,5 @@
 """`evolver.evolve`."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -9,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evolver.api.arguments import PathLike, checked_genome, cores_for
+from evolver.api.arguments import PathLike, cores_for, genome_or_path
 from evolver.api.files import load
 from evolver.catalogue import Given
 from evolver.core.evolution import Ending, Row, SearchType, Snapshot
@@ -86,7 +85,8 @@ def _as_flags(task: str | Given | None, network: str | None, seed: int | None, g
 def _genome_of(ancestor: Genome | Run | PathLike) -> Genome:
     if isinstance(ancestor, Run):
         return ancestor.genome
-    return load(ancestor) if isinstance(ancestor, str | os.PathLike) else checked_genome(ancestor)
+    given = genome_or_path(ancestor)
+    return given if isinstance(given, Genome) else load(given)
 
 
 def _going_on_from(run: Run, changes: Values, ready: Callable[[Task], Task]) -> Task:

@@ -65,15 +65,19 @@ def _forget_edited() -> None:
     for name in replaced:
         del _SEEN[name]
     stale = {name for name, seen in _SEEN.items() if _text(seen.module) != seen.text}
-    for name in stale:
-        # Python trusts its bytecode if the file's size and second are the same.
-        with suppress(OSError, AttributeError, TypeError):
-            Path(_SEEN[name].module.__cached__).unlink()
     while stale:
         for name in stale:
-            _take_out(name)
-            del _SEEN[name]
+            forget_module(name)
         stale = {name for name, seen in _SEEN.items() if _imports_any(seen.text, stale)}
+
+
+def forget_module(name: str) -> None:
+    """Make the next import of this module read its file again."""
+    # Python trusts its bytecode if the file's size and second are the same.
+    with suppress(OSError, AttributeError, TypeError):
+        Path(sys.modules[name].__cached__).unlink()
+    _take_out(name)
+    _SEEN.pop(name, None)
 
 
 def _take_out(name: str) -> None:

@@ -60,11 +60,11 @@ class ScoringFunction(OwnSimulator):
 
     def try_out(self) -> list[RandomBrain]:
         brains = [RandomBrain(self.io, trial) for trial in range(TRY_OUT_EPISODES)]
-        scores = [self.play(brain) for brain in brains]
+        for brain in brains:
+            brain.score = self.play(brain)
         if not any(brain.shown for brain in brains):
             raise UserError(f"{self.name} never called brain.step(inputs), so every brain would score the same")
-        again = RandomBrain(self.io, brains[0].trial)
-        if (self.play(again), again.shown) == (scores[0], brains[0].shown):
-            for brain, score in zip(brains, scores, strict=True):
-                brain.score = score
+        if not brains[0].is_repeated_by(self.play):
+            for brain in brains:
+                brain.score = None  # it would tell nothing about which simulator this is
         return brains

@@ -9,7 +9,7 @@ import re
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 MAX_STEPS = 100_000
 TRY_OUT_EPISODES = 8
 TRY_OUT_STEPS = 50
-LEARNING_WRAPPERS = ("NormalizeObservation", "NormalizeReward")
 
 # Gymnasium has no way to declare the least and the most that an episode can earn. These follow from its manual.
 RETURN_RANGES = {
@@ -155,25 +154,33 @@ class Environment(OwnSimulator):
             raise self._blame("step", f"should give rewards whose sum is finite in float32, not {total_reward}")
         return total_reward
 
+    def _random_episodes(self) -> list[RandomBrain] | None:
+        """Return the brains of a few short episodes, or None if one went differently when it was played again."""
+        play = partial(self.play, most_steps=TRY_OUT_STEPS)
+        brains = [RandomBrain(self.io, trial) for trial in range(TRY_OUT_EPISODES)]
+        for brain in brains:
+            brain.score = play(brain)
+            if not brain.is_repeated_by(play):
+                return None
+        return brains
+
     def _unrepeatable(self) -> UserError:
-        for wrapper in LEARNING_WRAPPERS:
-            if f"<{wrapper}<" in str(self._made):
-                return UserError(f"{self.name}: {wrapper} carries averages from one episode to the next; leave it off")
+        """Take off one wrapper at a time. The one without which episodes repeat is at fault."""
+        layer = self._made
+        while isinstance(layer, _import_gymnasium(self.name).Wrapper):
+            with suppress(UserError):  # what is inside may have spaces that don't suit
+                if given_environment(layer.env)._random_episodes():
+                    reason = "makes the same seed give different episodes; leave it off"
+                    return UserError(f"{self.name}: the wrapper {type(layer).__name__} {reason}")
+            layer = layer.env
         advice = "call super().reset(seed=seed), and draw all randomness from self.np_random"
         return self._blame("reset", f"got the same seed twice, and the episodes differed; {advice}")
 
     def try_out(self) -> list[RandomBrain]:
         """Refuse an environment whose episodes a seed doesn't repeat."""
-        if self._tried:
-            return self._tried
-        tried = []
-        for trial in range(TRY_OUT_EPISODES):
-            first = RandomBrain(self.io, trial)
-            second = RandomBrain(self.io, trial)
-            first.score = self.play(first, TRY_OUT_STEPS)
-            if first.score != self.play(second, TRY_OUT_STEPS) or first.shown != second.shown:
-                raise self._unrepeatable()
-            tried.append(first)
+        tried = self._tried or self._random_episodes()
+        if not tried:
+            raise self._unrepeatable()
         self._tried = tried
         return tried
 

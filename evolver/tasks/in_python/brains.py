@@ -88,7 +88,8 @@ class RandomBrain(EpisodeBrain):
         super().__init__(np.zeros(io.inputs, np.float32))
         self.trial = trial
         self.shown: list[list[float]] = []
-        self.score: float | None = None  # set by a simulator that has been seen to repeat itself
+        self.score: float | None = None
+        self._io = io
         self._rng = np.random.default_rng(trial)
         self._outputs = self._rng.uniform(-1, 1, io.outputs)
 
@@ -100,6 +101,11 @@ class RandomBrain(EpisodeBrain):
             self._outputs = self._rng.uniform(-1, 1, len(self._outputs))
         outputs: list[float] = self._outputs.tolist()
         return outputs
+
+    def is_repeated_by(self, play: Callable[["RandomBrain"], float | None]) -> bool:
+        """Play its trial again with a fresh brain, and say whether the inputs and the score are the same."""
+        again = RandomBrain(self._io, self.trial)
+        return play(again) == self.score and again.shown == self.shown
 
 
 def ranges_shown_to(brains: list[RandomBrain]) -> "InputRanges":

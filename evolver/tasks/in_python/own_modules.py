@@ -7,7 +7,6 @@ import hashlib
 import io
 import os
 import socket
-import sys
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, NamedTuple, Self
@@ -16,7 +15,7 @@ import cloudpickle
 
 from protocol.user_code.captures import public_values
 from protocol.user_code.code_hash import text_of
-from protocol.user_code.imports import own_modules
+from protocol.user_code.imports import forget_module, own_modules
 
 LARGEST_VALUE = 1024**2  # bytes; anything larger is taken to be data that an import reads
 
@@ -77,7 +76,7 @@ class OwnModules(NamedTuple):
         imported = own_modules()
         if any(self.digests.get(name) != _last_digests.get(name) for name in imported):
             for name in imported:
-                del sys.modules[name]
+                forget_module(name)
         _last_digests.clear()
         _last_digests.update(self.digests)
 

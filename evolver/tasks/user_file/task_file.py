@@ -125,14 +125,18 @@ def _with_arrays(file: TaskFile) -> TaskFile:
 def _tried_out(file: TaskFile, brains: list[RandomBrain]) -> TaskFile:
     """Play a few trials in plain Python, where a mistake has a line. `brains` gets each one's brain as it begins."""
     file = _with_arrays(file)
-    scores = []
-    for key in [*range(TRY_OUT_TRIALS), 0]:
-        brains.append(RandomBrain(file.io, key))
-        scores.append(file.play(brains[-1], key, file.defaults, lambda state: state.tick > TRY_OUT_STEPS))
-    if (scores[0], brains[0].shown) != (scores[-1], brains[-1].shown):
+
+    def play(brain: RandomBrain) -> float | None:
+        brains.append(brain)
+        return file.play(brain, brain.trial, file.defaults, lambda state: state.tick > TRY_OUT_STEPS)
+
+    for trial in range(TRY_OUT_TRIALS):
+        brain = RandomBrain(file.io, trial)
+        brain.score = play(brain)
+    if not brains[0].is_repeated_by(play):
         reason = "began the same trial twice, and it went differently"
         raise error_in(file.module.start, f"{reason}; keep all that changes in the state, and {_FOR_RANDOMNESS}")
-    has_strayed = any(score is not None and not 0 <= score <= 1 for score in scores)
+    has_strayed = any(brain.score is not None and not 0 <= brain.score <= 1 for brain in brains)
     return replace(file, may_be_unit=file.may_be_unit and not has_strayed)
 
 

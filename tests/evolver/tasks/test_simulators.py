@@ -14,6 +14,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
 
 import evolver as api
 from evolver.api import evolving
@@ -240,7 +241,8 @@ def test_an_environments_seed_suits_any_generator():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: evolve(gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))), "NormalizeObs"),
+        (lambda: evolve(NormalizeObservation(gymnasium.make("CartPole-v1"))), "wrapper NormalizeObservation makes"),
+        (lambda: evolve(TimeLimit(NormalizeReward(gymnasium.make("CartPole-v1")), 99)), "wrapper NormalizeReward"),
         (lambda: evolve(ancestor=7), "expected a genome"),
         (lambda: api.evaluate(evolve(generations=1)), r"such as run.genome .*, not a Run"),
         (lambda: api.figures(evolve(generations=1)), "expected a genome"),
