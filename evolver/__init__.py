@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evolver.api import Brain, evaluate, evolve, experiment, figures, load, load_network, load_task, save
+    from evolver.api import Brain, evaluate, evolve, experiment, export, figures, load, load_network, load_task, save
     from protocol.support.errors import UserError
     from sim.worlds.scalar.dice import uniform
 
@@ -17,6 +17,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "experiment",
+    "export",
     "figures",
     "load",
     "load_network",

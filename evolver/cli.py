@@ -282,13 +282,18 @@ def gap(recording: Path, name: str | None, out: Path) -> None:
 
 
 @evolver.command()
-@click.argument("recording", type=PATH)
-@click.option("--out", type=PATH, metavar="DIR", help="Default: a folder beside the recording.")
-def export(recording: Path, out: Path | None) -> None:
-    """Write a recording as CSV files."""
-    from evolver.recordings import export as command
+@click.argument("path", type=PATH)
+@click.option("--out", type=PATH, metavar="PATH", help="Default: brain.h, or a folder beside the recording.")
+@task_files
+@network_files
+def export(path: Path, out: Path | None) -> None:
+    """Write a genome as C or Python, or a recording as CSV files.
 
-    command.export(recording, out)
+    For a genome or a run's folder, --out ends in .h or .py. That file needs nothing else, and suits a microcontroller.
+    """
+    from evolver.commands import export as command
+
+    command.export(path, out)
 
 
 def main() -> None:

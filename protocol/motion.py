@@ -4,6 +4,7 @@ from protocol.maths import Real, Reals, portable, where
 
 MOTORS = 4  # they are the network's first nodes, in this order
 RIGHT_FORWARD, LEFT_FORWARD, RIGHT_BACK, LEFT_BACK = range(MOTORS)
+MOTOR_NAMES = ("right forward", "left forward", "right back", "left back")
 
 
 @portable

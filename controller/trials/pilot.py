@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import random
 import time
 from collections.abc import Callable
 
@@ -16,7 +15,7 @@ from controller.vision.retina import TOO_NARROW, Retina
 from protocol.genome import Genome
 from protocol.motion import demand, wheels
 from protocol.networks.kind import sensor_pixels
-from protocol.networks.machinery.plain import PlainNetwork
+from protocol.networks.machinery.plain import Noise, PlainNetwork
 from protocol.rig.arena import Place
 from protocol.telemetry.messages import Outcome, Side
 
@@ -41,7 +40,7 @@ class Pilot:
         self.timing = Timing()
         self._session = session
         self._arena = session.arena
-        self._rng = random.Random(f"noise {seed}")
+        self._noise = Noise(seed)
         self._network = PlainNetwork(genome.kind, genome.network())
         pixels = list(sensor_pixels(self._network.network).values())
         self._retina = Retina(self._arena.rig.camera, self._arena.robot.fov_deg, pixels, session.frame.image)
@@ -70,7 +69,7 @@ class Pilot:
         exposed = track.place_at(frame.arrived_at - self._arena.rig.camera.delay_s)
         pixels = self._retina.read(frame.image, self._arena.heading(exposed.turn_deg))
 
-        noise = [self._rng.uniform(-1, 1) for _ in range(self._network.noise_inputs)]
+        noise = self._noise.draw(self._network.noise_inputs)
         state = self._network.step(pixels + noise)
         left, right = map(float, wheels(state.output))
         self._steps += 1

@@ -6,6 +6,7 @@ They all raise `UserError`, with one line that names the cause, for anything tha
 from evolver.api.brain import Brain
 from evolver.api.evolving import Generation, Run, evolve
 from evolver.api.experimenting import Experiment, experiment
+from evolver.api.exporting import export
 from evolver.api.files import load, load_network, load_task, save
 from evolver.api.measuring import Evaluation, evaluate, figures
 from protocol.support.errors import UserError
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "experiment",
+    "export",
     "figures",
     "load",
     "load_network",

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evolver.api.arguments import PathLike, cores_for, genome_or_path
-from evolver.api.files import load
+from evolver.api.arguments import PathLike, cores_for
+from evolver.api.files import loaded
 from evolver.catalogue import Given
 from evolver.core.evolution import Ending, Row, SearchType, Snapshot
 from evolver.core.settings import Settings, Values
@@ -83,10 +83,7 @@ def _as_flags(task: str | Given | None, network: str | None, seed: int | None, g
 
 
 def _genome_of(ancestor: Genome | Run | PathLike) -> Genome:
-    if isinstance(ancestor, Run):
-        return ancestor.genome
-    given = genome_or_path(ancestor)
-    return given if isinstance(given, Genome) else load(given)
+    return ancestor.genome if isinstance(ancestor, Run) else loaded(ancestor)
 
 
 def _going_on_from(run: Run, changes: Values, ready: Callable[[Task], Task]) -> Task:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evolver import catalogue
-from evolver.api.arguments import PathLike, checked_genome
+from evolver.api.arguments import PathLike, checked_genome, genome_or_path
 from evolver.runs.genomes import load_any_genome
 from protocol.genome import Genome, is_genome_file
 from protocol.networks.machinery import user_kind
@@ -35,6 +35,12 @@ def load(path: PathLike) -> Genome:
     No code is run. A genome with a network of your own can be read once `load_network` has been called.
     """
     return load_any_genome(Path(path))
+
+
+def loaded(given: Genome | PathLike) -> Genome:
+    """Return the genome that was given, or else the one at that path."""
+    checked = genome_or_path(given)
+    return checked if isinstance(checked, Genome) else load(checked)
 
 
 def save(genome: Genome, path: PathLike) -> None:

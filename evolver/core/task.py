@@ -87,6 +87,11 @@ class Task(ABC):
         return values
 
     @classmethod
+    def notes_on_use(cls, genome: Genome) -> list[str]:
+        """Return lines for an exported brain, on whatever the task does to its inputs and outputs."""
+        return []
+
+    @classmethod
     def read_named_files(cls, values: Values, folder: Path) -> None:
         """Replace each file's name in the task's own sections by its content, so that stored settings stand alone.
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from protocol.genome import Genome
+from protocol.motion import MOTOR_NAMES
 from protocol.networks.kind import Network, sensor_pixels
 from protocol.networks.machinery.parts import connections, emits_gas
 from protocol.networks.wiring import IMAGE
@@ -28,7 +29,6 @@ ARROWHEAD = 0.024 + 0.01j  # its length, and half its width
 LABEL_DISTANCES = (2.1, 3.4)  # in pixels
 LABEL_EIGHTHS = (0, 4, 2, 6, 1, 3, 5, 7)  # of a turn, in order of preference
 LABEL_CLEARANCE = 2.05
-MOTOR_NAMES = ("right forward", "left forward", "right back", "left back")
 
 
 def as_pairs(*points: complex) -> list[list[float]]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from protocol.layout import Layout
 from protocol.maths import Real, Reals, portable, where
@@ -52,6 +52,17 @@ def coefficients_of(genes: NDArray[Any], rng: np.random.Generator | None = None)
     return as_matrices(np.asarray(USUAL[genes] + offsets, np.float32))
 
 
+def by_context(evolved: NDArray[np.float32], given: Sequence[ArrayLike | None]) -> NDArray[np.float32]:
+    """Return [network, context, link]. A context that is given no coefficients takes the next of the evolved ones.
+
+    Those are [network, structure, inhibited, inhibiting].
+    """
+    supplied = iter(np.swapaxes(evolved, 0, 1))
+    shape = evolved[:, 0].shape
+    contexts = [next(supplied) if table is None else np.broadcast_to(table, shape) for table in given]
+    return np.stack(contexts, axis=1).astype(np.float32).reshape(len(evolved), len(contexts), -1)
+
+
 def structure_of(coefficients: NDArray[Any]) -> NDArray[np.int8]:
     """Return the level of each link: WEAK, MEDIUM or STRONG."""
     links = as_links(np.round(coefficients.astype(float), 6))
@@ -78,3 +89,19 @@ def step(count: int, coefficients: Reals, excitations: Reals, activations: Reals
         chosen = where(leads, behaviour, chosen)
         best = where(leads, remaining, best)
     return chosen
+
+
+def respond(networks: Sequence[Reals], inputs: Reals, last_activations: Reals) -> list[Real]:
+    """Take one step outside any world, given the flat coefficients of each context.
+
+    The inputs are the excitations and then, if there are several contexts, the number of the one that applies.
+    The outputs are the number of the behaviour that acts, and then the activations.
+    """
+    count = len(last_activations)
+    coefficients = networks[0]
+    for number in range(1, len(networks)):
+        applies = inputs[count] > number - 0.5
+        coefficients = [where(applies, own, other) for own, other in zip(networks[number], coefficients, strict=True)]
+    activations = list(last_activations)
+    chosen = step(count, coefficients, inputs, activations, [0.0] * count)
+    return [chosen, *activations]

@@ -12,7 +12,7 @@ from evolver.scoring.measure import LOT, Tally
 from evolver.scoring.simulator import share_out
 from evolver.search.population import Population
 from evolver.search.seam import Scores
-from protocol.networks.inhibition import coefficients_of
+from protocol.networks.inhibition import by_context, coefficients_of
 from protocol.networks.kind import Genes
 from sim.engine.vectors.lanes import WIDTH
 from sim.random import Stream, Trials, fresh_trials
@@ -54,14 +54,7 @@ class Pond:
 
     def _networks(self, coefficients: Coefficients) -> NDArray[np.float32]:
         """Put in the structures that the settings give, and return [network, context, link]."""
-        supplied = iter(np.swapaxes(coefficients, 0, 1))
-        shape = coefficients[:, 0].shape
-        by_context = [
-            next(supplied) if context.structure is None else np.broadcast_to(context.structure, shape)
-            for context in self.world.all_contexts
-        ]
-        networks = np.stack(by_context, axis=1).astype(np.float32)
-        return networks.reshape(len(coefficients), len(by_context), -1)
+        return by_context(coefficients, [context.structure for context in self.world.all_contexts])
 
     def live(self, coefficients: Coefficients, trials: Trials) -> Lives:
         """Run some networks, which are split evenly between the rows of trials."""

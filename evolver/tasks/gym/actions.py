@@ -19,6 +19,13 @@ class DiscreteActions:
         self._is_pair = bool(space.n == 2)
         self.outputs = 1 if self._is_pair else int(space.n)
 
+    @property
+    def in_words(self) -> str:
+        """What `action` does."""
+        if self._is_pair:
+            return f"The action is {self._first + 1} if the output is above 0, and otherwise {self._first}."
+        return f"The largest output chooses the action, counting from {self._first}."
+
     def action(self, outputs: list[float]) -> int:
         """Return the number of the chosen action."""
         choice = outputs[0] > 0 if self._is_pair else outputs.index(max(outputs))
@@ -37,6 +44,12 @@ class BoundedActions:
         highs = space.high.ravel().tolist()
         self._bounds = [(low, high, (float(high) - low) / 2) for low, high in zip(lows, highs, strict=True)]
         self.outputs = len(lows)
+
+    @property
+    def in_words(self) -> str:
+        """What `action` does."""
+        spans = ", ".join(f"{low:g} to {high:g}" for low, high, _ in self._bounds)
+        return f"Each output, from -1 to 1, is scaled to give the action: {spans}."
 
     def action(self, outputs: list[float]) -> NDArray[Any]:
         """Return the action, which is never outside the bounds."""

@@ -115,6 +115,11 @@ class Environment(OwnSimulator):
             return BoundedActions(space)
         raise UserError(f"{self.name}: its actions should be discrete or bounded, not {space}")
 
+    @property
+    def notes_on_use(self) -> list[str]:
+        """What `act` does, in words."""
+        return [self._observations.in_words, self._actions.in_words]
+
     def act(self, think: Callable[[Any], list[float]], observation: Any) -> Any:
         inputs = np.empty(self.io.inputs, np.float32)
         self._observations.fill(inputs, observation)

@@ -31,6 +31,12 @@ class Observations:
         self._is_vector = isinstance(space, spaces.Box) and len(space.shape) == 1
         self._divisors = np.where((bounds > 0) & (bounds < LARGEST_BOUND), bounds, 1)
 
+    @property
+    def in_words(self) -> str:
+        """What `fill` does."""
+        what = "The observation" if self._is_vector else "The observation, flattened as Gymnasium does,"
+        return f"{what} is divided by these to give the inputs: {', '.join(map(str, self._divisors))}."
+
     def fill(self, channels: NDArray[np.float32], observation: Any) -> None:
         """Put what the network senses of an observation into `channels`."""
         values = np.asarray(observation if self._is_vector else self._flattened(observation))

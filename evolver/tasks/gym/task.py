@@ -7,9 +7,9 @@ from pydantic import Field, JsonValue
 from evolver.core.network_task import NetworkTaskSettings
 from evolver.tasks.gym.environment import Environment, environment_named
 from evolver.tasks.in_python.task import SimulatorTask
-from protocol.genome import Io
+from protocol.genome import Genome, Io
 from protocol.support.errors import UserError
-from protocol.support.settings import SettingsSection
+from protocol.support.settings import SettingsSection, validate
 
 PREFIX = "gym:"
 
@@ -45,6 +45,17 @@ class GymTask(SimulatorTask):
     @classmethod
     def section_of(cls, name: str) -> str:
         return "gym"
+
+    @classmethod
+    def notes_on_use(cls, genome: Genome) -> list[str]:
+        try:
+            section = validate(GymSection, genome.task_settings or {}, "the genome")
+            environment = environment_named(genome.task.removeprefix(PREFIX), section.kwargs)
+        except UserError:  # it may be registered only in the user's own script
+            return super().notes_on_use(genome)
+        steps = genome.kind.steps_to_answer
+        repeats = [f"Take {steps} steps on each observation, and act on the last."] if steps > 1 else []
+        return [*environment.notes_on_use, *repeats]
 
     @property
     def simulator(self) -> Environment:

@@ -66,6 +66,14 @@ class SimulatorTask(NetworkTask):
     def simulator(self) -> OwnSimulator:
         """The simulator. Raise UserError if it can't be had here."""
 
+    @classmethod
+    def notes_on_use(cls, genome: Genome) -> list[str]:
+        steps = genome.kind.steps_to_answer
+        return [
+            "If the task is a Gymnasium environment, its observations were scaled into inputs, and the outputs into",
+            "actions, as the manual says under From Python. " + f"The brain took {steps} steps on each." * (steps > 1),
+        ]
+
     def suitable_settings(self) -> Values:
         if KINDS[self.suitable_model].is_full:
             episodes = EPISODES_WITHOUT_GOAL if self.goal_score is None else EPISODES

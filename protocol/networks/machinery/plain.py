@@ -29,6 +29,24 @@ def _zeros(count: int) -> list[np.float32]:
     return [np.float32(0)] * count
 
 
+class Noise:
+    """Numbers within ±1 for a noisy kind. The generator is simple, so that an exported brain can have it too."""
+
+    MULTIPLIER = 1664525
+    INCREMENT = 1013904223
+
+    def __init__(self, seed: int) -> None:
+        self._state = seed
+
+    def draw(self, count: int) -> list[float]:
+        """Return the next numbers. Each has 24 bits, and so is exact in float32."""
+        drawn = []
+        for _ in range(count):
+            self._state = (self._state * self.MULTIPLIER + self.INCREMENT) % 2**32
+            drawn.append((self._state >> 8) / 2**23 - 1)
+        return drawn
+
+
 class PlainNetwork:
     """A network with its state. It needs no compiler, and gives the same bits as the compiled step."""
 
