@@ -26,9 +26,10 @@ class NetworkShape(NamedTuple):
 
 # Many tasks need no more than this, and it has the fewest weights to learn.
 DIRECT = NetworkShape(hidden=0, input_to_output=3.0, output_bias=0.3)
-# This one can respond in different ways in different situations. Weak direct links keep it from settling for less.
+# This one can respond in different ways in different situations. Weak direct links keep it from settling for less,
+# and strong biases from treating a situation and its mirror image alike.
 LAYERED = NetworkShape(
-    hidden=8, input_to_output=0.1, input_to_hidden=2.0, hidden_to_output=1.0, output_bias=0.2, hidden_bias=1.0
+    hidden=8, input_to_output=0.1, input_to_hidden=2.0, hidden_to_output=1.5, output_bias=2.0, hidden_bias=1.5
 )
 # This one is fully connected. It can work out how fast things change.
 RECURRENT = NetworkShape(

@@ -25,7 +25,6 @@ CENTRE = 0  # the place of the member that is the distribution's mean
 ROUNDS_PER_DOUBLING = 2  # of the members and the trials
 MOST_DOUBLINGS = 3
 MOST_SHARPENINGS = 6
-LATER_TRIALS = 2  # times the trials, once the first attempt has shown that the task is not easy
 REFINING = 0.6  # of a shape's first deviations
 
 # Every so often, a check compares the attempt with how it stood before, on trials that are always the same.
@@ -65,7 +64,7 @@ class CmaState(SearchState):
     age: int = 0  # generations into the attempt
     peak: float = -math.inf  # its best check
     stale_checks: int = 0
-    sharpenings: int = 0  # how often it has doubled its trials, since too many members were perfect
+    sharpenings: int = 0  # how often it has doubled its trials, to tell its members apart
 
     @property
     def gaussian(self) -> Gaussian:
@@ -175,7 +174,7 @@ class CmaSearch:
         state.age = 0
         state.peak = -math.inf
         state.stale_checks = 0
-        state.sharpenings = 0
+        state.sharpenings = int(self.hints.is_noisy and state.attempt > 0 and not shape)
 
     def _population(self, state: CmaState, draws: Floats) -> Population:
         """Turn each row of draws into a genome. A draw is for inputs that have been centred and scaled."""
@@ -195,8 +194,8 @@ class CmaSearch:
         members = min(usual * growth, MOST_MEMBERS)
         if not self.hints.is_noisy:
             return members - 1, 1
-        later = LATER_TRIALS if state.attempt else 1
-        return members - 1, self.settings.trials * max(growth * later, 2**state.sharpenings)
+        sharpness = 2**state.sharpenings
+        return members - 1, self.settings.trials * max(growth * min(sharpness, 2), sharpness)
 
     def _generation(self, state: CmaState, evaluate: Evaluate, rng: Stream) -> None:
         members, trial_count = self._effort(state)
@@ -255,6 +254,8 @@ class CmaSearch:
             least_gain = min(least_gain, float(np.ptp(np.percentile(state.fitness, (25, 75)))))
         has_gained = standing - state.peak > least_gain
         state.stale_checks = 0 if has_gained else state.stale_checks + 1
+        if self.hints.is_noisy and state.attempt and not has_gained:  # luck may be hiding what is left to gain
+            state.sharpenings = max(state.sharpenings, 1)
         state.peak = max(state.peak, standing)
         if standing >= state.record:
             state.record_deviations = state.record_deviations if is_refining else state.deviations
