@@ -8,6 +8,7 @@ python3 start.py pytest
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -17,6 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 USER_COMMANDS = ("evolver", "controller", "virtual-rig")
+NEVER_COMPILED = "opencv-python-headless,numba,llvmlite"  # each would take hours, or fail
 
 
 def install(extras: str) -> None:
@@ -29,9 +31,10 @@ def install(extras: str) -> None:
         if not shutil.which("pip", path=BIN):
             venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        pip += ["--prefer-binary", "--only-binary", NEVER_COMPILED]
         subprocess.run([*pip, "--editable", f".{extras}"], cwd=ROOT, stdout=sys.stderr, check=True)
     except (subprocess.CalledProcessError, OSError):
-        sys.exit("start.py: the install failed. It needs the network, and on Debian the python3-venv package.")
+        sys.exit("start.py: the install failed. It needs the network, macOS 13 on a Mac, and python3-venv on Debian.")
     stamp.write_text(wanted, "utf-8")
 
 
@@ -44,9 +47,13 @@ def main(arguments: list[str]) -> None:
     program = shutil.which(arguments[0], path=BIN)
     if not program:
         sys.exit(f"start.py: no command named {arguments[0]!r}; try {', '.join(USER_COMMANDS)}")
-    os.environ["GASNET_LAUNCHER"] = shlex.join(["python" if os.name == "nt" else "python3", sys.argv[0]])
     if os.name == "nt":
+        os.environ["GASNET_LAUNCHER"] = subprocess.list2cmdline(["python", sys.argv[0]])
+        # Windows has no exec, and tells both programs of Ctrl-C. This one only waits for the other.
+        for number in (signal.SIGINT, signal.Signals["SIGBREAK"]):
+            signal.signal(number, lambda number, frame: None)
         sys.exit(subprocess.call([program, *arguments[1:]]))
+    os.environ["GASNET_LAUNCHER"] = shlex.join(["python3", sys.argv[0]])
     os.execv(program, [program, *arguments[1:]])
 
 

@@ -36,5 +36,9 @@ def __getattr__(name: str) -> Any:
     """Import a name of the Python API when it is first used."""
     if name not in __all__:
         raise AttributeError(f"module 'evolver' has no attribute {name!r}")
+    from protocol.system.processor import why_no_compiler
+
+    if reason := why_no_compiler():
+        raise ImportError(reason)
     home = "sim.worlds.scalar.dice" if name == "uniform" else "evolver.api"
     return getattr(import_module(home), name)

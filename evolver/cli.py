@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from evolver.support.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS, available_cores
+from evolver.support.limits import MAX_REPEATS, MAX_SEED, MAX_TRIALS, MAX_WORKERS
 from protocol.networks.machinery.option import load_network_file, network_files
 from protocol.support.command import HELP, run_command
+from protocol.system.processor import available_cores, why_no_compiler
 
 PATH = click.Path(path_type=Path)
 PORT = click.IntRange(0, 65535)
@@ -97,6 +98,8 @@ workers_option = click.option(
 @click.version_option(package_name="gasnet-robotics")
 def evolver() -> None:
     """Evolve GasNet controllers in a minimal simulation."""
+    if reason := why_no_compiler():
+        raise click.ClickException(reason)
 
 
 @evolver.command()

@@ -1,6 +1,5 @@
 """`controller calibrate`: measure the camera against the targets."""
 
-import asyncio
 import json
 import sys
 from contextlib import closing
@@ -19,6 +18,7 @@ from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import check_writable, write_setting_aside
 from protocol.support.settings import update_toml
+from protocol.system.loops import run_loop
 
 
 def _picture_path(rig_path: Path) -> Path:
@@ -40,7 +40,7 @@ def _take_survey(arena: Arena, rig_path: Path) -> Survey:
     survey = Survey()
     try:
         with closing(Console(sys.stdout)) as console:
-            asyncio.run(Session(arena, console, rig_path).run(survey.take))
+            run_loop(Session(arena, console, rig_path).run(survey.take))
     except UserError as fault:
         if survey.shots:
             try:

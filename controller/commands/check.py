@@ -16,6 +16,7 @@ from controller.vision.camera_checks import camera_findings
 from protocol.rig.arena import Arena
 from protocol.rig.rig_file import load_rig
 from protocol.support.command import command_to_paste
+from protocol.system.loops import run_loop
 
 WATCH_S = 0.6
 
@@ -62,8 +63,8 @@ def check(rig_path: Path, genome_path: Path | None) -> int:
     rig = load_rig(rig_path)
     arena = Arena(rig, robot, scene)
     print(f"Genome: {genome.id if genome else 'none, so the defaults'}; {arena}")
-    findings = asyncio.run(_drive_findings(arena))
-    findings += asyncio.run(camera_findings(arena, genome))
+    findings = run_loop(_drive_findings(arena))
+    findings += run_loop(camera_findings(arena, genome))
     findings += target_findings(arena) + swap_findings(rig) + telemetry_findings(rig) + privacy_findings(rig, rig_path)
     if not rig.axes.homing:
         findings += PlaceFile(rig_path, rig).findings()

@@ -1,6 +1,5 @@
 """`controller jog`: find the axes' directions and the travel, and write them into the rig file."""
 
-import asyncio
 import json
 import sys
 from contextlib import closing
@@ -16,6 +15,7 @@ from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.outputs import check_writable
 from protocol.support.settings import update_toml
+from protocol.system.loops import run_loop
 
 WITHOUT_CAMERA = Devices(camera=None)  # so that `controller look` can have it meanwhile
 
@@ -40,7 +40,7 @@ def walk_through(walkthrough: Walkthrough, rig_path: Path, console: Console, dev
     while not walkthrough.is_over:
         session = Session(_arena_to_jog_in(rig_path), console, rig_path, devices)
         try:
-            asyncio.run(session.run(walkthrough.run))
+            run_loop(session.run(walkthrough.run))
         finally:
             _save(walkthrough, rig_path, console)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import getpass
-import signal
 import socket
 import threading
 from contextlib import closing
@@ -24,10 +23,11 @@ from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.errors import address_to_show
 from protocol.support.settings import validate
+from protocol.system.loops import run_loop
+from protocol.system.signals import USUAL_REQUESTS, hearing
 
 FIRST_CAMERA = "0"
 SHUTDOWN_S = 0.05
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class LookOptions(NamedTuple):
@@ -91,13 +91,12 @@ async def _tick_for_ever(viewer: Viewer, tick_hz: float) -> None:
 
 async def _serve_until_signalled(server: LookServer, tick_hz: float) -> None:
     ticking = asyncio.create_task(_tick_for_ever(server.viewer, tick_hz))
-    for number in SIGNALS:
-        asyncio.get_running_loop().add_signal_handler(number, ticking.cancel)
     threading.Thread(target=server.serve_forever, args=[SHUTDOWN_S], name="page", daemon=True).start()
     try:
-        print(_ssh_hint(server.port))
-        print(f"Open http://{LOOPBACK}:{server.port}/ in a browser. Nothing moves, and Ctrl-C ends this.")
-        await asyncio.wait([ticking])
+        with hearing(USUAL_REQUESTS, lambda request: ticking.cancel()):
+            print(_ssh_hint(server.port))
+            print(f"Open http://{LOOPBACK}:{server.port}/ in a browser. Nothing moves, and Ctrl-C ends this.")
+            await asyncio.wait([ticking])
     finally:
         server.shutdown()
     if not ticking.cancelled():
@@ -119,11 +118,11 @@ def look(options: LookOptions) -> None:
         "targets": _what_to_show_it(rig, robot, scene, flags),
     }
     with closing(Camera(settings)) as camera:
-        asyncio.run(first_frame(camera, print))
+        run_loop(first_frame(camera, print))
         viewer = Viewer(camera, settings, genome, robot)
         with open_server(options.http_port, viewer, about) as server:
             print("\n".join(about.values()))
-            asyncio.run(_serve_until_signalled(server, robot.tick_hz))
+            run_loop(_serve_until_signalled(server, robot.tick_hz))
     print()  # after the terminal's ^C
     if rig and options.exposure not in (None, rig.camera.exposure):
         print(f"To keep this exposure, put `exposure = {options.exposure:g}` under [camera] in {rig_path}.")

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from controller.commands.common import gantry_genome, genome_flags
 from controller.commands.virtual import virtual_rig
 from controller.safety.session import Session
-from controller.support.clock import run_precisely
 from controller.support.console import Console
 from controller.trials.display import Display
 from controller.trials.series import TrialSeries
@@ -20,6 +19,7 @@ from protocol.rig.arena import Arena
 from protocol.rig.coverage import coverage_warning
 from protocol.rig.rig_file import load_rig
 from protocol.support.errors import UserError
+from protocol.system.loops import run_precisely
 from protocol.telemetry.messages import MAX_NAME, Side
 
 SEEDS = 10**9  # a seed that is drawn at random is below this

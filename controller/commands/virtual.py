@@ -14,6 +14,7 @@ from protocol.scene import Robot, Scene
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.sources import ROOT
+from protocol.system.signals import DEAF_CHILD
 
 LENS_MARGIN = 1.5  # the frame's short side must hold the genome's view at any rotation
 WIDEST_LENS_DEG = 175
@@ -46,12 +47,12 @@ def virtual_rig(robot: Robot, scene: Scene, seed: int) -> Iterator[RigFile]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "rig.toml")
         arguments = ["--write-rig", path, "--exit-with-input", "--seed", seed, *_layout_options(robot, scene)]
-        # In its own session, so that Ctrl-C reaches only us, as with a real board.
+        # Ctrl-C reaches only us, as with a real board.
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "sim.rig", *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            **DEAF_CHILD,
         ) as process:
             if not (process.stdout and process.stdout.readline()):
                 raise UserError("the virtual rig did not start")

@@ -19,9 +19,9 @@ def drive_wording() -> dict[str, str]:
 def open_drive(settings: "BoardSettings") -> "Drive":
     """Open the machine that a rig file's `[board]` describes, or raise `Fault`."""
     from controller.motion.grbl.drive import GrblDrive
-    from controller.motion.grbl.wire.port import SerialPort
+    from controller.motion.grbl.wire.port import open_port
 
-    return GrblDrive(SerialPort(settings))
+    return GrblDrive(open_port(settings))
 
 
 def check_settings(settings: Sequence[str]) -> None:

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-import stat
 from pathlib import Path
 
 from controller.support.finding import Finding, Weight
 from protocol.rig.arena import ROUNDING, Arena
 from protocol.rig.rig_file import RigFile
 from protocol.support.errors import UserError
+from protocol.system.devices import is_readable_by_all
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.messages import new_sender
 
@@ -55,7 +55,7 @@ def privacy_findings(rig: RigFile, path: Path) -> list[Finding]:
     """Check that other users of this computer can't read a password in the rig file."""
     addresses = [rig.camera.source, rig.telemetry.mqtt, rig.swap_url]
     has_secret = any(_SECRET.search(address.partition("://")[2]) for address in addresses if address)
-    if has_secret and path.stat().st_mode & stat.S_IROTH:
+    if has_secret and is_readable_by_all(path):
         command = shlex.join(["chmod", "600", str(path)])
         return [Finding(f"{path} seems to hold a password, and anyone can read it: type `{command}`", Weight.NOTE)]
     return []

@@ -1,30 +1,28 @@
 """The safety envelope round everything that moves. However a job ends, the gantry is stopped first."""
 
 import asyncio
-import signal
-import traceback
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from controller.motion.catalogue import open_drive
 from controller.motion.drive import Drive
 from controller.motion.gantry import Gantry
 from controller.rig.readiness import target_findings
 from controller.safety.jogger import CORNER, Jogger
+from controller.safety.supervision import supervise, trip_on_signals
 from controller.safety.whereabouts import Whereabouts
 from controller.safety.zeroing import HandZeroing
 from controller.support.console import Console
-from controller.support.fault import Fault, Stopped, exit_code_for
+from controller.support.fault import Fault, Stopped
 from controller.support.finding import Finding, Weight
 from controller.vision.camera import Camera, Frame, FrameSource
 from controller.vision.camera_checks import camera_notes, first_frame, require_live_picture
 from protocol.rig.arena import Arena, Place
 from protocol.rig.rig_file import BoardSettings, CameraSettings
-from protocol.support.errors import UserError, without_password
+from protocol.support.errors import UserError
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 CAMERA_CHECK_S = 0.05
 
 
@@ -33,18 +31,6 @@ class Devices(NamedTuple):
 
     drive: Callable[[BoardSettings], Drive] = open_drive
     camera: Callable[[CameraSettings], FrameSource] | None = Camera  # None for a job that sees nothing
-
-
-def _as_user_error(error: BaseException) -> UserError:
-    if isinstance(error, UserError):
-        return error
-    where = traceback.extract_tb(error.__traceback__)[-1]
-    return UserError(f"internal error at {Path(where.filename).name}:{where.lineno}: {without_password(repr(error))}")
-
-
-def _outlast_hangups() -> None:
-    """Nothing moves any more, but there are results to write, and a terminal that closes may signal twice."""
-    signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 class Session:
@@ -77,16 +63,16 @@ class Session:
         assert self._opened_drive, "jobs start after the drive is open"
         return self._opened_drive
 
-    def stop(self, reason: str, exit_code: int = 1) -> None:
+    def stop(self, reason: str) -> None:
         """End the job, and stop the gantry."""
         if self._opened_drive:
-            self._opened_drive.tripwire.trip(Stopped(reason, exit_code))
+            self._opened_drive.tripwire.trip(Stopped(reason, exit_code=1))
 
     async def run(self, job: Callable[["Session"], Awaitable[None]]) -> None:
         """Open the hardware and do the job. Any error that comes out says what became of the gantry."""
         with ExitStack() as cleanup:
             self._open(cleanup)
-            fault = await self._supervise(self._begin(job), self._drive.watch(), self._watch_camera())
+            fault = await supervise(self._drive.tripwire, self._begin(job), self._drive.watch(), self._watch_camera())
             if fault:
                 self._drive.tripwire.trip(Fault(str(fault)))
                 await self._halt()
@@ -100,34 +86,11 @@ class Session:
         try:
             self._opened_drive = self._devices.drive(self.arena.rig.board)
             cleanup.callback(self._drive.close)
-            self._catch_signals(cleanup)
+            trip_on_signals(self._drive.tripwire, cleanup)
             self._whereabouts.take_record()
             cleanup.callback(self._whereabouts.leave_record, self._drive)
         except UserError as error:
             raise Fault(f"{error}. Nothing moved.") from error
-
-    def _catch_signals(self, cleanup: ExitStack) -> None:
-        loop = asyncio.get_running_loop()
-        cleanup.callback(_outlast_hangups)
-        for number in SIGNALS:
-            name = "Ctrl-C" if number == signal.SIGINT else number.name
-            loop.add_signal_handler(number, self.stop, f"stopped by {name}", exit_code_for(number))
-            cleanup.callback(loop.remove_signal_handler, number)
-
-    async def _supervise(self, *work: Coroutine[Any, Any, None]) -> UserError | None:
-        """Wait until the job ends, or anything fails."""
-        tripwire = self._drive.tripwire
-        tasks = [asyncio.create_task(part) for part in work]
-        waiting: list[asyncio.Future[Any]] = [*tasks, tripwire.fault]
-        await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
-        tripwire.notice_absence()  # which would be the true cause of a stale frame or a late answer
-        for task in tasks:
-            task.cancel()
-        results = await asyncio.gather(*tasks, return_exceptions=True)
-        errors = [result for result in results if isinstance(result, Exception)]
-        if tripwire.fault.done():
-            return tripwire.fault.result()
-        return _as_user_error(errors[0]) if errors else None
 
     async def _halt(self) -> None:
         if self._drive.has_been_moved:

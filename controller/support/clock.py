@@ -2,11 +2,10 @@
 
 import asyncio
 import math
-import selectors
-import time
-from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from typing import Any
+
+from protocol.system.loops import time_asleep
 
 BINS_PER_DOUBLING = 32
 SHORTEST_S = 1e-6
@@ -32,11 +31,6 @@ class Ticker:
         return self._start + self.index * self._period_s
 
 
-def _time_asleep() -> float:
-    """Return how long the computer has been suspended, which the event loop's clock leaves out."""
-    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) - time.monotonic()
-
-
 class Presence:
     """It notices a gap between calls, as when the process was stopped or a laptop's lid was shut."""
 
@@ -45,7 +39,7 @@ class Presence:
 
     def absence_s(self) -> float | None:
         """Return the time since the last call if that is too long, and otherwise None."""
-        now = asyncio.get_running_loop().time() + _time_asleep()
+        now = asyncio.get_running_loop().time() + time_asleep()
         gap_s = 0.0 if self._seen_at is None else now - self._seen_at
         self._seen_at = now
         return gap_s if gap_s > AWAY_S else None
@@ -100,9 +94,3 @@ class Timing:
         """Return the `timing` of a run's JSON report."""
         counts = {"ticks": self.ticks, "missed": self.missed, "held": self.held}
         return {**counts, "work_ms": self.work.summary(), "lateness_ms": self.lateness.summary()}
-
-
-def run_precisely(job: Coroutine[Any, Any, None]) -> None:
-    """Do as `asyncio.run` does, but on select, which waits in microseconds where epoll rounds up to milliseconds."""
-    with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())) as runner:
-        runner.run(job)

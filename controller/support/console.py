@@ -3,18 +3,17 @@
 import asyncio
 import os
 import queue
-import signal
-import termios
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TextIO
 
-from controller.support.fault import Stopped, exit_code_for
+from controller.support.fault import Stopped
 from protocol.support.errors import UserError
+from protocol.system import terminal
+from protocol.system.signals import HANG_UP
 
-KEYBOARD = 0  # the descriptor of standard input
 LONGEST_ANSWER = 1000
 
 
@@ -23,29 +22,20 @@ def _read_line() -> bytes:
     line = b""
     with suppress(OSError):
         while not line.endswith(b"\n") and len(line) < LONGEST_ANSWER:
-            byte = os.read(KEYBOARD, 1)
+            byte = os.read(terminal.KEYBOARD, 1)
             if not byte:
                 break
             line += byte
     return line
 
 
-def _write_to_screen(text: str) -> bool:
-    """Write to the terminal that the keyboard belongs to. Return whether that was possible."""
-    try:
-        os.write(KEYBOARD, text.encode())
-    except OSError:
-        return False
-    return True
-
-
 class Console:
     """It writes on a thread of its own, in order. Only what `show` is given may ever be dropped."""
 
     def __init__(self, stream: TextIO) -> None:
-        self.is_terminal = stream.isatty()
+        self.is_terminal = stream.isatty() and terminal.allow_redrawing(stream.fileno())
         self._stream = stream
-        self._has_keyboard = os.isatty(KEYBOARD)
+        self.has_keyboard = terminal.has_keyboard()
         self._erase = ""  # what removes the live text, if that was the last to be written
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="console", daemon=True)
@@ -73,15 +63,13 @@ class Console:
 
     def _pose(self, question: str) -> None:
         """Write the question where the operator can see it, and forget every key that was pressed before."""
-        if not self._has_keyboard:
+        if not self.has_keyboard:
             self._write(question)
             return
-        _write_to_screen("\r")  # this waits for a terminal that is paused
-        with suppress(termios.error):
-            termios.tcdrain(KEYBOARD)
-            termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+        terminal.write_to_screen("\r")  # this waits for a terminal that is paused
+        terminal.forget_typed_keys()
         # Output may be going to a file, or through a pipe that holds it back.
-        if self.is_terminal or not _write_to_screen(f"{question}\n"):
+        if self.is_terminal or not terminal.write_to_screen(f"{question}\n"):
             self._write(question)
 
     async def ask(self, question: str) -> str:
@@ -104,8 +92,8 @@ class Console:
         line = await answer
         if line:
             return line.decode(errors="replace").strip()
-        if self._has_keyboard and not os.isatty(KEYBOARD):
-            raise Stopped("the terminal was closed", exit_code_for(signal.SIGHUP))
+        if self.has_keyboard and not terminal.has_keyboard():
+            raise Stopped("the terminal was closed", HANG_UP.exit_code)
         raise UserError("an answer was needed, but the input has ended")
 
     def close(self, patience_s: float | None = None) -> None:

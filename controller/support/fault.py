@@ -13,8 +13,3 @@ class Stopped(Fault):
     def __init__(self, message: str, exit_code: int) -> None:
         super().__init__(message)
         self.exit_code = exit_code
-
-
-def exit_code_for(signal_number: int) -> int:
-    """Return the exit code that a shell gives a program which this signal has ended."""
-    return 128 + signal_number

@@ -1,7 +1,6 @@
 """A camera's newest frame. A thread keeps reading, since a stream that is read slowly falls seconds behind."""
 
 import threading
-import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from controller.vision.video.network import network_pictures
 from controller.vision.video.reader import Pictures, Trouble
 from protocol.rig.rig_file import CameraSettings
 from protocol.support.errors import address_to_show
+from protocol.system import loops
 
 CLOSE_S = 1.0  # a reader that is still waiting after this long is left to end by itself
 
@@ -92,7 +92,7 @@ class Camera:
                     continue
                 if not self.frame:
                     self._note_size(image)
-                self.frame = following(self.frame, image, time.monotonic())
+                self.frame = following(self.frame, image, loops.now())
         return "was unplugged, or its stream ended" if self.frame else "stopped before its first whole picture"
 
     def _pictures(self) -> Pictures:

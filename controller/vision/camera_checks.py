@@ -1,7 +1,6 @@
 """Whether a camera can be trusted: before a run, and all through one."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import closing
 
@@ -18,6 +17,7 @@ from controller.vision.video.reader import KEYFRAME_WAIT_S
 from protocol.genome import Genome
 from protocol.networks.kind import sensor_pixels
 from protocol.rig.arena import Arena
+from protocol.system import loops
 
 STALE_S = 0.5
 BLANK_S = 30.0  # of motion; crossing the arena and driving back to a start takes less
@@ -88,10 +88,10 @@ async def _watch(camera: FrameSource, retina: Retina) -> tuple[float, bool]:
     first = await first_frame(camera)
     newest = first
     count = 0
-    began = time.monotonic()
-    while time.monotonic() - began < WATCH_S:
+    began = loops.now()
+    while loops.now() - began < WATCH_S:
         await asyncio.sleep(GLANCE_S)
-        require_live_picture(camera, time.monotonic(), moving_for_s=0.0)
+        require_live_picture(camera, loops.now(), moving_for_s=0.0)
         if camera.frame and camera.frame is not newest:
             newest = camera.frame
             count += 1

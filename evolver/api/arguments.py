@@ -4,9 +4,10 @@ import os
 from numbers import Integral
 from typing import TypeAlias
 
-from evolver.support.limits import MAX_WORKERS, available_cores
+from evolver.support.limits import MAX_WORKERS
 from protocol.genome import Genome
 from protocol.support.errors import UserError
+from protocol.system.processor import available_cores
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

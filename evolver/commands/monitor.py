@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import signal
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -17,6 +16,8 @@ from evolver.monitor.server import application
 from evolver.monitor.stopper import Stopper
 from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
+from protocol.system.loops import run_loop
+from protocol.system.signals import SERVERS_REQUESTS, hearing
 from protocol.telemetry.broker import PORTS, parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import ROOT
@@ -43,9 +44,8 @@ async def _monitor(
     given = parse_broker(url) if url else None
     finished = asyncio.Event()
     port = free_port(port, USUAL_PORT, "--port")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, finished.set)
     async with AsyncExitStack() as stack:
+        stack.enter_context(hearing(SERVERS_REQUESTS, lambda request: finished.set()))
         broker = given or await stack.enter_async_context(
             embedded_broker(free_port(broker_port, PORTS["mqtt"], "--broker-port"))
         )
@@ -73,7 +73,7 @@ async def _monitor(
 
 def monitor(url: str | None, out: Path | None, port: int | None, broker_port: int | None) -> None:
     """Record and show telemetry until a signal ends it."""
-    recording, unconfirmed = asyncio.run(_monitor(url, out, port, broker_port))
+    recording, unconfirmed = run_loop(_monitor(url, out, port, broker_port))
     # Trying the recording takes seconds, and word of a robot that may be moving can't wait for that.
     following = export_command(recording) if unconfirmed else next_command(recording, _say)
     if following:

@@ -1,6 +1,5 @@
 """What every reader of telemetry needs to know of one run of one robot: its genome, and which ticks it lacks."""
 
-import shlex
 import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -11,6 +10,7 @@ from protocol.networks import inhibition
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES
 from protocol.support.errors import UserError, advice
+from protocol.system.terminal import quoted
 from protocol.telemetry.messages import AnyMessage, Setup, Status, Tick
 from protocol.telemetry.recording import counted
 from protocol.user_code.loading import explained
@@ -47,7 +47,7 @@ def _check_model_is_known(model: object) -> None:
     """A user's kind of network is named after its file. Whatever can't be such a name is left to `as_genome`."""
     is_file_name = isinstance(model, str) and model.isprintable() and 0 < len(model) <= LONGEST_FILE_NAME
     if is_file_name and model not in (*KINDS, inhibition.MODEL):
-        file_name = shlex.quote(f"{model}.py")
+        file_name = quoted(f"{model}.py")
         way = advice(command=f"--network {file_name}", python="evolver.load_network(path)")
         raise UserError(f"its network {model!r} is not built in, and needs {way}")
 

@@ -39,7 +39,7 @@ Axis = Annotated[str, BeforeValidator(_axis)]
 class BoardSettings(SettingsSection):
     """`[board]` says how to reach the drive."""
 
-    port: str = Field(min_length=1, description="The serial port of the {boards} board.")
+    port: str = Field(min_length=1, description="The port of the {boards} board: serial, or socket://HOST:PORT.")
     baud: Whole = Field(115_200, ge=9600, le=4_000_000, description="Its speed.")
 
 

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -11,6 +10,7 @@ from typing import Any, NoReturn, TextIO
 import click
 
 from protocol.support.errors import UserError, in_command, without_password
+from protocol.system import terminal
 
 INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -32,7 +32,7 @@ class _Outlet(io.FileIO):
             return super().write(data)
         except OSError as error:
             self._is_lost = True  # or the flush at exit would fail again, with a traceback
-            if isinstance(error, BrokenPipeError) or (self._was_terminal and error.errno == errno.EIO):
+            if error.errno in terminal.PIPE_LOST or (self._was_terminal and error.errno == errno.EIO):
                 return len(data)
             raise OSError(error.errno, error.strerror, "the output") from error
 
@@ -41,7 +41,7 @@ def _forgiving(stream: TextIO | None) -> TextIO:
     """Return a stream to use in place of this one, which fails on neither a lost reader nor an odd character."""
     if stream and stream not in (sys.__stdout__, sys.__stderr__):  # whoever replaced it knows best
         return stream
-    if isinstance(stream, io.TextIOWrapper) and stream.isatty() and os.name == "nt":  # its console takes no bytes
+    if isinstance(stream, io.TextIOWrapper) and stream.isatty() and not terminal.SCREEN_TAKES_BYTES:
         stream.reconfigure(errors="replace")
         return stream
     if not stream:
@@ -83,7 +83,7 @@ def command_to_paste(*words: object) -> str:
     """Return a command that the user can paste into their shell."""
     # Someone who came through `start.py` has none of the commands on their PATH.
     launcher = os.environ.get("GASNET_LAUNCHER", "")
-    command = shlex.join(_as_argument(word) for word in words)
+    command = " ".join(terminal.quoted(_as_argument(word)) for word in words)
     return f"{launcher} {command}".lstrip()
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import aiomqtt
 
+from protocol.system.loops import new_loop
 from protocol.telemetry.broker import Broker
 from protocol.telemetry.messages import Message
 from protocol.telemetry.trouble import HungUp, explain
@@ -80,7 +81,7 @@ class Link:
         self.connections = 0  # how often it has been made
         self.trouble = ""  # what is wrong now, if anything
         self.refused: list[str] = []  # the topics that the broker won't let it subscribe to
-        self._loop = asyncio.new_event_loop()
+        self._loop = new_loop()
         # A dead client's futures are left unread by aiomqtt. `_run` reports the failure, once.
         self._loop.set_exception_handler(lambda loop, context: None)
         self._thread = threading.Thread(target=self._main, name="mqtt", daemon=True)

@@ -127,6 +127,7 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
 @click.option("--machine", type=click.Choice(list(MACHINES)), default="gantry", show_default=True)
 @click.option("--firmware", type=click.Choice(list(DIALECTS)), help="Default: grbl.")
 @click.option("--write-rig", type=click.Path(path_type=Path), metavar="FILE", help="Write a calibrated rig file.")
+@click.option("--socket", "on_socket", is_flag=True, help="Offer the board on socket://, as is always done on Windows.")
 @click.option("--http-port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free one.")
 @click.option(
     "--set", "settings", multiple=True, callback=_parse_settings, metavar="N=VALUE", help="Change a $ setting."
@@ -155,6 +156,7 @@ def _next_command(rig_file: Path | None, port: str, url: str) -> str:
 def virtual_rig(
     machine: str,
     write_rig: Path | None,
+    on_socket: bool,
     http_port: int,
     settings: dict[int, float],
     speeds: tuple[float, float] | None,
@@ -167,13 +169,18 @@ def virtual_rig(
     # These are imported late, so that --help and a mistaken option are answered at once.
     import asyncio
     import os
-    import signal
+    import threading
+    from contextlib import suppress
 
     import tomlkit
 
     from protocol.support.outputs import check_replaceable, write_output
+    from protocol.system.devices import HAS_PSEUDO_TERMINALS
+    from protocol.system.loops import run_loop
+    from protocol.system.signals import SERVERS_REQUESTS, hearing
+    from sim.rig.board.ports import READ_BYTES, SocketEnd, TerminalEnd
     from sim.rig.rig import VirtualRig
-    from sim.rig.server import READ_BYTES, serve
+    from sim.rig.server import serve
 
     if write_rig:
         check_replaceable(write_rig, FILE_KIND)
@@ -193,17 +200,19 @@ def virtual_rig(
         loop = asyncio.get_running_loop()
         finished = asyncio.Event()
 
-        def finish_if_input_has_ended() -> None:
-            if not os.read(STANDARD_INPUT, READ_BYTES):
-                finished.set()
+        def finish_when_input_ends() -> None:
+            with suppress(OSError, RuntimeError):  # the rig may have ended first
+                while os.read(STANDARD_INPUT, READ_BYTES):
+                    pass
+                loop.call_soon_threadsafe(finished.set)
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, finished.set)
         if exit_with_input:
-            loop.add_reader(STANDARD_INPUT, finish_if_input_has_ended)
-        await serve(rig, http_port, announce, finished)
+            threading.Thread(target=finish_when_input_ends, name="input", daemon=True).start()
+        port = TerminalEnd() if HAS_PSEUDO_TERMINALS and not on_socket else SocketEnd()
+        with hearing(SERVERS_REQUESTS, lambda request: finished.set()):
+            await serve(rig, port, http_port, announce, finished)
 
-    asyncio.run(run())
+    run_loop(run())
 
 
 def main() -> None:

@@ -1,16 +1,13 @@
-"""The virtual rig in real time: its serial port, and its camera and controls on loopback."""
+"""The virtual rig in real time: its board's port, and its camera and controls on loopback."""
 
 import asyncio
-import os
-import pty
-import time
-import tty
 from collections.abc import Callable
 from contextlib import suppress
 
 import cv2
 from aiohttp import web
 
+from sim.rig.board.ports import BoardEnd
 from sim.rig.board.real_time import STEP_S
 from sim.rig.faults import INPUTS
 from sim.rig.rig import LatentImage, VirtualRig
@@ -18,49 +15,31 @@ from sim.rig.rig import LatentImage, VirtualRig
 FRAME_S = 1 / 30
 JPEG_QUALITY = 85
 QUEUED_FRAMES = 2  # a viewer that falls further behind misses frames
-READ_BYTES = 4096
 SHUTDOWN_S = 0.05
 
 
-def _open_terminal() -> tuple[int, str]:
-    """Make a pseudo-terminal. Return the descriptor of the board's end, and the path of the host's."""
-    master, slave = pty.openpty()
-    tty.setraw(slave)
-    port = os.ttyname(slave)
-    os.close(slave)
-    os.set_blocking(master, False)
-    return master, port
-
-
-async def _run_board(rig: VirtualRig, master: int) -> None:
-    """Keep the board up with the clock, and carry bytes between it and the pseudo-terminal."""
+async def _run_board(rig: VirtualRig, port: BoardEnd) -> None:
+    """Keep the board up with the clock, and carry bytes between it and its port."""
+    clock = asyncio.get_running_loop().time
     is_open = False
-    last = time.monotonic()
+    last = clock()
     while "port-vanish" not in rig.faults:
         await asyncio.sleep(STEP_S / 2)
-        now = time.monotonic()
+        now = clock()
         replies = rig.advance(now - last)
         last = now
+        data = b"" if "port-deaf" in rig.faults else port.read()
         was_open = is_open
-        is_open = True
-        data = b""
-        try:
-            if "port-deaf" not in rig.faults:
-                data = os.read(master, READ_BYTES)
-        except BlockingIOError:
-            pass
-        except OSError:  # how a pseudo-terminal says that nobody has it open
-            is_open = False
-        if is_open and not was_open:
+        is_open = data is not None
+        if is_open and not was_open and port.resets_board:
             rig.firmware.port_opened()
-        rig.firmware.receive(data)
+        rig.firmware.receive(data or b"")
         if is_open and replies:
-            with suppress(OSError):
-                os.write(master, replies)
-    os.close(master)
+            port.write(replies)
+    port.close()
     while True:  # the board runs on without its host
         await asyncio.sleep(STEP_S)
-        now = time.monotonic()
+        now = clock()
         rig.advance(now - last)
         last = now
 
@@ -144,19 +123,20 @@ def _application(rig: VirtualRig, camera: _MjpegCamera) -> web.Application:
     return application
 
 
-async def serve(rig: VirtualRig, http_port: int, announce: Callable[[str, str], None], finished: asyncio.Event) -> None:
-    """Call `announce(serial port, URL)` when ready, and run until `finished`."""
+async def serve(
+    rig: VirtualRig, port: BoardEnd, http_port: int, announce: Callable[[str, str], None], finished: asyncio.Event
+) -> None:
+    """Call `announce(port's address, URL)` when ready, and run until `finished`."""
     cv2.setNumThreads(1)
-    master, port = _open_terminal()
     camera = _MjpegCamera(rig)
     runner = web.AppRunner(_application(rig, camera), shutdown_timeout=SHUTDOWN_S)
     await runner.setup()
     try:
         await web.TCPSite(runner, "127.0.0.1", http_port).start()
         _, bound_port = runner.addresses[0]
-        announce(port, f"http://127.0.0.1:{bound_port}")
+        announce(port.address, f"http://127.0.0.1:{bound_port}")
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(_run_board(rig, master)), group.create_task(camera.run())]
+            tasks = [group.create_task(_run_board(rig, port)), group.create_task(camera.run())]
             await finished.wait()
             for task in tasks:
                 task.cancel()

@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -73,6 +74,7 @@ class Bench:
     """It stands in for the port, the camera and the operator."""
 
     is_terminal = False
+    is_remote = False
     answers = None  # the operator's, in order; without them, the operator does the right thing
     rig_path = None  # set it to have the gantry's place remembered
 
@@ -202,6 +204,30 @@ class Bench:
             if abs(value) > 0.5:
                 return f"{name} {-round(value)}"
         return "zero"
+
+
+class RemoteBench(Bench):
+    """A bench whose board is on a network. Bytes take `delays_s` to get there, and to come back."""
+
+    is_remote = True
+
+    def __init__(self, delays_s, **options):
+        super().__init__(**options)
+        self.delays_s = delays_s
+
+    def _delayed(self, deliver, delay_s):
+        """Timers that are due at once may run in any order, so each delivers the oldest bytes."""
+        waiting = deque()
+
+        def send(data):
+            waiting.append(data)
+            asyncio.get_running_loop().call_later(delay_s, lambda: deliver(waiting.popleft()))
+
+        return send
+
+    def listen(self, on_data, on_fault):
+        self.write = self._delayed(super().write, self.delays_s[0])
+        super().listen(self._delayed(on_data, self.delays_s[1]), on_fault)
 
 
 def drive(bench, genome, count=1, seed=1, changes=None, **options):

@@ -1,6 +1,5 @@
 """The steps of `controller init`, in order."""
 
-import asyncio
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from protocol.support.command import command_to_paste
 from protocol.support.errors import UserError
 from protocol.support.outputs import check_writable, write_new
 from protocol.support.settings import validate
+from protocol.system.loops import run_loop
 
 
 class InitOptions(NamedTuple):
@@ -35,7 +35,7 @@ async def _guess_axes(board: BoardSettings) -> dict[str, Any]:
 
 def _describe_rig(options: InitOptions) -> RigFile:
     board = BoardSettings(port=options.port or find_port())
-    axes = asyncio.run(_guess_axes(board))
+    axes = run_loop(_guess_axes(board))
     source = find_camera(options.camera)
     exposure = exposure_for(source) if options.exposure is None else options.exposure
     axes["steps_per_turn"] = options.steps_per_turn or ask_steps_per_turn()

@@ -1,7 +1,5 @@
 """Finding the board's port, the camera and an exposure for it."""
 
-import asyncio
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -14,6 +12,8 @@ from controller.vision.camera_checks import first_frame
 from controller.vision.video.device import find_exposure, is_device, usb_cameras
 from protocol.rig.rig_file import CameraSettings
 from protocol.support.errors import UserError, address_to_show
+from protocol.system.devices import HAS_VIDEO_FILES
+from protocol.system.loops import run_loop
 
 
 def _stable_name(device: str) -> str:
@@ -36,7 +36,7 @@ def find_port() -> str:
 
 def _try_camera(source: str) -> str:
     with closing(Camera(CameraSettings(source=source))) as camera:
-        frame = asyncio.run(first_frame(camera, print))
+        frame = run_loop(first_frame(camera, print))
     height, width = frame.image.shape[:2]
     print(f"Camera: {address_to_show(source)}, {width} × {height}")
     return source
@@ -49,7 +49,7 @@ def find_camera(given: str | None) -> str:
     cameras = usb_cameras()
     if cameras:
         return _try_camera(cameras[choose("the robot's camera", [Path(camera).name for camera in cameras])])
-    devices = sorted(map(str, Path("/dev").glob("video*"))) if sys.platform == "linux" else ["0"]
+    devices = sorted(map(str, Path("/dev").glob("video*"))) if HAS_VIDEO_FILES else ["0"]
     for device in devices:
         try:
             return _try_camera(device)

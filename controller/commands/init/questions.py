@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import click
 
+from protocol.system.terminal import has_keyboard
+
 USUAL_STEPS_PER_TURN = 3200
 USUAL_CLEARANCE_MM = 45.0
 STEPS = click.IntRange(1, 10**8)
@@ -13,7 +15,7 @@ CLEARANCE = click.FloatRange(0, 10_000)
 
 def can_ask() -> bool:
     """Return whether somebody is there to answer."""
-    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+    return has_keyboard() and sys.stdout.isatty()
 
 
 def choose(what: str, names: Sequence[str]) -> int:

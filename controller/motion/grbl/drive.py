@@ -9,6 +9,7 @@ from controller.motion.grbl.setup.changes import parse_change, store_changes
 from controller.motion.grbl.setup.configuration import Configuration
 from controller.motion.grbl.setup.findings import board_findings, steps_finding
 from controller.motion.grbl.setup.limits import expected_home_findings, guess_axes, home_findings
+from controller.motion.grbl.setup.network import network_findings
 from controller.motion.grbl.setup.speeds import sustained_speeds, top_speeds
 from controller.motion.grbl.setup.waking import wake
 from controller.motion.grbl.wire.board import Board
@@ -35,6 +36,7 @@ class GrblDrive(Drive):
         self._port = port
         self._board = Board(port, self.tripwire)
         self._stream: JogStream | None = None
+        self._round_trip_s = 0.0  # of any network
 
     @property
     def _status(self) -> StatusReport:
@@ -44,11 +46,14 @@ class GrblDrive(Drive):
     async def connect(self, say: Callable[[str], None]) -> str:
         """Reset the board, read how it is set up, and return the name of its firmware."""
         self._configuration = await wake(self._board, say)
+        if self._port.is_remote:
+            self._round_trip_s = await self._board.round_trip_s()
         return self._configuration.firmware
 
     def findings(self, arena: Arena) -> list[Finding]:
-        """Judge the board's settings, state and inputs."""
-        return board_findings(arena, self._configuration, self._status, self._board.alarm)
+        """Judge the board's settings, state and inputs, and any network's delay."""
+        of_board = board_findings(arena, self._configuration, self._status, self._board.alarm)
+        return of_board + network_findings(arena, self._round_trip_s)
 
     async def prepare(self, arena: Arena) -> None:
         """Fit the speeds to the board's settings, and take one report with the inputs guarded."""

@@ -6,6 +6,7 @@ Timestamps would be the obvious guide, but many streams have none, or made-up on
 import time
 
 from controller.vision.video.reader import Pictures, Trouble
+from protocol.system import loops
 
 SPELL_S = 0.2  # the pace is judged over this long
 FASTEST_RATE = 60.0  # frames/s; some streams claim 90,000
@@ -22,7 +23,7 @@ def without_backlog(pictures: Pictures, claimed_rate: float) -> Pictures:
         yield None
         if picture is not None:
             break
-    began = time.monotonic()
+    began = loops.now()
     spell_began = began
     work_began = time.thread_time()
     count = 0  # in this spell
@@ -30,7 +31,7 @@ def without_backlog(pictures: Pictures, claimed_rate: float) -> Pictures:
     has_caught_up = False
     for picture in pictures:
         count += 1
-        now = time.monotonic()
+        now = loops.now()
         spell_s = now - spell_began
         if spell_s >= SPELL_S:
             is_racing = count / spell_s > racing_rate and now - began < CATCH_UP_S

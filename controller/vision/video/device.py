@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from controller.vision.video.capture import MJPEG, codec, read_to_the_end
 from controller.vision.video.controls import fix_exposure, held_steady, longest_good_exposure, steadiness_problems
 from controller.vision.video.reader import CannotOpen, Pictures
 from protocol.rig.rig_file import CameraSettings
+from protocol.system.devices import HAS_VIDEO_FILES
 
 USB_CAMERAS = Path("/dev/v4l/by-id")
 FULL_RATE = 29.0  # frames/s; OpenCV asks every device for 30
@@ -35,7 +35,7 @@ def usb_cameras() -> list[str]:
 
 def _why_it_wont_open(source: str) -> str:
     path = f"/dev/video{int(source)}" if source.isdecimal() else source
-    if sys.platform != "linux":
+    if not HAS_VIDEO_FILES:
         return "there is no such camera, or this program may not use it"
     if not os.access(path, os.F_OK):
         return "there is no such device; is it plugged in?"

@@ -11,6 +11,7 @@ import cv2
 from controller.vision.video.backlog import without_backlog
 from controller.vision.video.capture import MJPEG, codec, read_to_the_end
 from controller.vision.video.reader import KEYFRAME_WAIT_S, CannotOpen, Pictures, Trouble
+from protocol.system import loops
 
 NOT_A_VIDEO = "it isn't a video in any format that FFmpeg knows"
 NO_PICTURE = f"sent no whole picture in {KEYFRAME_WAIT_S:g} s; if its keyframes are further apart, bring them closer"
@@ -44,12 +45,12 @@ def _opened(source: str, why_not: Callable[[], str], *, wait_for_keyframe: bool)
         *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms),  # one read may last until the first keyframe
         *(cv2.CAP_PROP_N_THREADS, 1),  # each further thread holds back a frame
     ]
-    began = time.monotonic()
+    began = loops.now()
     capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, parameters)
     try:
         if capture.isOpened() and capture.get(cv2.CAP_PROP_FRAME_WIDTH) > 0:
             yield capture
-        elif capture.isOpened() or time.monotonic() - began >= KEYFRAME_WAIT_S:
+        elif capture.isOpened() or loops.now() - began >= KEYFRAME_WAIT_S:
             raise Trouble(NO_PICTURE)
         else:
             raise CannotOpen(why_not())
@@ -89,10 +90,10 @@ def file_pictures(path: str) -> Pictures:
     """Play a video file once, at its own rate."""
     with _opened(path, lambda: _why_the_file_wont_open(path), wait_for_keyframe=True) as capture:
         period_s = 1 / max(capture.get(cv2.CAP_PROP_FPS), 1)
-        due = time.monotonic()
+        due = loops.now()
         for picture in _whole_pictures(capture):
             if picture is not None:
-                time.sleep(max(0.0, due - time.monotonic()))
+                time.sleep(max(0.0, due - loops.now()))
                 due += period_s
             yield picture
     raise Trouble("reached the end of its file")

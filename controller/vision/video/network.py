@@ -6,7 +6,6 @@ which is all that many servers allow. Every other protocol is left to FFmpeg.
 
 import http.client
 import io
-import os
 import queue
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from controller.vision.video.connection import open_http, open_tcp, parse_addres
 from controller.vision.video.ffmpeg import NOT_A_VIDEO, stream_pictures
 from controller.vision.video.jpeg import START, decode_jpeg, split_jpegs
 from controller.vision.video.reader import CannotOpen, Pictures, Trouble
+from protocol.system.devices import channel_to_ffmpeg
 
 CHUNK_BYTES = 2**16
 TELLING_BYTES = 16  # so many show what kind of stream it is
@@ -85,17 +85,15 @@ def _newest_jpegs(incoming: _Incoming) -> Pictures:
 
 
 def _through_ffmpeg(incoming: _Incoming) -> Pictures:
-    reading_end, writing_end = os.pipe()
-
     def forward(chunks: Iterator[bytes]) -> None:
-        with suppress(BrokenPipeError), os.fdopen(writing_end, "wb") as pipe:
+        with suppress(OSError), open_writer() as writer:
             for chunk in chunks:
-                pipe.write(chunk)
-                pipe.flush()
+                writer.write(chunk)
+                writer.flush()
 
     is_flash = incoming.head.startswith(b"FLV")
-    with os.fdopen(reading_end, "rb"), incoming.given_to(forward):
-        yield from stream_pictures(f"pipe:{reading_end}", lambda: NOT_A_VIDEO, is_flash=is_flash)
+    with channel_to_ffmpeg() as (address, open_writer), incoming.given_to(forward):
+        yield from stream_pictures(address, lambda: NOT_A_VIDEO, is_flash=is_flash)
 
 
 def _refusal(head: bytes) -> str | None:

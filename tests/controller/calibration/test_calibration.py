@@ -2,7 +2,6 @@
 
 import tomllib
 from dataclasses import replace
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -41,7 +40,7 @@ def gap_of(found):
 def rig_file_for(tmp_path, monkeypatch):
     """Return a function that puts the command on a bench, and returns an uncalibrated rig file of version 1."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "asyncio", SimpleNamespace(run=run))
+    monkeypatch.setattr(command, "run_loop", run)
 
     def prepare(bench):
         bench.file["camera"] = {"source": "uncalibrated"}

@@ -128,11 +128,11 @@ def test_no_move_is_sent_after_a_gap_in_time(monkeypatch, is_asleep):
         def vanish(session, bench=bench, sent=sent):
             sent.append(len(jogs(bench)))
             if is_asleep:  # the loop's own clock stands still
-                monkeypatch.setattr("controller.support.clock._time_asleep", lambda: 2.0)
+                monkeypatch.setattr("controller.support.clock.time_asleep", lambda: 2.0)
             else:
                 asyncio.get_running_loop().now += 2.0
 
-        monkeypatch.setattr("controller.support.clock._time_asleep", lambda: 0.0)
+        monkeypatch.setattr("controller.support.clock.time_asleep", lambda: 0.0)
         error, _ = interrupted(bench, FORWARD, after_mm, vanish)
         assert re.search(r"was paused, .* for 2\.\d s\. The gantry has stopped, and the position survived", str(error))
         assert [len(jogs(bench))] == sent

@@ -17,7 +17,8 @@ _EMPTY_STARTUP_LINE = re.compile(r"\$(N\d) *=()", re.ASCII | re.IGNORECASE)
 
 def parse_change(text: str) -> Setting:
     """Read a setting as it was typed. Nothing that could move the machine passes for one."""
-    match = _NUMBERED.fullmatch(text.strip()) or _EMPTY_STARTUP_LINE.fullmatch(text.strip())
+    bare = text.strip().strip("'`")  # Windows' Command Prompt leaves on what other shells take off
+    match = _NUMBERED.fullmatch(bare) or _EMPTY_STARTUP_LINE.fullmatch(bare)
     if not match:
         raise UserError(f"{text!r} is not a setting; type it in single quotes, such as '$110=5000'")
     return Setting(match[1].upper(), match[2])

@@ -28,6 +28,8 @@ STOP_STEP_S = 0.01
 STOP_POLL_STEPS = 4
 RESTING_REPORTS = 2  # in a row with the same position, which confirm a stop
 RESTING_REPORTS_IF_UNANSWERED = 4
+RESTING_REPORTS_IF_DELAYED = SILENT_POLLS + 1  # more than a network can have held back from before the last jog
+PINGS = 5
 STUCK_REPORTS = 12
 MOST_REMEMBERED = 2000  # lines; grblHAL lists a few hundred settings
 LONGEST_QUOTE = 100
@@ -103,6 +105,7 @@ class Board:
                 if reply.error not in (0, BUSY):
                     self.tripwire.trip(Fault(describe_error(self.firmware, reply.error, line)))
             case Ack(line=str()) if self._answer and not self._answer.done():
+                self._unacknowledged_polls = 0
                 self._answer.set_result(reply)
             case Setting():
                 self._answer_lines.append(reply)
@@ -165,6 +168,15 @@ class Board:
         if ack.error:
             raise Refused(describe_error(self.firmware, ack.error, line))
         return list(self._answer_lines)
+
+    async def round_trip_s(self) -> float:
+        """Return the longest that the board takes to answer an empty line, in a few tries."""
+        longest_s = 0.0
+        for _ in range(PINGS):
+            began = self._loop.time()
+            await self.ask("")
+            longest_s = max(longest_s, self._loop.time() - began)
+        return longest_s
 
     async def reset(self) -> bool:
         """Send Ctrl-X, which also clears any half line that a dead host left. Return whether the board came back."""
@@ -257,6 +269,7 @@ class Board:
             # Repeated, because a cancel leaves the receive buffer alone, and a jog in it restarts motion.
             is_poll_due = step % STOP_POLL_STEPS == 0
             self._port.write(CANCEL_JOG + STATUS if is_poll_due else CANCEL_JOG)
+            unanswered = len(self._conversation.unanswered)
             await asyncio.sleep(STOP_STEP_S)
             status = self.status if self._reports > reports_seen else None
             reports_seen = self._reports
@@ -267,12 +280,16 @@ class Board:
                 has_held = True
             if self.position_lost:  # an alarm has overtaken us
                 return False
+            if len(self._conversation.unanswered) < unanswered:  # a jog has begun, perhaps since the last report
+                still_reports = 0
+                continue
             if not status:
                 continue
             still_reports = still_reports + 1 if status.position == position else 1
             position = status.position
             # grblHAL drops unread lines without a word, so the wait for their answers is bounded.
-            enough = RESTING_REPORTS_IF_UNANSWERED if self._has_unanswered_lines else RESTING_REPORTS
+            if_unanswered = RESTING_REPORTS_IF_DELAYED if self._port.is_remote else RESTING_REPORTS_IF_UNANSWERED
+            enough = if_unanswered if self._has_unanswered_lines else RESTING_REPORTS
             if status.at_rest and still_reports >= enough:
                 self._conversation.unanswered.clear()
                 if has_held or status.state != "Idle":

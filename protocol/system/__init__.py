@@ -1,0 +1,1 @@
+"""All that differs between Linux, macOS and Windows. Nothing outside this room asks which it is on."""
