@@ -20,13 +20,14 @@ slow_option = click.option("--allow-slow", is_flag=True, help="Run even if the r
 
 
 @click.group(
-    help=f"Drive a {WORDING['drive']} gantry from a camera, with an evolved GasNet.",
+    help=f"Drive a {WORDING['drive']} gantry from a camera, or a robot of your own, with an evolved network.",
     context_settings=HELP,
     invoke_without_command=True,
     no_args_is_help=True,
 )
 @click.option("--genome", "genome_path", type=PATH, metavar="FILE", help="The genome to run.")
 @click.option("--rig", "rig_path", type=PATH, metavar="FILE", help="The rig file. Without one, a virtual rig starts.")
+@click.option("--robot", "robot_path", type=PATH, metavar="FILE", help="Drive your own robot, through this file.")
 @click.option("--trials", type=click.IntRange(1, 10_000), default=1, metavar="N", show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="Chooses the starts. Default: random.")
 @click.option("--side", type=click.Choice(["left", "right"]), help="The triangle is there and stays; nobody is asked.")
@@ -46,8 +47,12 @@ def controller(context: click.Context, /, **options: Any) -> None:
         return
     if not options["genome_path"]:
         raise click.UsageError("name the genome to run with --genome")
-    from controller.commands.run import RunOptions, run
+    from controller.commands.run.shared import RunOptions
 
+    if options["robot_path"]:
+        from controller.commands.run.own_robot import run
+    else:
+        from controller.commands.run.gantry import run
     run(RunOptions(**options))
 
 

@@ -25,6 +25,7 @@ class PlainBrain:
     output_names: list[str]
     shape: tuple[int, ...]  # of what `values_in` takes
     noise: list[float]  # that the last step drew
+    nodes: list[int]  # the ids of those in `node_values`
 
     def reset(self) -> None:
         """Forget all that has happened, to begin a new trial."""
@@ -33,6 +34,10 @@ class PlainBrain:
     def think(self, values: Sequence[float]) -> list[float]:
         """Take one step on a value for each of `input_names`, and return the outputs."""
         raise NotImplementedError
+
+    def node_values(self) -> tuple[list[float], list[float]]:
+        """Return each node's output, and each one's level of gas."""
+        return [], []
 
     def values_in(self, inputs: ArrayLike) -> list[float]:
         """Check a task's inputs, and return what `think` takes of them."""
@@ -59,6 +64,7 @@ class PlainNetworkBrain(PlainBrain):
         self.plain = PlainNetwork(genome.kind, genome.network())
         self._noise = Noise(seed)
         self.noise = []
+        self.nodes = [node.id for node in self.plain.network.nodes]
         sensors = self.plain.network.sensors
         if plan.camera:
             self.pixels = [(sensor.row, sensor.column) for sensor in sensors]
@@ -75,6 +81,10 @@ class PlainNetworkBrain(PlainBrain):
 
     def reset(self) -> None:
         self.plain.reset()
+
+    def node_values(self) -> tuple[list[float], list[float]]:
+        state = self.plain.state
+        return [float(state.output[node]) for node in self.nodes], [float(state.level[node]) for node in self.nodes]
 
     def _chosen(self, values: Any) -> Any:
         return [values[pixel] for pixel in self.pixels] if values.ndim == 2 else values
@@ -121,6 +131,7 @@ class PlainBehaviourBrain(PlainBrain):
         self.output_names = ["choice", *(f"activation of {name}" for name in behaviours)]
         self.shape = (len(self.input_names),)
         self.noise = []
+        self.nodes = []
         self.reset()
 
     def reset(self) -> None:

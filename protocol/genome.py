@@ -29,6 +29,7 @@ VERSION = 2
 MAX_GENOME_BYTES = 1024 * 1024
 GANTRY = "gantry"
 CRAYFISH = "crayfish"
+GYM_PREFIX = "gym:"  # of the task of a registered Gymnasium environment
 LONGEST_NAME = 40  # of an input or an output
 
 Wiring = Literal["segments", "points"]

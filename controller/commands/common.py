@@ -18,7 +18,8 @@ def gantry_genome(path: Path) -> tuple[Genome, Robot, Scene]:
     """Load a genome with its robot and scene, and refuse one that can't drive a gantry."""
     genome = load_genome(path)
     if genome.task != GANTRY or not (genome.robot and genome.scene):
-        raise UserError(f"{path}: this genome was evolved for the {genome.task!r} task, and can't drive a gantry")
+        reason = f"this genome was evolved for the {genome.task!r} task, and can't drive a gantry"
+        raise UserError(f"{path}: {reason}; --robot FILE runs it on a robot of your own")
     if not SLOWEST_HZ <= genome.robot.tick_hz <= FASTEST_HZ:
         raise UserError(
             f"{path}: it ticks at {genome.robot.tick_hz:g} Hz; "

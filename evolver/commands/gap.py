@@ -6,7 +6,8 @@ import tomlkit
 
 from evolver.catalogue import rig_analyses_for
 from evolver.core.settings import VERSION
-from evolver.recordings.runs import PlayableRun, load_playable_runs
+from evolver.recordings.playable import PlayableRun
+from evolver.recordings.runs import load_playable_runs
 from evolver.settings.layers import task_from
 from evolver.settings.world_notes import WorldNotes
 from protocol.support.command import command_to_paste
@@ -39,7 +40,10 @@ def gap(path: Path, name: str | None, out: Path) -> None:
     """Print how the rig differs from the genome's world, and write settings and an ancestor for a new run."""
     check_writable(out)
     check_replaceable(out, KIND)
-    runs = _like_the_latest(load_playable_runs(path, name), path)
+    of_gantries = [run for run in load_playable_runs(path, name) if isinstance(run, PlayableRun)]
+    if not of_gantries:
+        raise UserError(f"{path}: holds only runs of a robot of your own, and only a gantry's gap can be measured")
+    runs = _like_the_latest(of_gantries, path)
     genome = runs[-1].genome
     task = task_from(genome=genome)
     found = rig_analyses_for(genome.task).measure_gap(runs, task.settings)

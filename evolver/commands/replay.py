@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from evolver.recordings.playable import OwnTrace, Values
 from evolver.recordings.runs import load_playable_runs
 from evolver.runs.progress import compile_notice
+from protocol.brain import brain_of
 from protocol.genome import Genome
 from protocol.motion import wheels
 from protocol.networks.kind import State
@@ -16,24 +18,29 @@ from sim.engine.playback import play_back
 def _checkable_ticks(genome: Genome, trace: Trace) -> int:
     """A recording holds only outputs and levels. A network that remembers more can't pick up after a lost tick."""
     steps = trace.body["step"]
-    if genome.kind.state_type is State:
+    if not genome.behaviours and genome.kind.state_type is State:
         return len(steps)
     return int(np.logical_and.accumulate(steps == np.arange(len(steps))).sum())
 
 
+def _recorded_and_replayed(genome: Genome, trace: Trace) -> dict[str, tuple[Values, Values]]:
+    """Return the two versions of each thing, by a template for its name."""
+    if genome.behaviours and isinstance(trace, OwnTrace):
+        brain = brain_of(genome)
+        return {"output {}": (trace.actions, np.array([brain.think(row) for row in trace.readings], np.float32))}
+    outputs, levels = play_back(genome.kind, genome.network(), trace)
+    of_nodes = {"node {}'s output": (trace.outputs, outputs), "node {}'s gas": (trace.levels, levels)}
+    if isinstance(trace, OwnTrace):
+        return of_nodes | {"output {}": (trace.actions, outputs[:, : genome.plan.outputs])}
+    recorded_wheels = np.column_stack([trace.body["left"], trace.body["right"]])
+    return of_nodes | {"wheel {}": (recorded_wheels, np.array([wheels(row) for row in outputs], np.float32))}
+
+
 def _first_difference(genome: Genome, trace: Trace) -> str | None:
     """Describe the earliest value that replays with other bits, if there is one."""
-    outputs, levels = play_back(genome.kind, genome.network(), trace)
-    recorded_wheels = np.column_stack([trace.body["left"], trace.body["right"]])
-    replayed_wheels = np.array([wheels(row) for row in outputs], np.float32)
-    comparisons = {
-        "node {}'s output": (trace.outputs, outputs),
-        "node {}'s gas": (trace.levels, levels),
-        "wheel {}": (recorded_wheels, replayed_wheels),
-    }
     checked = _checkable_ticks(genome, trace)
     first_by_row: dict[int, str] = {}
-    for what, (recorded, replayed) in comparisons.items():
+    for what, (recorded, replayed) in _recorded_and_replayed(genome, trace).items():
         differing = np.argwhere(recorded[:checked].view(np.uint32) != replayed[:checked].view(np.uint32))
         if len(differing):
             row, column = differing[0]

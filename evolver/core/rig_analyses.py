@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evolver.core.settings import Settings, Values
-from evolver.recordings.runs import PlayableRun
+from evolver.recordings.playable import PlayableRun
 from protocol.telemetry.messages import Setup
 
 if TYPE_CHECKING:

@@ -136,6 +136,22 @@ const Draw = (() => {
     });
   }
 
+  // A bar for each value, either side of 0, with its name and its number. The scale is 1, or the largest value.
+  function bars(canvas, names = [], values = []) {
+    const width = canvas.clientWidth, height = canvas.clientHeight, s = stage(canvas, [0, 0, width, height]);
+    const count = Math.max(names.length, values.length), shown = Math.min(count, Math.floor(height / 14) - 1);
+    const pitch = Math.min(32, height / (shown + 1)), zero = 0.62 * width, reach = 0.2 * width;
+    const largest = Math.max(1, ...values.map(Math.abs));
+    for (let index = 0; index < shown; index++) {
+      const y = height - pitch * (index + 0.5), value = values[index] ?? 0, name = names[index] ?? `${index}`;
+      s.text(name.length > 22 ? `${name.slice(0, 21)}…` : name, [0, y], INK, "left", 12);
+      s.box(zero - reach, y - 0.3 * pitch, 2 * reach, 0.6 * pitch, { stroke: LINE });
+      s.box(zero, y - 0.3 * pitch, reach * value / largest, 0.6 * pitch, { fill: value > 0 ? VERMILION : BLUE });
+      if (index < values.length) s.text(value.toPrecision(3), [width, y], FAINT, "right", 12);
+    }
+    if (count > shown) s.text(`and ${count - shown} more`, [0, pitch / 2], FAINT, "left", 12);
+  }
+
   // Each series is {label, points}. The axes start at 0 and end at `right` and `top`.
   function chart(canvas, series, { right, bottom = 0, top, across, up }) {
     const width = canvas.clientWidth, height = canvas.clientHeight, s = stage(canvas, [0, 0, width, height]);
@@ -153,5 +169,5 @@ const Draw = (() => {
     });
   }
 
-  return { INK, FAINT, BLUE, VERMILION, GASES, stage, arena, track, absent, pixels, network, chart };
+  return { INK, FAINT, BLUE, VERMILION, GASES, stage, arena, track, absent, pixels, network, bars, chart };
 })();

@@ -4,7 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
 
-from protocol.telemetry.messages import AnyMessage, Tick
+from protocol.telemetry.messages import AnyMessage, AnyTick
 
 MOST_REMEMBERED = 20_000  # messages, by their digests
 DIGEST_BYTES = 16
@@ -23,7 +23,7 @@ class Logbook:
 
     def add(self, message: AnyMessage, payload: bytes) -> None:
         """Record a message, unless it is known to be a copy. Nobody repeats a tick, so those aren't remembered."""
-        if isinstance(message, Tick) or self._is_new(payload):
+        if isinstance(message, AnyTick) or self._is_new(payload):
             self._record(payload)
             self.recorded += 1
 

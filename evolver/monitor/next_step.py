@@ -4,7 +4,8 @@ from pathlib import Path
 
 from evolver.catalogue import rig_analyses_for
 from evolver.recordings.export import default_folder
-from evolver.recordings.runs import PlayableRun, Recording, load_recording
+from evolver.recordings.playable import PlayableRun
+from evolver.recordings.runs import Recording, load_recording
 from evolver.settings.layers import task_from
 from protocol.networks.machinery.user_kind import SOURCES
 from protocol.support.command import command_to_paste
@@ -38,7 +39,7 @@ def _gap_can_measure(run: PlayableRun) -> bool:
 
 def _gap_options(recording: Recording) -> list[str | Path] | None:
     """The options with which `gap` can measure a robot, the latest if possible. None if it can measure none."""
-    latest_of_each = {run.setup.name: run for run in recording.playable_runs}
+    latest_of_each = {run.setup.name: run for run in recording.playable_runs if isinstance(run, PlayableRun)}
     has_several = len({run.name for run in recording.runs if run.ticks}) > 1
     for name, run in reversed(latest_of_each.items()):
         if name.isprintable() and _gap_can_measure(run):

@@ -10,7 +10,21 @@ from evolver.monitor.drawing import drawing_of
 from evolver.monitor.logbook import Logbook
 from evolver.monitor.robot import NEVER, SILENCE_S, RobotCard, StopRequest
 from evolver.monitor.thinned import Thinned
-from protocol.telemetry.messages import MAX_MESSAGE_BYTES, Progress, Setup, Status, Tick, TrialResult, unpack_message
+from protocol.telemetry.messages import (
+    MAX_MESSAGE_BYTES,
+    AnyResult,
+    AnySetup,
+    AnyTick,
+    OwnResult,
+    OwnSetup,
+    OwnTick,
+    Progress,
+    Setup,
+    Status,
+    Tick,
+    TrialResult,
+    unpack_message,
+)
 from protocol.telemetry.recording import is_spare_genome_due
 
 MOST_SESSIONS = 512
@@ -119,7 +133,7 @@ class Noticeboard:
         self._robots[name, session] = robot
         return robot
 
-    def _show_run(self, message: Status | Setup | Tick | TrialResult, payload: bytes, retained: bool) -> None:
+    def _show_run(self, message: Status | AnySetup | AnyTick | AnyResult, payload: bytes, retained: bool) -> None:
         robot = self._follow(message.name, message.session)
         if not robot:
             return
@@ -128,15 +142,15 @@ class Noticeboard:
             # The will of an earlier connection can come after the last status.
             case Status() if not robot.has_ended:
                 robot.status = message
-            case Setup() if not robot.drawing:
+            case Setup() | OwnSetup() if not robot.drawing:
                 robot.started = message.timestamp
                 robot.genome_payload = payload
                 robot.drawing = drawing_of(message)
-            case Tick():
+            case Tick() | OwnTick():
                 robot.add_tick(message)
                 if robot.genome_payload and is_spare_genome_due(robot.seqs.count):
                     self._logbook.add_spare(robot.genome_payload)
-            case TrialResult():
+            case TrialResult() | OwnResult():
                 robot.add_result(message)
 
     def geometry(self, name: str, session: str) -> dict[str, Any] | None:

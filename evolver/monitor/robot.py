@@ -10,7 +10,7 @@ from evolver.monitor.drawing import Drawing
 from evolver.monitor.thinned import Thinned
 from evolver.recordings.seen import Seen
 from evolver.recordings.sessions import Shape
-from protocol.telemetry.messages import AnyMessage, Status, Tick, TrialResult
+from protocol.telemetry.messages import AnyMessage, AnyResult, AnyTick, Status, Tick
 
 RECENT_TICKS = 100
 RECENT_RESULTS = 8
@@ -49,11 +49,11 @@ class RobotCard:
     started: float | None = None  # by its own clock
     genome_payload: bytes = b""
     drawing: Drawing | None = None
-    tick: Tick | None = None
+    tick: AnyTick | None = None
     paths: list[Thinned] = field(default_factory=list)  # of this trial; a loss starts a new one
     # The work and the lateness of each recent tick, in ms.
     timing: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=RECENT_TICKS))
-    recent_results: list[TrialResult] = field(default_factory=list)
+    recent_results: list[AnyResult] = field(default_factory=list)
     seqs: Seen = field(default_factory=Seen)  # the sequence numbers of its ticks
     trials: Seen = field(default_factory=Seen)
     reached: int = 0  # how many of its trials reached the target
@@ -120,7 +120,7 @@ class RobotCard:
         is_leaving = isinstance(message, Status) and not message.online
         self.alive_at = NEVER if is_leaving else self.heard_at
 
-    def add_tick(self, tick: Tick) -> None:
+    def add_tick(self, tick: AnyTick) -> None:
         """Count a tick. Unless a later one has overtaken it, it extends the path and the timing."""
         missing = tick.seq - self.seqs.end
         self.seqs.add(tick.seq)
@@ -131,10 +131,11 @@ class RobotCard:
         self.tick = tick
         if missing or not self.paths:
             self.paths = [*self.paths, Thinned()][-MOST_PATHS:]
-        self.paths[-1].add((round(tick.pose.x), round(tick.pose.y)))
+        if isinstance(tick, Tick):
+            self.paths[-1].add((round(tick.pose.x), round(tick.pose.y)))
         self.timing.append((round(tick.work_ms, 2), round(tick.lateness_ms, 2)))
 
-    def add_result(self, result: TrialResult) -> None:
+    def add_result(self, result: AnyResult) -> None:
         """Count a trial, once, and keep it if it is among the latest."""
         is_new = self.trials.add(result.trial)
         if not is_new:

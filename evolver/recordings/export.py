@@ -10,18 +10,34 @@ from typing import Any
 
 import msgpack
 
-from evolver.recordings.sessions import RunSummary, Shape, warn
+from evolver.recordings.sessions import RunSummary, Shape, values_of, warn
 from evolver.recordings.table_drafts import TableDrafts
 from evolver.support.folders import check_empty
 from protocol.support.errors import UserError
 from protocol.support.files import writing
 from protocol.support.outputs import place_new
-from protocol.telemetry.messages import SIDES, AnyMessage, Pose, Progress, Setup, Status, Tick, TrialResult
+from protocol.telemetry.messages import (
+    SIDES,
+    AnyMessage,
+    AnyResult,
+    AnySetup,
+    AnyTick,
+    OwnResult,
+    OwnSetup,
+    OwnTick,
+    Pose,
+    Progress,
+    Status,
+    Tick,
+    TrialResult,
+)
 from protocol.telemetry.recording import Warn, read_recording
 
-PER_NODE = ("pixel", "noise", "output", "gas")  # the prefixes of a tick's columns, in the order of a `Shape`
+PARTS = ("pixel", "noise", "output", "gas", "action")  # the prefixes of a tick's columns, in the order of a `Shape`
+OWN = "robot-"  # begins the tables of users' own robots, whose columns differ from a gantry's
 # These fields of a message are left out, or get columns in a way of their own.
-NOT_PLAIN = {"type", "pixels", "noise", "outputs", "gases", "wheels", "genome", "targets", "nodes", "sensors"}
+LISTS = {"pixels", "inputs", "noise", "outputs", "gases", "actions", "wheels", "targets", "nodes", "sensors"}
+NOT_PLAIN = {"type", "genome", *LISTS}
 
 
 @dataclass
@@ -51,28 +67,32 @@ def _plain_columns(message: AnyMessage) -> dict[str, Any]:
     return row
 
 
-def _columns_by_node(setup: Setup | None, shape: Shape) -> list[str] | None:
+def _columns_by_node(setup: AnySetup | None, shape: Shape) -> list[str] | None:
     """Return the names of a tick's values, or None if the genome message doesn't tell whose they are."""
     if not setup or shape != Shape.promised_by(setup, noisy=shape.noise > 0):
         return None
-    noisy_nodes = setup.nodes if shape.noise else []
-    owners = (setup.sensors, noisy_nodes, setup.nodes, setup.nodes)
-    return [f"{prefix}_{node}" for prefix, nodes in zip(PER_NODE, owners, strict=True) for node in nodes]
+    owners = {"noise": setup.nodes if shape.noise else [], "output": setup.nodes, "gas": setup.nodes}
+    of_nodes = [f"{prefix}_{node}" for prefix, nodes in owners.items() for node in nodes]
+    if isinstance(setup, OwnSetup):
+        return [*(f"in: {name}" for name in setup.inputs), *of_nodes, *(f"out: {name}" for name in setup.actions)]
+    return [*(f"pixel_{node}" for node in setup.sensors), *of_nodes]
 
 
 def _columns_by_place(shape: Shape) -> list[str]:
-    return [f"{prefix}_at_{place}" for prefix, count in zip(PER_NODE, shape, strict=True) for place in range(count)]
+    prefixes = ("input", *PARTS[1:]) if shape.actions else PARTS
+    return [f"{prefix}_at_{place}" for prefix, count in zip(prefixes, shape, strict=True) for place in range(count)]
 
 
-def _setup_columns(setup: Setup) -> dict[str, Any]:
+def _setup_columns(setup: AnySetup) -> dict[str, Any]:
     row = _plain_columns(setup)
+    nodes = " ".join(map(str, setup.nodes))
+    if isinstance(setup, OwnSetup):
+        return row | {"nodes": nodes}
     targets = setup.targets or (None, None)
     for side, target in zip(SIDES, targets, strict=True):
         for part in Pose.model_fields:
             row[f"{side}_target_{part}"] = getattr(target, part) if target else None
-    row["nodes"] = " ".join(map(str, setup.nodes))
-    row["sensors"] = " ".join(map(str, setup.sensors))
-    return row
+    return row | {"nodes": nodes, "sensors": " ".join(map(str, setup.sensors))}
 
 
 class _Export:
@@ -94,32 +114,33 @@ class _Export:
         session = self._session_of(message)
         session.add(message)
         match message:
-            case Tick():
+            case Tick() | OwnTick():
                 self._add_tick(session, message)
             case Status():
                 self._tables.add("status", _plain_columns(message))
-            case TrialResult():
+            case TrialResult() | OwnResult():
                 self._add_result(message)
 
-    def _add_tick(self, session: _ExportedRun, tick: Tick) -> None:
+    def _add_tick(self, session: _ExportedRun, tick: AnyTick) -> None:
         row = _plain_columns(tick)
-        row["left_wheel"], row["right_wheel"] = tick.wheels
-        by_node = [*tick.pixels, *tick.noise, *tick.outputs, *tick.gases]
+        if isinstance(tick, Tick):
+            row["left_wheel"], row["right_wheel"] = tick.wheels
+        by_node = list(chain.from_iterable(values_of(tick)))
         self._tables.add(session.table_for(Shape.of(tick)), row, by_node)
 
-    def _add_result(self, result: TrialResult) -> None:
+    def _add_result(self, result: AnyResult) -> None:
         # A robot sends its results again whenever it reconnects, and a copy is no further trial.
         packed = result.pack()
         if packed not in self._packed_results:
             self._packed_results.add(packed)
-            self._tables.add("trials", _plain_columns(result))
+            self._tables.add(f"{OWN}trials" if isinstance(result, OwnResult) else "trials", _plain_columns(result))
 
     def _session_of(self, message: AnyMessage) -> _ExportedRun:
         key = (message.name, message.session)
         if key not in self._sessions:
             self._sessions[key] = _ExportedRun(message.name, message.session)
         session = self._sessions[key]
-        if not session.number and isinstance(message, Setup | Tick):
+        if not session.number and isinstance(message, AnySetup | AnyTick):
             self._last_number += 1
             session.number = self._last_number
         return session
@@ -139,8 +160,9 @@ class _Export:
                 self._note(flaw)
         self._tables.finish()
 
-    def _add_setup(self, session: _ExportedRun, setup: Setup) -> None:
-        self._tables.add("sessions", {"number": session.number} | _setup_columns(setup))
+    def _add_setup(self, session: _ExportedRun, setup: AnySetup) -> None:
+        table = f"{OWN}sessions" if isinstance(setup, OwnSetup) else "sessions"
+        self._tables.add(table, {"number": session.number} | _setup_columns(setup))
         try:
             genome = msgpack.packb(setup.genome)
         except ValueError as error:

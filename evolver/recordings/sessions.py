@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from evolver.recordings.seen import Seen
+from protocol.brain import brain_of
 from protocol.genome import Genome, as_genome
 from protocol.networks import inhibition
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES
 from protocol.support.errors import UserError, advice
 from protocol.system.terminal import quoted
-from protocol.telemetry.messages import AnyMessage, Setup, Status, Tick
+from protocol.telemetry.messages import AnyMessage, AnySetup, AnyTick, OwnSetup, OwnTick, Setup, Status, Tick
 from protocol.telemetry.recording import counted
 from protocol.user_code.loading import explained
 
@@ -26,21 +27,37 @@ def warn(text: str) -> None:
 class Shape(NamedTuple):
     """How many values of each kind a tick holds."""
 
-    pixels: int
+    senses: int  # a gantry's pixels, or another robot's inputs
     noise: int
     outputs: int
     gases: int
+    actions: int = 0  # a gantry's tick has none, and any other has some
 
     @classmethod
-    def of(cls, tick: Tick) -> Self:
+    def of(cls, tick: AnyTick) -> Self:
         """Return the shape of one tick."""
-        return cls(len(tick.pixels), len(tick.noise), len(tick.outputs), len(tick.gases))
+        return cls(*map(len, values_of(tick)))
 
     @classmethod
-    def promised_by(cls, setup: Setup, *, noisy: bool) -> Self:
+    def promised_by(cls, setup: AnySetup, *, noisy: bool) -> Self:
         """Return the shape that a run's ticks should have. Only its kind of network can tell whether it is `noisy`."""
         nodes = len(setup.nodes)
-        return cls(pixels=len(setup.sensors), noise=nodes if noisy else 0, outputs=nodes, gases=nodes)
+        noise = nodes if noisy else 0
+        if isinstance(setup, OwnSetup):
+            return cls(len(setup.inputs), noise, nodes, nodes, len(setup.actions))
+        return cls(len(setup.sensors), noise, nodes, nodes)
+
+    @classmethod
+    def of_run(cls, setup: AnySetup, genome: Genome) -> Self:
+        """Return that shape, given the run's genome."""
+        return cls.promised_by(setup, noisy=not genome.behaviours and genome.kind.noisy)
+
+
+def values_of(tick: AnyTick) -> list[list[float]]:
+    """Return a tick's lists, in the order of a `Shape`."""
+    if isinstance(tick, OwnTick):
+        return [tick.inputs, tick.noise, tick.outputs, tick.gases, tick.actions]
+    return [tick.pixels, tick.noise, tick.outputs, tick.gases]
 
 
 def _check_model_is_known(model: object) -> None:
@@ -52,17 +69,25 @@ def _check_model_is_known(model: object) -> None:
         raise UserError(f"its network {model!r} is not built in, and needs {way}")
 
 
-def genome_of(setup: Setup) -> Genome:
+def _ran_as_here(setup: AnySetup, genome: Genome) -> bool:
+    if isinstance(setup, OwnSetup):
+        brain = brain_of(genome)
+        counts = (len(brain.input_names), len(brain.output_names))
+        return setup.nodes == brain.nodes and (len(setup.inputs), len(setup.actions)) == counts
+    network = genome.network()
+    return bool(setup.nodes == network.nodes["id"].tolist() and setup.sensors == network.sensors["node"].tolist())
+
+
+def genome_of(setup: AnySetup) -> Genome:
     """Return the genome that a robot ran, or raise a `UserError` whose words can follow the robot's name."""
     _check_model_is_known(setup.genome.get("model"))
     genome = as_genome(setup.genome, "its genome")
-    if not (genome.robot and genome.scene):
+    if isinstance(setup, Setup) and not (genome.robot and genome.scene):
         raise UserError("its genome is not one for a robot with a camera")
     genome.check_network_is_unedited()
     with explained(*SOURCES.values()):
-        network = genome.network()
-    if setup.nodes != network.nodes["id"].tolist() or setup.sensors != network.sensors["node"].tolist():
-        raise UserError(f"it ran other nodes of genome {genome.id} than this version does")
+        if not _ran_as_here(setup, genome):
+            raise UserError(f"it ran other nodes of genome {genome.id} than this version does")
     return genome
 
 
@@ -72,7 +97,7 @@ class RunSummary:
 
     name: str
     id: str
-    setup: Setup | None = None
+    setup: AnySetup | None = None
     ticks: int = 0  # with any repeats
     _seqs: Seen = field(default_factory=Seen)  # the sequence numbers of its ticks
     _sent: int = 0  # ticks, by the robot's own word
@@ -84,12 +109,12 @@ class RunSummary:
     def add(self, message: AnyMessage) -> None:
         """Take note of a message of this run."""
         match message:
-            case Setup():
+            case Setup() | OwnSetup():
                 if not self.setup:
                     self.setup = message
                 elif _content(message) != _content(self.setup):
                     self._has_other_setup = True
-            case Tick():
+            case Tick() | OwnTick():
                 self.ticks += 1
                 self._seqs.add(message.seq)
             case Status():
@@ -110,6 +135,6 @@ class RunSummary:
         return found
 
 
-def _content(setup: Setup) -> str:
+def _content(setup: AnySetup) -> str:
     """Return what a genome message says, as text, since a NaN in a genome would differ from itself."""
     return repr([value for key, value in setup if key != "timestamp"])

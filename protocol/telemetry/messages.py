@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgpack
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-from protocol.layout import MAX_NODES
+from protocol.layout import MAX_IDS, MAX_NODES
 from protocol.support.errors import UserError
 
 VERSION = 1
@@ -20,10 +20,12 @@ CONNECTION_LOST = "the connection was lost"  # the reason in a robot's last will
 Side = Literal["left", "right"]
 SIDES: tuple[Side, Side] = ("left", "right")
 Outcome = Literal["reached", "wall", "timeout", "turn limit"]
+OwnOutcome = Literal["finished", "timeout"]
 StopBy = Literal["session", "name", "nothing"]
 Count = Annotated[int, Field(ge=0, le=10**15)]
 Value = Annotated[float, Field(ge=-1e12, le=1e12)]
 PerNode = Annotated[list[Value], Field(max_length=MAX_NODES)]
+PerChannel = Annotated[list[Value], Field(max_length=MAX_IDS)]
 Text = Annotated[str, Field(max_length=1000)]
 
 
@@ -44,7 +46,7 @@ class Pose(Part):
 class Message(Part):
     """Every message says what it is, who sent it, and when."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # 2 marks those of a user's own robot
     type: str
     name: str = Field(min_length=1, max_length=MAX_NAME)
     session: str = Field(pattern="^[0-9a-f]{1,32}$")  # tells apart the times that a name has run
@@ -133,6 +135,51 @@ class TrialResult(Message):
         return f"{super().topic}/{self.trial}"
 
 
+class OwnSetup(Message):
+    """A user's own robot says what it runs."""
+
+    version: Literal[2] = 2
+    type: Literal["genome"] = "genome"
+    genome: dict[str, Any]  # as in its file
+    tick_hz: Value = Field(gt=0)
+    inputs: list[Text] = Field(max_length=MAX_IDS)  # their names
+    actions: list[Text] = Field(min_length=1, max_length=MAX_IDS)  # the names of the brain's outputs
+    nodes: list[Count] = Field(max_length=MAX_IDS)  # whose `outputs` and `gases` a tick holds
+
+
+class OwnTick(Message):
+    """A user's own robot says what went into one step of its brain, and what came out."""
+
+    version: Literal[2] = 2
+    type: Literal["tick"] = "tick"
+    seq: Count
+    trial: Count
+    step: Count
+    seconds: Value
+    inputs: PerChannel
+    noise: PerChannel
+    outputs: PerChannel
+    gases: PerChannel
+    actions: PerChannel = Field(min_length=1)
+    lateness_ms: Value
+    work_ms: Value
+
+
+class OwnResult(Message):
+    """A user's own robot says how one trial ended."""
+
+    version: Literal[2] = 2
+    type: Literal["trial"] = "trial"
+    trial: Count
+    outcome: OwnOutcome
+    seconds: Value
+
+    @property
+    def topic(self) -> str:
+        """As for a `TrialResult`."""
+        return f"{super().topic}/{self.trial}"
+
+
 class Progress(Message):
     """An evolution says how far it has got."""
 
@@ -148,10 +195,17 @@ class Progress(Message):
     group: ClassVar[str] = "evolution"
 
 
-AnyMessage = Status | Setup | Tick | TrialResult | Progress
-_ANY: TypeAdapter[AnyMessage] = TypeAdapter(
-    Annotated[AnyMessage, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+AnySetup = Setup | OwnSetup
+AnyTick = Tick | OwnTick
+AnyResult = TrialResult | OwnResult
+AnyMessage = Status | AnySetup | AnyTick | AnyResult | Progress
+
+_BY_TYPE = Field(discriminator="type")
+_DEFERRED = ConfigDict(defer_build=True)
+_VERSION_1: TypeAdapter[AnyMessage] = TypeAdapter(
+    Annotated[Status | Setup | Tick | TrialResult | Progress, _BY_TYPE], config=_DEFERRED
 )
+_VERSION_2: TypeAdapter[AnyMessage] = TypeAdapter(Annotated[OwnSetup | OwnTick | OwnResult, _BY_TYPE], config=_DEFERRED)
 
 
 def topic(group: str, name: str, leaf: str) -> str:
@@ -194,13 +248,13 @@ def as_message(fields: Any) -> AnyMessage | None:
     if not isinstance(fields, dict) or "version" not in fields or "timestamp" not in fields:
         return None
     try:
-        return _ANY.validate_python(fields)
+        return (_VERSION_2 if fields["version"] == 2 else _VERSION_1).validate_python(fields)
     except ValueError:
         return None
 
 
 def unpack_message(payload: bytes) -> AnyMessage | None:
-    """Return the message in a payload, or None for anything but a whole, valid message of this version."""
+    """Return the message in a payload, or None for anything but a whole, valid message of a known version."""
     try:
         return as_message(msgpack.unpackb(payload))
     except (ValueError, TypeError):

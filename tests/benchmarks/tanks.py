@@ -1,4 +1,4 @@
-"""Hold the level of the second of two leaking tanks, by pumping into the first. The defaults were never tuned on it."""
+"""Hold the level of the second of two leaking tanks, by pumping into the first."""
 
 import math
 

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -185,7 +184,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing_behind(evolver, arguments, c
 
 
 def test_a_terminal_gets_live_progress(evolver):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     arguments = command("evolver", "run", "--config", "small.toml", "--generations", 3)
     subprocess.run(arguments, stdout=theirs, check=True, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)

@@ -32,7 +32,12 @@ def test_the_wheel_evolves_and_recompiles_once_after_an_edit(tmp_path):
     assert "Compiling" in output(command("evolver", "run", "--generations", 1))
     assert (tmp_path / "best.msgpack").exists()
     assert "Compiling" not in output(command("evolver", "evaluate", FINDER_PATHS[0], "--trials", 16))
-    for page_file in ("drawing/draw.js", "report/report.html", "tasks/gantry/report/replay.js"):
+    for page_file in (
+        "drawing/draw.js",
+        "report/report.html",
+        "tasks/gantry/report/replay.js",
+        "standalone/brain.h.jinja",
+    ):
         assert (site / "evolver" / page_file).is_file()
 
     # Numba by itself misses an edit to a function in another file than the kernel's.

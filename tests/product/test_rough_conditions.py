@@ -1,7 +1,6 @@
 """Full disks, closed pipes, odd names, and a compile cache that can't be used."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -25,15 +24,15 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.name != ".gasnet-lock"}
 
 
-def finish(arguments, room=resource.RLIM_INFINITY, **options):
+def finish(arguments, room=None, **options):
     """No file may grow past `room` bytes."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    if room != resource.RLIM_INFINITY:
+    if room is not None:
+        resource = pytest.importorskip("resource")
+        options["preexec_fn"] = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
         # Python would leave its own bytecode cut short, and later commands would fail on that.
         options["env"] = options.get("env", os.environ) | {"PYTHONDONTWRITEBYTECODE": "1"}
-    return subprocess.run(
-        arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)), **options
-    )
+    return subprocess.run(arguments, **options)
 
 
 def test_a_full_disk_is_named_and_costs_a_run_nothing(stored):
@@ -82,7 +81,7 @@ def test_a_private_rig_file_stays_private(stored):
 
 
 def test_kernels_run_with_a_damaged_cache_a_full_one_and_none(tmp_path):
-    def result(room=resource.RLIM_INFINITY, **environment):
+    def result(room=None, **environment):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)} | environment
         done = finish([sys.executable, "-c", KERNEL], room, cwd=ROOT, env=environment)
         assert done.returncode == 0, done.stderr

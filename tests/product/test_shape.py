@@ -1,6 +1,7 @@
 """Rules for the source that import-linter can't hold."""
 
 import ast
+import re
 from collections import defaultdict
 
 import pytest
@@ -18,6 +19,12 @@ def test_no_folder_has_more_than_ten_modules():
     folders = {path.parent for path in FILES}
     assert len(folders) > len(PACKAGES)
     assert [folder for folder in folders if len(list(folder.glob("*.py"))) > MOST_MODULES] == []
+
+
+def test_one_room_knows_which_system_this_is():
+    asks = re.compile(r"sys\.platform|os\.name\b|import (termios|pty|fcntl|msvcrt)|add_signal_handler|asyncio\.run\(")
+    folders = {path.parent.relative_to(ROOT).as_posix() for path in FILES if asks.search(path.read_text("utf-8"))}
+    assert folders == {"protocol/system"}
 
 
 def test_a_public_class_has_a_name_of_its_own():

@@ -11,12 +11,15 @@ import msgpack
 import numpy as np
 import pytest
 
+from controller.cli import main as controller_main
 from evolver import Brain, load
 from sim.random import fresh_trials, stream
 from tests.support.common import ROOT, scores
+from tests.support.live_rig import wait_for
+from tests.support.two_wheeler import TwoWheeler
 
 EXAMPLES = ROOT / "docs" / "examples"
-TUTORIAL = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("tutorial.md", "python.md"))
+TUTORIAL = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("tutorial.md", "python.md", "robots.md"))
 
 
 def block(page, language):
@@ -65,6 +68,22 @@ def test_changing_the_gasnet(evolver):
     assert "original against smooth" in follow(evolver, "Changing the GasNet")
     models = [msgpack.unpackb(path.read_bytes())["model"] for path in Path().glob("**/runs/*.msgpack")]
     assert sorted(models) == ["gasnet", "gasnet", "smooth_gas_net", "smooth_gas_net"]
+
+
+def test_an_avoider_goes_all_the_way_to_a_robot_on_a_serial_port(evolver, cli):
+    assert "Solved" in follow(evolver, "Evolve an avoider")
+    shown = block("robots.md", "python")
+    assert Path("two_wheeler.py").read_text().endswith(shown)
+    [words] = [shlex.split(line) for line in TUTORIAL.splitlines() if line.startswith("controller --genome avoider")]
+    with TwoWheeler() as robot:  # it faces a wall, and would hit it in two seconds
+        Path("two_wheeler.py").write_text(shown.replace("/dev/ttyUSB0", robot.address).replace("sleep(2)", "sleep(0)"))
+        code, _, errors = cli(controller_main, *words[1:], "--ticks", 50)
+        assert code == 0, errors
+        wait_for(lambda: robot.power == [0, 0])
+    assert robot.odometer_mm > 400
+    assert robot.least_gap_mm > 0
+    assert "ticks are bit-exact" in evolver("replay", "avoider.recording")
+    assert "Wrote brain.py" in follow(evolver, "Export")
 
 
 def return_in_own_loop(brain, environment, seed):

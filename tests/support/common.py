@@ -25,6 +25,10 @@ OSCILLATOR = load_genome(DATA / "oscillator.msgpack")
 IDLE = {"x": 50, "y": 50, "index0": 75, "bias": 0}
 
 
+ON_WINDOWS = sys.platform == "win32"
+on_posix = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no such signals, permissions or files")
+
+
 def task_with(**settings):
     """The task that a settings file with these keys would give."""
     return task_from(settings)

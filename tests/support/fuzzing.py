@@ -4,12 +4,12 @@ import copy
 import math
 import os
 import random
-import resource
 import signal
 from contextlib import contextmanager
 
 import numpy as np
 import psutil
+import pytest
 
 DEPTH = int(os.environ.get("FUZZ_DEPTH", 1))  # multiplies every test's rounds
 MEMORY_CAP = 2 * 1024**3
@@ -124,6 +124,7 @@ def capped():
     def hung(number, frame):
         raise AssertionError("it hung")
 
+    resource = pytest.importorskip("resource")
     old_handler = signal.signal(signal.SIGPROF, hung)
     soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
     in_use = psutil.Process().memory_info().vms

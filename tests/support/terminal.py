@@ -1,11 +1,12 @@
 """A real controller process on a real pseudo-terminal, with a test at the keyboard."""
 
 import os
-import pty
 import select
 import subprocess
 import sys
 import time
+
+import pytest
 
 from tests.support.common import ROOT
 
@@ -20,7 +21,7 @@ class Terminal:
     """`arguments` are the controller's. All that it has written is in `screen`."""
 
     def __init__(self, *arguments, stdout=None, cwd=ROOT):
-        self._master, slave = pty.openpty()
+        self._master, slave = pytest.importorskip("pty").openpty()
         self.screen = ""
         self._read_to = 0
         self.process = subprocess.Popen(

@@ -38,7 +38,7 @@ async function loadGeometry(card) {
 
 // Lists the trials, newest first. The table is left alone unless they have changed.
 function showResults(body, results) {
-  const cellsOf = ({ trial, triangle, outcome, seconds }) => [trial, triangle, outcome, seconds.toFixed(1)];
+  const cellsOf = ({ trial, triangle, outcome, seconds }) => [trial, ...(triangle ? [triangle] : []), outcome, seconds.toFixed(1)];
   const rows = results.toReversed().map(cellsOf);
   if (body.shown === String(rows)) return;
   body.shown = String(rows);
@@ -81,12 +81,15 @@ function namesakeNote(robot, listedRobots) {
   return "Another robot has this name. Tell them apart by the run, which each prints as it starts.";
 }
 
+// Whether it is a robot of the user's own, and so has neither an arena nor targets.
+const isOwn = (robot, geometry) => Boolean(geometry?.names || robot.tick?.actions);
+
 function robotFacts(robot, geometry) {
   const facts = [];
   if (robot.started) facts.push(`started ${new Date(1000 * robot.started).toLocaleTimeString("en-GB")}`);
   if (geometry?.genome) facts.push(`genome ${geometry.genome}`);
   if (robot.tick) facts.push(`trial ${robot.tick.trial}, ${robot.tick.seconds.toFixed(1)} s`);
-  facts.push(`${robot.reached} of ${robot.trials} reached`);
+  if (!isOwn(robot, geometry)) facts.push(`${robot.reached} of ${robot.trials} reached`);
   facts.push(`${withCommas(robot.received)} ticks`);
   return facts.join(" · ");
 }
@@ -135,11 +138,17 @@ function fillRobot(card, listedRobots) {
   say(part(".reason"), robot.reason);
   say(part(".namesake"), namesakeNote(robot, listedRobots));
   say(part(".undrawn"), robot.undrawn ? `Recorded, but not drawn in full: ${robot.undrawn}.` : "");
-  say(part(".gap"), robot.lost ? `${withCommas(robot.lost)} ticks never arrived. The path is dotted across a gap.` : "");
+  const pathNote = isOwn(robot, card.geometry) ? "" : " The path is dotted across a gap.";
+  say(part(".gap"), robot.lost ? `${withCommas(robot.lost)} ticks never arrived.${pathNote}` : "");
   say(part(".facts"), robotFacts(robot, card.geometry));
   showResults(part("tbody"), robot.results);
   drawTiming(part(".chart"), robot.timing);
-  drawPath(part(".arena"), card.geometry?.arena, robot);
+  card.classList.toggle("own", isOwn(robot, card.geometry));
+  if (isOwn(robot, card.geometry)) {
+    for (const side of ["inputs", "actions"]) Draw.bars(part(`.${side}`), card.geometry?.names?.[side], robot.tick?.[side]);
+  } else {
+    drawPath(part(".arena"), card.geometry?.arena, robot);
+  }
   drawNetwork(card);
 }
 

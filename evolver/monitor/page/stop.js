@@ -46,7 +46,7 @@ class StopOrder {
   report(linkTrouble) {
     const robot = this.card.item;
     if (robot.ended && !robot.at_rest) {
-      const note = "The board did not confirm the stop. The gantry may be moving: stop it by hand.";
+      const note = "The stop was not confirmed. The robot may be moving: stop it by hand.";
       return { state: "not confirmed", note };
     }
     const isDeaf = !robot.ended && robot.stop_by === "nothing";

@@ -7,11 +7,9 @@ from pydantic import Field, JsonValue
 from evolver.core.network_task import NetworkTaskSettings
 from evolver.tasks.gym.environment import Environment, environment_named
 from evolver.tasks.in_python.task import SimulatorTask
-from protocol.genome import Genome, Io
+from protocol.genome import GYM_PREFIX, Genome, Io
 from protocol.support.errors import UserError
 from protocol.support.settings import SettingsSection, validate
-
-PREFIX = "gym:"
 
 # The first release stored a score that was 1 at the threshold, and 4 more for each threshold's worth of return.
 OLD_SCORE_PER_THRESHOLD = 4
@@ -33,14 +31,14 @@ class GymSettings(NetworkTaskSettings):
 class GymTask(SimulatorTask):
     """Any registered environment whose observations are numbers or choices, and whose actions are one or the other."""
 
-    name = f"{PREFIX}ID"
+    name = f"{GYM_PREFIX}ID"
     settings_type = GymSettings
     score_name = "return"
     settings: GymSettings
 
     @classmethod
     def answers_to(cls, name: str) -> bool:
-        return name.startswith(PREFIX)
+        return name.startswith(GYM_PREFIX)
 
     @classmethod
     def section_of(cls, name: str) -> str:
@@ -50,7 +48,7 @@ class GymTask(SimulatorTask):
     def notes_on_use(cls, genome: Genome) -> list[str]:
         try:
             section = validate(GymSection, genome.task_settings or {}, "the genome")
-            environment = environment_named(genome.task.removeprefix(PREFIX), section.kwargs)
+            environment = environment_named(genome.task.removeprefix(GYM_PREFIX), section.kwargs)
         except UserError:  # it may be registered only in the user's own script
             return super().notes_on_use(genome)
         steps = genome.kind.steps_to_answer
@@ -59,7 +57,7 @@ class GymTask(SimulatorTask):
 
     @property
     def simulator(self) -> Environment:
-        return environment_named(self.settings.task.removeprefix(PREFIX), self.settings.gym.kwargs)
+        return environment_named(self.settings.task.removeprefix(GYM_PREFIX), self.settings.gym.kwargs)
 
     @property
     def io(self) -> Io:

@@ -9,17 +9,17 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evolver.analysis.lab import Lab
-from evolver.drawing.canvas import WIDTH, Picture, new_figure, series_style
+from evolver.drawing.canvas import WIDTH, Picture, new_figure
 from evolver.drawing.geometry import network_geometry
 from evolver.drawing.painting import paint_network
 from evolver.drawing.scene import TRAIL, SceneMark, bounds_of, paint_scene
 from evolver.drawing.section import Replay, Section
+from evolver.drawing.timelines import MOST_LINES, timelines
 from evolver.scoring.wording import in_own_units
 from evolver.tasks.in_python.lab import WatchedEpisode
 
 MOST_FRAMES = 250
 STEP_S = 0.04
-MOST_LINES = 8  # in one panel of a chart
 MOST_STATES = 8  # which get a panel each
 PANELS = {"scene": "The scene", "network": "The network: red nodes are above 0, and blue ones below"}
 
@@ -41,17 +41,9 @@ def _chart(lab: Lab, episode: WatchedEpisode) -> Picture:
         "outputs": {genome.output_name(place): values for place, values in enumerate(outputs)},
     }
     state_names = list(episode.states[0]) if episode.states else []
-    shown = [(title, lines) for title, lines in panels.items() if lines]
-    shown += [(name, {"": [state[name] for state in episode.states]}) for name in state_names[:MOST_STATES]]
-    heights = [0.6 if "" in lines else 1.5 for _, lines in shown]
-    figure, grid = new_figure(WIDTH, sum(heights) + 0.6, len(shown), sharex=True, height_ratios=heights, squeeze=False)
-    for axes, (title, lines) in zip(grid.flat, shown, strict=True):
-        names = list(lines)[:MOST_LINES]
-        drawn = [axes.plot(lines[name], linewidth=1, **series_style(index))[0] for index, name in enumerate(names)]
-        axes.set_ylabel(title)
-        if any(names):
-            axes.legend(drawn, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7)
-    grid[-1, 0].set_xlabel("time (steps)")
+    states = [(name, {"": [state[name] for state in episode.states]}) for name in state_names[:MOST_STATES]]
+    steps = range(max(len(episode.nodes), len(episode.inputs), len(episode.states)))
+    figure = timelines([*panels.items(), *states], steps, "time (steps)")
     caption = f"{_label(lab, 1, episode).capitalize()}."
     if episode.steps > len(episode.inputs):
         caption += f" Only its first {len(episode.inputs):,} steps are shown."

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.common import ON_WINDOWS, on_posix
 from tests.support.live_rig import SMALL, LiveRig, wait_for
 
 SURVIVED = "The gantry has stopped, and the position survived"
@@ -24,12 +25,14 @@ FAULTS = {
     "vanished port": ("--fault port-vanish@0.5", "vanished", UNCONFIRMED),
     "deaf port": ("--fault port-deaf@0.5", "stopped answering", UNCONFIRMED),
     "mute port": ("--fault port-mute@0.5", "stopped answering", UNCONFIRMED),
+    "vanished socket": ("--socket --fault port-vanish@0.5", "vanished", UNCONFIRMED),
+    "stale camera, by socket": ("--socket --fault camera-stall@0.5", "the camera is stale", SURVIVED),
     "reset": ("--fault reset@0.5", "the board was reset", LOST),
     "bumper": ("--fault bumper@0.5", "bumper was hit (ALARM:1)", LOST),
     "failed homing": ("--fault homing", "homing failed to find a switch", LOST),
     "slow rig": ("--set 110=5000", "set $110=9500", UNMOVED),
 }
-SIGNALS = {"Ctrl-C": signal.SIGINT, "SIGTERM": signal.SIGTERM, "kill": signal.SIGKILL}
+SIGNALS = {"Ctrl-C": signal.SIGINT, "SIGTERM": signal.SIGTERM, "kill": getattr(signal, "SIGKILL", None)}
 
 
 def suffer(name, folder):
@@ -49,7 +52,7 @@ def suffer(name, folder):
 def outcomes(tmp_path_factory):
     """These mostly wait, so a few run at once."""
     with ThreadPoolExecutor(3) as pool:
-        names = ["exception", *FAULTS, *SIGNALS]
+        names = ["exception", *FAULTS, *([] if ON_WINDOWS else SIGNALS)]
         return {name: pool.submit(suffer, name, tmp_path_factory.mktemp("rig")) for name in names}
 
 
@@ -81,6 +84,7 @@ def test_an_exception_in_the_loop(outcomes):
     assert_gives_the_true_place(errors, truth)
 
 
+@on_posix
 @pytest.mark.parametrize("name", SIGNALS)
 def test_a_signal_stops_the_gantry(outcomes, name):
     """How far it coasts is pinned on a virtual clock, in test_stopping.py."""

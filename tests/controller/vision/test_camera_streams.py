@@ -220,11 +220,11 @@ def test_video_that_piled_up_before_the_join_is_never_shown(watch):
 
 
 class Clock:
-    """Stands in for the `time` module, and gives pictures that take a chosen time to wait for and to decode."""
+    """Stands in for the clocks, and gives pictures that take a chosen time to wait for and to decode."""
 
     wall_s = work_s = 0.0
 
-    def monotonic(self):
+    def now(self):
         return self.wall_s
 
     def thread_time(self):
@@ -246,6 +246,7 @@ def shown(monkeypatch):
     def shown(*stretches):
         clock = Clock()
         monkeypatch.setattr(backlog, "time", clock)
+        monkeypatch.setattr(backlog, "loops", clock)
         return [number for number in backlog.without_backlog(clock.pictures(*stretches), 30) if number is not None]
 
     return shown

@@ -3,6 +3,7 @@
 import http.server
 import re
 import signal
+import subprocess
 import threading
 import time
 import urllib.error
@@ -16,9 +17,10 @@ from playwright.sync_api import expect
 from protocol.networks.machinery.catalogue import KINDS
 from tests.support.brokers import BrokerProcess, Monitor, robot
 from tests.support.browser import LAPTOP, PHONE, chromium, colours, watched_page
-from tests.support.common import FINDERS
+from tests.support.common import FINDERS, command
 from tests.support.live_rig import DIRECT, wait_for
 from tests.support.relay import Relay
+from tests.support.robot_files import called, write_robot
 
 expect.set_options(timeout=30_000)
 
@@ -70,7 +72,7 @@ def test_the_page_draws_each_robot_keeps_names_as_text_and_stops_the_right_one(m
         expect(card.locator(".gap")).to_contain_text("7 ticks never arrived")
         expect(card.locator("td")).to_have_text(["1", "left", "reached", "3.0"])
         expect(card.locator(".facts")).to_contain_text("genome 599337ae · trial 2, 3.9 s")
-        assert all(colours(canvas) > 20 for canvas in card.locator("canvas").all())
+        assert all(colours(canvas) > 20 for canvas in card.locator("canvas:visible").all())
         page.set_viewport_size(PHONE)
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
         card_of(page, second).get_by_role("button", name="Stop").click()
@@ -251,3 +253,21 @@ def test_a_new_run_takes_a_finished_runs_place_unless_that_is_under_the_pointer(
         with robot("pointed at", monitor.url) as run:
             expect(card_of(page, run)).to_be_attached()
             assert page.locator("#robots section").count() == count + 1
+
+
+def test_a_users_own_robot_has_a_card_with_its_values_and_its_stop(monitor, browser, tmp_path):
+    write_robot(tmp_path, "TICK_HZ = 10")
+    page, problems = watched_page(browser)
+    page.goto(monitor.page)
+    options = ["--genome", "best.msgpack", "--robot", "my_robot.py", "--mqtt", monitor.url, "--name", "rover"]
+    with subprocess.Popen(command("controller", *options), cwd=tmp_path) as process:
+        try:
+            card = page.locator("#robots section.own", has_text="rover")
+            expect(card.locator(".facts")).to_contain_text(re.compile(r"genome \w+ · trial 1, [\d.]+ s · \d\d+ ticks"))
+            expect(card.locator("canvas:visible")).to_have_count(4)
+            assert all(colours(canvas) > 20 for canvas in card.locator("canvas:visible").all())
+            card.locator("button.stop").click()
+            expect(card.locator(".stop-state")).to_have_text("stopped")
+            assert (process.wait(30), called(tmp_path)[-1], problems) == (1, "stop", [])
+        finally:
+            process.kill()

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import msgpack
 import pytest
 
-from controller.trials import telemetry
+from controller.telemetry import publisher
 from evolver.monitor.noticeboard import MOST_SESSIONS, Noticeboard
 from protocol.telemetry import link as mqtt
 from protocol.telemetry.broker import parse_broker
@@ -245,7 +245,7 @@ def test_an_access_list_that_knows_only_the_names_topic_still_lets_a_stop_throug
 
 
 async def test_a_monitor_that_comes_late_gets_the_genome_that_a_namesake_overwrote(secure, monkeypatch):
-    monkeypatch.setattr(telemetry, "HEARTBEAT_S", 0.02)
+    monkeypatch.setattr(publisher, "HEARTBEAT_S", 0.02)
     monitor = secure.monitor
     secure.monitor_link.cut()
     with robot("late", secure.url) as first:

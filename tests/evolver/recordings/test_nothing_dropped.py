@@ -3,7 +3,6 @@
 import csv
 import os
 import random
-import resource
 import shlex
 import subprocess
 import sys
@@ -264,6 +263,7 @@ def test_export_names_early_ticks_by_node_and_those_with_no_genome_by_place(evol
 
 
 def test_export_takes_more_sessions_than_files_can_be_open(evolver, plain):
+    resource = pytest.importorskip("resource")
     count = psutil.Process().num_fds() + 100
     path = record("many.recording", [one | {"session": f"{run:x}"} for one in plain[1:3] for run in range(count)])
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from controller.trials import telemetry
+from controller.telemetry import publisher
 from evolver.monitor.broker.embedded import free_port
 from protocol.telemetry import link as mqtt
 from tests.support.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, robot
@@ -144,7 +144,7 @@ def test_each_new_cause_is_told_once():
 
 
 async def test_a_refused_subscription_is_told_at_both_ends(tmp_path, monkeypatch):
-    monkeypatch.setattr(telemetry, "HEARTBEAT_S", 0.02)
+    monkeypatch.setattr(publisher, "HEARTBEAT_S", 0.02)
     with fussy_broker() as broker:
         with robot("r", broker.url) as run:
             wait_for(lambda: run.link.connected)

@@ -136,7 +136,7 @@ def test_junk_is_counted_and_skipped_and_only_a_fresh_stop_stops(broker, monitor
     with robot("a/#", broker.url) as pretend, robot("a", broker.url) as other:
         wait_for(lambda: monitor.robot("a/#").get("has_geometry") and monitor.robot("a"))
         forged = next(status for status in recorded(monitor, "status") if status.name == "a").model_dump()
-        for payload in (b"\xc1", msgpack.packb([1]), msgpack.packb(forged), msgpack.packb(forged | {"version": 2})):
+        for payload in (b"\xc1", msgpack.packb([1]), msgpack.packb(forged), msgpack.packb(forged | {"version": 3})):
             publish(broker.url, "gasnet/robot/a%2F%23/status", payload)
         publish(broker.url, "gasnet/robot/a%2F%23/go", b"1")
         publish(broker.url, "gasnet/robot/a/tick", bytes(70_000))

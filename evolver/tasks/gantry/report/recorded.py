@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from evolver.drawing.section import Section
-from evolver.recordings.runs import PlayableRun
+from evolver.recordings.playable import PlayableRun
 from evolver.tasks.gantry.report.arena import Targets
 from evolver.tasks.gantry.report.replay import ReplayedTrial, behaviour_sections
 from protocol.trace import Trace

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from evolver.core.rig_analyses import GapReport, RigAnalyses
 from evolver.core.settings import Settings
 from evolver.drawing.geometry import Geometry
-from evolver.recordings.runs import PlayableRun
+from evolver.recordings.playable import PlayableRun
 from evolver.tasks.gantry.report.arena import Stage
 from evolver.tasks.gantry.settings import GantrySettings
 from protocol.telemetry.messages import Setup

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 
-from evolver.recordings.runs import PlayableRun
+from evolver.recordings.playable import PlayableRun
 from evolver.tasks.gantry.report.arena import Stage
 from protocol.motion import demand
 from protocol.networks.kind import sensor_pixels

@@ -1,0 +1,1 @@
+"""Running any genome on the user's own hardware, through one file of theirs."""
