@@ -61,16 +61,16 @@ def test_a_trial_ends_at_its_limit_and_not_when_apply_returns_something_else(run
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ("def read():\n    return sensed() if reads < 3 else 1 / 0", "my_robot.py, line 34: ZeroDivisionError"),
+        ("def read():\n    return sensed() if reads < 3 else 1 / 0", "my_robot.py, line 33: ZeroDivisionError"),
         ("def read():\n    return sensed() if reads < 3 else sys.exit(0)", "my_robot.py: SystemExit"),
         ("def read():\n    return sensed() if reads < 3 else time.sleep(60)", "read() did not return within 0.5 s"),
         ("def read():\n    return sensed() if reads < 3 else [math.nan, 0]", "read(): the inputs should be numbers"),
         ("def read():\n    return ['1', '2']", "read(): the inputs should be numbers"),
         ("def read():\n    return []", "read(): expected inputs of shape (2,), not (0,)"),
-        ("def read():\n    raise TimeoutError('the sensor')", "line 34: TimeoutError: the sensor"),
-        ("def apply(outputs):\n    raise OSError('unplugged')", "line 34: OSError: unplugged"),
-        ("def start():\n    {}['key']", "line 34: KeyError"),
-        ("import nothing_of_this_name", "line 33: ModuleNotFoundError"),
+        ("def read():\n    raise TimeoutError('the sensor')", "line 33: TimeoutError: the sensor"),
+        ("def apply(outputs):\n    raise OSError('unplugged')", "line 33: OSError: unplugged"),
+        ("def start():\n    {}['key']", "line 33: KeyError"),
+        ("import nothing_of_this_name", "line 32: ModuleNotFoundError"),
         ("del TICK_HZ", "it should set TICK_HZ to a number from 0.1 to 1000"),
         ("def apply():\n    pass", "it should define apply(outputs)"),
     ],
@@ -87,7 +87,7 @@ def test_whatever_goes_wrong_the_robot_is_told_to_stop(run, changes, cause):
     ("changes", "options", "cause"),
     [
         ("async def stop():\n    pass", [], "it should define stop(), as a plain function"),
-        ("def (", [], "my_robot.py, line 33"),
+        ("def (", [], "my_robot.py, line 32"),
         ("", ["--rig", "rig.toml"], "--rig is for a gantry"),
         ("", ["--record", "best.msgpack"], "best.msgpack"),
         ("", ["--mqtt", "http://nowhere"], "mqtt://"),
@@ -109,7 +109,7 @@ def test_outputs_that_arrive_late_are_followed_by_another_stop(run):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ("def stop():\n    raise OSError('unplugged')", "stop() failed (my_robot.py, line 34: OSError: unplugged)"),
+        ("def stop():\n    raise OSError('unplugged')", "stop() failed (my_robot.py, line 33: OSError: unplugged)"),
         ("def apply(outputs):\n    time.sleep(60)", "apply() has not returned"),
     ],
 )
