@@ -1,5 +1,6 @@
 """A genome as a brain in plain Python: inputs in, outputs out, whatever its task and its kind of network."""
 
+import reprlib
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -47,8 +48,10 @@ class PlainBrain:
             raise UserError(f"expected inputs of shape {self.shape}, not rows of different lengths") from None
         if values.shape != self.shape:
             raise UserError(f"expected inputs of shape {self.shape}, not {values.shape}")
-        if values.dtype.kind not in "biuf" or not is_finite(values):
-            raise UserError("the inputs should be numbers that are finite in float32, not NaN or infinity")
+        if values.dtype.kind not in "biuf":
+            raise UserError(f"the inputs should be numbers, not {reprlib.repr(values.tolist())}")
+        if not is_finite(values):
+            raise UserError("the inputs should be finite in float32, not NaN or infinity")
         chosen: list[float] = np.asarray(self._chosen(values), np.float32).tolist()
         return chosen
 

@@ -12,8 +12,7 @@ GOAL_SCORE = 0.6
 TICK_S = 0.1
 RANGE = 400.0  # of a sensor
 TRACK = 110.0  # between the wheels
-BODY = 65.0  # its radius
-POST = 100.0
+BODY, POST = 65.0, 100.0  # their radii
 
 
 def start(state):
@@ -32,10 +31,9 @@ def clearance(state, x, y):
 def sense(state, inputs):
     for sensor in range(3):
         angle = state.heading + math.radians(40) * (1 - sensor)
-        across, up = math.cos(angle), math.sin(angle)
         distance = 0.0
         for _ in range(8):  # a ray can always go as far as the nearest thing
-            distance += clearance(state, state.x + distance * across, state.y + distance * up)
+            distance += clearance(state, state.x + distance * math.cos(angle), state.y + distance * math.sin(angle))
         inputs[sensor] = 1 - min((distance - BODY) * uniform(state, 0.9, 1.1) / RANGE, 1.0)
 
 

@@ -1,4 +1,4 @@
-"""Exported brains: `python -m tests.benchmarks.export bits COUNT`, or `... avr RECORDING`."""
+"""Exported brains: `python -m tests.benchmarks.export bits COUNT [KIND ...]`, or `... avr RECORDING`."""
 
 import subprocess
 import sys
@@ -17,10 +17,12 @@ PER_PROGRAM = 20
 OWN_KINDS = ("tiring_net", "smooth_gas_net")
 
 
-def bits(folder, count):
+def bits(folder, count, *only):
     """Hold random genomes of every kind to the toolkit's bits. Any difference ends it with an assertion."""
     own = [evolver.load_network(ROOT / "docs" / "examples" / f"{name}.py") for name in OWN_KINDS]
     for number, model in enumerate([*MODELS, *own]):
+        if only and model not in only:
+            continue
         rng = np.random.default_rng(number)
         for first in range(0, int(count), PER_PROGRAM):
             genomes = [varied_genome(rng, model) for _ in range(min(PER_PROGRAM, int(count) - first))]
@@ -58,4 +60,4 @@ def avr(folder, recording):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"bits": bits, "avr": avr}[sys.argv[1]](Path(scratch), sys.argv[2])
+        {"bits": bits, "avr": avr}[sys.argv[1]](Path(scratch), *sys.argv[2:])

@@ -1,6 +1,5 @@
 """`controller jog` finds how a machine is really built, through an operator who reports what the carriage does."""
 
-import asyncio
 import re
 from pathlib import Path
 
@@ -67,7 +66,7 @@ class Operator(Bench):
 
     def jog(self, monkeypatch):
         """Run the command, and return its exit code."""
-        monkeypatch.setattr(asyncio, "run", run)
+        monkeypatch.setattr("controller.commands.jog.run_loop", run)
         monkeypatch.setattr(command, "Console", lambda stream: self)
         monkeypatch.setattr(command, "WITHOUT_CAMERA", Devices(self.open_drive, None))
         return command.jog(RIG, None, 100)

@@ -64,7 +64,7 @@ def test_a_trial_ends_at_its_limit_and_not_when_apply_returns_something_else(run
         ("def read():\n    return sensed() if reads < 3 else 1 / 0", "my_robot.py, line 33: ZeroDivisionError"),
         ("def read():\n    return sensed() if reads < 3 else sys.exit(0)", "my_robot.py: SystemExit"),
         ("def read():\n    return sensed() if reads < 3 else time.sleep(60)", "read() did not return within 0.5 s"),
-        ("def read():\n    return sensed() if reads < 3 else [math.nan, 0]", "read(): the inputs should be numbers"),
+        ("def read():\n    return sensed() if reads < 3 else [math.nan, 0]", "read(): the inputs should be finite"),
         ("def read():\n    return ['1', '2']", "read(): the inputs should be numbers"),
         ("def read():\n    return []", "read(): expected inputs of shape (2,), not (0,)"),
         ("def read():\n    raise TimeoutError('the sensor')", "line 33: TimeoutError: the sensor"),

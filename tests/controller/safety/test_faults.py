@@ -19,14 +19,12 @@ BROKEN_STEP = "from protocol.networks.machinery.plain import PlainNetwork\nPlain
 # What noise does to the position depends on which bytes it hits, so that is in test_stopping.py, on a virtual clock.
 FAULTS = {
     "stale camera": ("--fault camera-stall@0.5", "the camera is stale", SURVIVED),
-    "frozen camera": ("--fault camera-freeze@0.5", "the camera is frozen", SURVIVED),
+    "frozen camera": ("--socket --fault camera-freeze@0.5", "the camera is frozen", SURVIVED),
     "unplugged camera": ("--fault camera-unplug@0.5", "was unplugged", SURVIVED),
     "no camera": ("--fault camera-unplug@0", "cannot be opened", UNMOVED),
     "vanished port": ("--fault port-vanish@0.5", "vanished", UNCONFIRMED),
     "deaf port": ("--fault port-deaf@0.5", "stopped answering", UNCONFIRMED),
     "mute port": ("--fault port-mute@0.5", "stopped answering", UNCONFIRMED),
-    "vanished socket": ("--socket --fault port-vanish@0.5", "vanished", UNCONFIRMED),
-    "stale camera, by socket": ("--socket --fault camera-stall@0.5", "the camera is stale", SURVIVED),
     "reset": ("--fault reset@0.5", "the board was reset", LOST),
     "bumper": ("--fault bumper@0.5", "bumper was hit (ALARM:1)", LOST),
     "failed homing": ("--fault homing", "homing failed to find a switch", LOST),

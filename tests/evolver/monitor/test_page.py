@@ -232,7 +232,7 @@ def test_namesakes_are_told_apart_and_neither_a_will_nor_a_silent_board_shows_as
         relay.mend()
         wait_for(lambda: meant.stops)
         meant.close("stopped over MQTT", at_rest=False)
-        expect(card_of(page, meant)).to_contain_text("The board did not confirm the stop")
+        expect(card_of(page, meant)).to_contain_text("The stop was not confirmed")
         expect(stop_state(page, meant)).to_have_text("not confirmed")
         expect(stop_state(page, other)).to_be_hidden()
         assert not other.stops

@@ -91,7 +91,9 @@ def test_other_files_are_refused_in_one_line(evolver, command):
     header = msgpack.packb({"format": "gasnet-recording", "version": 3})
     Path("newer").write_bytes(header)
     Path("sealed").write_bytes(seal(header, 0))
-    causes = {FINDER_PATHS[0]: "not a recording", "newer": "is newer", "sealed": "is newer", "absent": "No such file"}
+    Path("notes").write_text("notes")
+    other = "notes" if command == "export" else FINDER_PATHS[0]
+    causes = {other: "not a recording", "newer": "is newer", "sealed": "is newer", "absent": "No such file"}
     for path, cause in causes.items():
         code, _, errors = evolver(command, path)
         assert (code, errors.count("\n"), cause in errors) == (1, 1, True)
