@@ -24,6 +24,7 @@ from protocol.system.devices import HAS_PORT_DESCRIPTORS, PORT_ERRORS
 READ_BYTES = 4096
 CONNECT_S = 5.0
 STALLED_S = 0.5  # a port that has taken or given nothing for this long is not working
+CANCEL_AGAIN_S = 0.05
 SOCKET_SCHEME = "socket://"
 
 
@@ -193,7 +194,7 @@ class ThreadedPort(_NamedPort):
 
     def __init__(self, settings: BoardSettings) -> None:
         super().__init__(settings.port)
-        self._serial = _open_serial(settings, read_s=STALLED_S)
+        self._serial = _open_serial(settings, read_s=None)
         self._serial.write_timeout = STALLED_S
         self._unsent: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._is_open = True
@@ -241,9 +242,9 @@ class ThreadedPort(_NamedPort):
         if writer.is_alive():
             writer.join(STALLED_S)
         self._is_open = False
-        self._serial.cancel_read()
-        if reader.is_alive():
-            reader.join()
+        while reader.is_alive():  # a cancel that comes between two reads is lost
+            self._serial.cancel_read()
+            reader.join(CANCEL_AGAIN_S)
         _close_serial(self._serial)
 
 
