@@ -8,29 +8,28 @@ INPUTS = ("left", "front", "right")  # how near each sensor sees something, from
 OUTPUTS = ("left wheel", "right wheel")
 STEPS = 300
 STATE = ("x", "y", "heading", "left", "right", "left_top", "right_top", "side", "post_x", "post_y", "progress")
-GOAL_SCORE = 0.6
+GOAL_SCORE = 0.99
 TICK_S = 0.1
-RANGE = 400.0  # of a sensor
-TRACK = 110.0  # between the wheels
-BODY, POST = 65.0, 100.0  # their radii
+RANGE, TRACK = 400.0, 110.0  # of a sensor, and between the wheels
+BODY, POST = 65.0, 200.0  # their radii
 
 
 def start(state):
-    # No two motors and no two rooms are alike, so each trial has its own.
-    state.left_top, state.right_top = uniform(state, 160, 240), uniform(state, 160, 240)
-    state.side = uniform(state, 1200, 1800)
+    state.left_top, state.right_top = uniform(state, 160, 240), uniform(state, 160, 240)  # no two motors are alike
+    state.side = uniform(state, 1500, 2000)
     state.post_x, state.post_y = uniform(state, 700, 900), uniform(state, 700, 900)
-    state.x, state.y, state.heading = 300.0, 300.0, uniform(state, -math.pi, math.pi)
+    state.heading = uniform(state, -math.pi, math.pi)
+    while clearance(state, state.x, state.y) < 200:
+        state.x, state.y = uniform(state, 0, state.side), uniform(state, 0, state.side)
 
 
 def clearance(state, x, y):
-    to_post = math.hypot(x - state.post_x, y - state.post_y) - POST
-    return min(x, y, state.side - x, state.side - y, to_post)
+    return min(x, y, state.side - x, state.side - y, math.hypot(x - state.post_x, y - state.post_y) - POST)
 
 
 def sense(state, inputs):
     for sensor in range(3):
-        angle = state.heading + math.radians(40) * (1 - sensor)
+        angle = state.heading + math.radians(45) * (1 - sensor)
         distance = 0.0
         for _ in range(8):  # a ray can always go as far as the nearest thing
             distance += clearance(state, state.x + distance * math.cos(angle), state.y + distance * math.sin(angle))
@@ -49,7 +48,8 @@ def step(state, outputs):
 
 
 def score(state):
-    return state.progress / STEPS
+    covered = min(max(state.progress, 0.0) / (0.4 * STEPS), 1.0)
+    return covered if state.tick == STEPS else covered / 2  # a bump ends a trial early
 
 
 def draw_scene(state, pen):

@@ -14,7 +14,14 @@ HAS_PORT_DESCRIPTORS = sys.platform != "win32"  # whether an event loop can watc
 HAS_PSEUDO_TERMINALS = sys.platform != "win32"
 
 if sys.platform == "win32":
+    import ctypes
+
     PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
+
+    def set_for_ffmpeg(name: str, value: str) -> None:
+        """Set a variable of the environment. FFmpeg's library reads it from an older C runtime than Python's."""
+        os.environ[name] = value
+        ctypes.cdll.msvcrt._wputenv(f"{name}={value}")
 
     def open_pseudo_terminal() -> tuple[int, str]:
         """There are none here."""
@@ -43,6 +50,10 @@ else:
     import tty
 
     PORT_ERRORS: tuple[type[Exception], ...] = (OSError, termios.error)
+
+    def set_for_ffmpeg(name: str, value: str) -> None:
+        """Set a variable of the environment."""
+        os.environ[name] = value
 
     def open_pseudo_terminal() -> tuple[int, str]:
         """Make a serial port. Return the descriptor of the device's end, which never blocks, and the host's path."""

@@ -238,6 +238,18 @@ def test_recordings(survives, trial_messages, command, count):
     fuzz(count, command, is_accepted)
 
 
+@pytest.mark.parametrize("command", ["replay", "export"])
+def test_recordings_of_a_users_own_robot(survives, command):
+    messages = messages_in(STORED / "own-robot-2.recording")
+
+    def is_accepted(rng):
+        shutil.rmtree("robot-csv", ignore_errors=True)
+        answer = survives(command, record(RECORDING, with_one_twisted(messages, rng)))
+        return answer.code == ACCEPTED and not answer.warnings
+
+    fuzz(20, command, is_accepted)
+
+
 def test_reports_of_recordings(survives, trial_messages):
     """A report is slow to draw, so this has few rounds, and one refusal that is sure."""
 
@@ -252,8 +264,10 @@ def test_reports_of_recordings(survives, trial_messages):
         answer_to(with_one_twisted(trial_messages, rng))
 
 
-def test_telemetry():
-    maps = messages_in(STORED / "trial.recording")
+@pytest.mark.parametrize("name", ["trial.recording", "own-robot-2.recording"])
+def test_telemetry(name):
+    stored = messages_in(STORED / name)
+    maps = [fields for place, fields in enumerate(stored) if fields not in stored[:place]]  # without spare genomes
     topics = [as_message(fields).topic for fields in maps]
     payloads = [msgpack.packb(fields) for fields in maps]
 

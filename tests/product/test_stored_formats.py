@@ -102,7 +102,7 @@ def test_the_first_releases_networks_still_load_and_step(network):
     assert len(outputs) > 2
 
 
-@pytest.mark.parametrize("name", ["trial.recording", "trial-2.recording"])
+@pytest.mark.parametrize("name", ["trial.recording", "trial-2.recording", "own-robot-2.recording"])
 def test_a_recording_replays(evolver, name):
     assert "bit-exact" in evolver("replay", name)
 

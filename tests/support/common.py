@@ -26,6 +26,7 @@ IDLE = {"x": 50, "y": 50, "index0": 75, "bias": 0}
 
 
 ON_WINDOWS = sys.platform == "win32"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such devices")
 on_posix = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no such signals, permissions or files")
 
 

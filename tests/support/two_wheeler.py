@@ -11,8 +11,8 @@ import time
 from protocol.system.devices import HAS_PSEUDO_TERMINALS
 from sim.rig.board.ports import SocketEnd, TerminalEnd
 
-PEN = (1500, 1300)
-POST, POST_RADIUS = 850 + 750j, 100
+PEN = (1700, 1600)
+POST, POST_RADIUS = 850 + 750j, 200
 BODY, TRACK = 65, 110
 TOP_SPEEDS = (190, 210)
 LAG_S = 0.12
@@ -62,7 +62,7 @@ class TwoWheeler:
 
     def _obey(self, line):
         if line == b"?":
-            rays = [cmath.rect(1, self.heading + math.radians(degrees)) for degrees in (40, 0, -40)]
+            rays = [cmath.rect(1, self.heading + math.radians(degrees)) for degrees in (45, 0, -45)]
             self._port.write(b"%d %d %d\n" % tuple(along_ray(self.place, ray) - BODY for ray in rays))
         else:
             self.power = list(map(int, line.split()))

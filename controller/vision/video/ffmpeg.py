@@ -12,6 +12,7 @@ from controller.vision.video.backlog import without_backlog
 from controller.vision.video.capture import MJPEG, codec, read_to_the_end
 from controller.vision.video.reader import KEYFRAME_WAIT_S, CannotOpen, Pictures, Trouble
 from protocol.system import loops
+from protocol.system.devices import set_for_ffmpeg
 
 NOT_A_VIDEO = "it isn't a video in any format that FFmpeg knows"
 NO_PICTURE = f"sent no whole picture in {KEYFRAME_WAIT_S:g} s; if its keyframes are further apart, bring them closer"
@@ -38,7 +39,7 @@ def _options(*, wait_for_keyframe: bool) -> str:
 
 @contextmanager
 def _opened(source: str, why_not: Callable[[], str], *, wait_for_keyframe: bool) -> Iterator[cv2.VideoCapture]:
-    os.environ[OPTIONS_VARIABLE] = _options(wait_for_keyframe=wait_for_keyframe)
+    set_for_ffmpeg(OPTIONS_VARIABLE, _options(wait_for_keyframe=wait_for_keyframe))
     timeout_ms = round(1000 * (KEYFRAME_WAIT_S + 1))
     parameters = [
         *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, timeout_ms),

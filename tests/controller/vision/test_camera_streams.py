@@ -18,6 +18,7 @@ import pytest
 from controller.vision import camera as camera_module
 from controller.vision.camera import Camera, following
 from protocol.rig.rig_file import CameraSettings
+from tests.support.common import on_linux
 from tests.support.live_rig import wait_for
 from tests.support.streams import (
     BOUNDARY,
@@ -348,9 +349,9 @@ def test_a_refused_connection_is_explained(scheme):
         ("missing.avi", "no such file"),
         (".", "a folder"),
         ("notes.avi", "isn't a video"),
-        ("/dev/video9999", "no such device"),
-        ("9999", "no such device"),
-        ("/dev/null", "isn't a camera"),
+        pytest.param("/dev/video9999", "no such device", marks=on_linux),
+        pytest.param("9999", "no such device", marks=on_linux),
+        pytest.param("/dev/null", "isn't a camera", marks=on_linux),
     ],
 )
 def test_a_source_that_cannot_be_opened_is_explained(tmp_path, monkeypatch, source, cause):
@@ -359,6 +360,7 @@ def test_a_source_that_cannot_be_opened_is_explained(tmp_path, monkeypatch, sour
     assert cause in trouble_with(source)
 
 
+@on_linux
 def test_a_device_that_may_not_be_used_is_explained(monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: mode == os.F_OK)  # the tests may run as root
     assert "permission denied; add yourself to the group" in trouble_with("/dev/null")
