@@ -1,11 +1,12 @@
 """A genome as a brain in plain Python: inputs in, outputs out, whatever its task and its kind of network."""
 
 import reprlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
 from protocol.genome import Genome
@@ -19,7 +20,7 @@ from protocol.support.errors import UserError
 from protocol.support.settings import validate
 
 
-class PlainBrain:
+class PlainBrain(ABC):
     """It needs no compiler, and gives the same bits as the genome did in evolution."""
 
     input_names: list[str]  # of the values that `think` takes
@@ -28,20 +29,19 @@ class PlainBrain:
     noise: list[float]  # that the last step drew
     nodes: list[int]  # the ids of those in `node_values`
 
+    @abstractmethod
     def reset(self) -> None:
         """Forget all that has happened, to begin a new trial."""
-        raise NotImplementedError
 
+    @abstractmethod
     def think(self, values: Sequence[float]) -> list[float]:
         """Take one step on a value for each of `input_names`, and return the outputs."""
-        raise NotImplementedError
 
     def node_values(self) -> tuple[list[float], list[float]]:
         """Return each node's output, and each one's level of gas."""
         return [], []
 
-    def values_in(self, inputs: ArrayLike) -> list[float]:
-        """Check a task's inputs, and return what `think` takes of them."""
+    def _checked(self, inputs: ArrayLike) -> NDArray[Any]:
         try:
             values = np.asarray(inputs)
         except ValueError:
@@ -52,35 +52,30 @@ class PlainBrain:
             raise UserError(f"the inputs should be numbers, not {reprlib.repr(values.tolist())}")
         if not is_finite(values):
             raise UserError("the inputs should be finite in float32, not NaN or infinity")
-        chosen: list[float] = np.asarray(self._chosen(values), np.float32).tolist()
-        return chosen
+        return values
 
-    def _chosen(self, values: Any) -> Any:
+    def values_in(self, inputs: ArrayLike) -> list[float]:
+        """Check a task's inputs, and return what `think` takes of them."""
+        values: list[float] = self._checked(inputs).astype(np.float32).tolist()
         return values
 
 
 class PlainNetworkBrain(PlainBrain):
-    """The brain of a neural network. With a camera, it thinks about only those pixels that it reads."""
+    """The brain of a neural network."""
 
     def __init__(self, genome: Genome, seed: int) -> None:
-        plan = genome.plan
         self.plain = PlainNetwork(genome.kind, genome.network())
         self._noise = Noise(seed)
         self.noise = []
         self.nodes = [node.id for node in self.plain.network.nodes]
-        sensors = self.plain.network.sensors
-        if plan.camera:
-            self.pixels = [(sensor.row, sensor.column) for sensor in sensors]
-            self.channels = list(range(len(sensors)))  # the value that each sensor gets
-            self.input_names = [f"row {row}, column {column}" for row, column in self.pixels]
-            self.output_names = list(MOTOR_NAMES)
-            self.shape = (IMAGE, IMAGE)
-        else:
-            self.pixels = []
-            self.channels = [sensor.channel for sensor in sensors]
-            self.input_names = [genome.input_name(channel) for channel in range(plan.channels)]
-            self.output_names = [genome.output_name(place) for place in range(plan.outputs)]
-            self.shape = (plan.channels,)
+        self._name_signals(genome)
+
+    def _name_signals(self, genome: Genome) -> None:
+        plan = genome.plan
+        self.channels = [sensor.channel for sensor in self.plain.network.sensors]  # the value that each sensor gets
+        self.input_names = [genome.input_name(channel) for channel in range(plan.channels)]
+        self.output_names = [genome.output_name(place) for place in range(plan.outputs)]
+        self.shape = (plan.channels,)
 
     def reset(self) -> None:
         self.plain.reset()
@@ -89,13 +84,26 @@ class PlainNetworkBrain(PlainBrain):
         state = self.plain.state
         return [float(state.output[node]) for node in self.nodes], [float(state.level[node]) for node in self.nodes]
 
-    def _chosen(self, values: Any) -> Any:
-        return [values[pixel] for pixel in self.pixels] if values.ndim == 2 else values
-
     def think(self, values: Sequence[float]) -> list[float]:
         self.noise = self._noise.draw(self.plain.noise_inputs)
         state = self.plain.step([*(values[channel] for channel in self.channels), *self.noise])
         return [float(output) for output in state.output[: len(self.output_names)]]
+
+
+class CameraBrain(PlainNetworkBrain):
+    """The gantry's brain. It is given a picture, and thinks about only those pixels that it reads."""
+
+    def _name_signals(self, genome: Genome) -> None:
+        sensors = self.plain.network.sensors
+        self.pixels = [(sensor.row, sensor.column) for sensor in sensors]
+        self.channels = list(range(len(sensors)))
+        self.input_names = [f"row {row}, column {column}" for row, column in self.pixels]
+        self.output_names = list(MOTOR_NAMES)
+        self.shape = (IMAGE, IMAGE)
+
+    def values_in(self, inputs: ArrayLike) -> list[float]:
+        picture = self._checked(inputs)
+        return [float(np.float32(picture[pixel])) for pixel in self.pixels]
 
 
 class _Context(BaseModel):
@@ -152,4 +160,6 @@ def brain_of(genome: Genome, seed: int = 0) -> PlainBrain:
     A user's network is refused if its file has been edited since the genome was evolved.
     """
     genome.check_network_is_unedited()
-    return PlainBehaviourBrain(genome) if genome.behaviours else PlainNetworkBrain(genome, seed)
+    if genome.behaviours:
+        return PlainBehaviourBrain(genome)
+    return CameraBrain(genome, seed) if genome.plan.camera else PlainNetworkBrain(genome, seed)

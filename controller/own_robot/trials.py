@@ -15,8 +15,6 @@ from protocol.support.errors import UserError
 from protocol.telemetry.messages import OwnOutcome
 
 REPORT_VERSION = 1
-LIVE_EVERY_S = 0.2
-LINE_EVERY_S = 2.0
 MOST_SHOWN = 4  # of the inputs, and of the outputs
 OUTCOMES = {"finished": "finished", "timeout": "used all of its ticks"}
 
@@ -26,7 +24,7 @@ class BrainStep(NamedTuple):
 
     inputs: list[float]
     noise: list[float]
-    outputs: list[float]  # these two are of each node
+    outputs: list[float]  # these two are of each node, if anything watches
     gases: list[float]
     actions: list[float]
 
@@ -78,13 +76,12 @@ class OwnTrials:
 
     def _think(self, inputs: list[float]) -> BrainStep:
         actions = self.brain.think(inputs)
-        return BrainStep(inputs, self.brain.noise, *self.brain.node_values(), actions)
+        outputs, gases = self.brain.node_values() if self.watcher else ([], [])
+        return BrainStep(inputs, self.brain.noise, outputs, gases, actions)
 
     async def _run_trial(self, session: OwnSession, trial: int) -> OwnTrialResult:
         self.brain.reset()
         period_s = 1 / session.tick_hz
-        show_every_s = LIVE_EVERY_S if self._console.is_terminal else LINE_EVERY_S
-        show_at_s = 0.0
         ticker = Ticker(period_s)
         while True:
             missed_before = ticker.missed
@@ -105,8 +102,7 @@ class OwnTrials:
             self.timing.count(work_s, lateness_s, held=False)
             if self.watcher:
                 self.watcher.ticked(trial, seconds, steps, lateness_s, work_s)
-            if seconds >= show_at_s:
-                show_at_s = seconds + show_every_s - period_s / 2
+            if self._console.is_time_to_show(seconds):
                 self._console.show(f"{seconds:6.1f} s  in {_briefly(inputs)}  out {_briefly(actions)}")
             # Not any true value, since `apply` may well end with `return port.write(...)`.
             if isinstance(answer, bool | np.bool_) and answer:

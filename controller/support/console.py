@@ -1,6 +1,7 @@
 """The terminal, kept at arm's length: a paused or closed one never holds up the loop."""
 
 import asyncio
+import math
 import os
 import queue
 import threading
@@ -15,6 +16,9 @@ from protocol.system import terminal
 from protocol.system.signals import HANG_UP
 
 LONGEST_ANSWER = 1000
+LIVE_EVERY_S = 0.2
+LINE_EVERY_S = 2.0  # where text can't be replaced
+ROUNDING_S = 1e-6
 
 
 def _read_line() -> bytes:
@@ -37,6 +41,7 @@ class Console:
         self._stream = stream
         self.has_keyboard = terminal.has_keyboard()
         self._erase = ""  # what removes the live text, if that was the last to be written
+        self._shown_at_s = math.inf
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name="console", daemon=True)
         self._thread.start()
@@ -55,6 +60,14 @@ class Console:
     def say(self, text: str) -> None:
         """Write a line that stays."""
         self._jobs.put(partial(self._write, text))
+
+    def is_time_to_show(self, seconds: float) -> bool:
+        """Return whether to `show` a trial that is this old: at its start, and at intervals from then on."""
+        every_s = LIVE_EVERY_S if self.is_terminal else LINE_EVERY_S
+        if 0 < seconds - self._shown_at_s < every_s - ROUNDING_S:
+            return False
+        self._shown_at_s = seconds
+        return True
 
     def show(self, text: str) -> None:
         """Write text that the next output replaces. It is dropped if the terminal is behind."""

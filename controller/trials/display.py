@@ -9,8 +9,6 @@ from protocol.telemetry.messages import SIDES, Pose
 
 COLUMNS = 46
 ROWS = 14
-MAP_EVERY_S = 0.2
-LINE_EVERY_S = 2.0
 MOST_PIXELS = 20
 WHITE = 0.9
 ARROWS = "→↗↑↖←↙↓↘"
@@ -39,10 +37,8 @@ class Display:
         self._console = console
         self._arena = arena
         self._trials = trials
-        self._every_s = MAP_EVERY_S if console.is_terminal else LINE_EVERY_S
         self._title = ""
         self._marks: dict[tuple[int, int], str] = {}  # the targets and the trail, by row and column
-        self._due_s = 0.0
 
     def _cell(self, pose: Pose) -> tuple[int, int]:
         width, depth = self._arena.scene.arena_mm
@@ -54,7 +50,6 @@ class Display:
         """Begin a new map, with only the targets on it."""
         self._title = f"Trial {start.trial} of {self._trials}"
         self._marks = {}
-        self._due_s = 0.0
         for side in SIDES:
             if target := self._arena.triangle(side):
                 pose = self._arena.pose(Place(*target, 0))
@@ -74,9 +69,8 @@ class Display:
     def ticked(self, tick: LiveTick) -> None:
         """Show where the robot is, if that is due."""
         seconds = tick.number / self._arena.robot.tick_hz
-        if seconds < self._due_s:
+        if not self._console.is_time_to_show(seconds):
             return
-        self._due_s = seconds + self._every_s - 1e-6  # or rounding could skip the tick that is due
         if self._console.is_terminal:
             pixels = "".join(_shade(value) for value in tick.pixels[:MOST_PIXELS])
             left, right = tick.wheels

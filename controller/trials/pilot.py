@@ -12,10 +12,9 @@ from controller.support.clock import Timing
 from controller.support.fault import Fault
 from controller.trials.watcher import LiveTick
 from controller.vision.retina import TOO_NARROW, Retina
+from protocol.brain import CameraBrain
 from protocol.genome import Genome
 from protocol.motion import demand, wheels
-from protocol.networks.kind import sensor_pixels
-from protocol.networks.machinery.plain import Noise, PlainNetwork
 from protocol.rig.arena import Place
 from protocol.telemetry.messages import Outcome, Side
 
@@ -40,10 +39,9 @@ class Pilot:
         self.timing = Timing()
         self._session = session
         self._arena = session.arena
-        self._noise = Noise(seed)
-        self._network = PlainNetwork(genome.kind, genome.network())
-        pixels = list(sensor_pixels(self._network.network).values())
-        self._retina = Retina(self._arena.rig.camera, self._arena.robot.fov_deg, pixels, session.frame.image)
+        self._brain = CameraBrain(genome, seed)
+        camera = self._arena.rig.camera
+        self._retina = Retina(camera, self._arena.robot.fov_deg, self._brain.pixels, session.frame.image)
         if not self._retina.fits:
             raise Fault(TOO_NARROW)
         self._period_s = 1 / self._arena.robot.tick_hz
@@ -69,9 +67,8 @@ class Pilot:
         exposed = track.place_at(frame.arrived_at - self._arena.rig.camera.delay_s)
         pixels = self._retina.read(frame.image, self._arena.heading(exposed.turn_deg))
 
-        noise = self._noise.draw(self._network.noise_inputs)
-        state = self._network.step(pixels + noise)
-        left, right = map(float, wheels(state.output))
+        motors = self._brain.think(pixels)
+        left, right = map(float, wheels(motors))
         self._steps += 1
 
         wanted = self._moved(track.target, left, right)
@@ -86,8 +83,8 @@ class Pilot:
             number=number,
             time=now,
             pixels=pixels,
-            noise=noise,
-            state=state,
+            noise=self._brain.noise,
+            state=self._brain.plain.state,
             wheels=(left, right),
             pose=self._arena.pose(track.place_at(now)),
             held=is_held,
@@ -113,7 +110,7 @@ class Pilot:
 
         The outcome is judged by where the machine says that it is. `watch` is given every tick.
         """
-        self._network.reset()
+        self._brain.reset()
         self._speed = 0.0
         self._steps = 0
         ticker = gantry.ticker(self._period_s)

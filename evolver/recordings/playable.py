@@ -50,6 +50,13 @@ def _spread(values: Values, places: Sequence[int], nodes: Sequence[int]) -> Valu
     return table
 
 
+def _by_node(
+    sensed: Values, outputs: Values, gases: Values, inputs_at: Sequence[int], nodes: Sequence[int]
+) -> tuple[Values, Values, Values]:
+    """Return the tables that a `Trace` begins with."""
+    return _spread(sensed, inputs_at, nodes), _spread(outputs, nodes, nodes), _spread(gases, nodes, nodes)
+
+
 @dataclass
 class PlayableRun:
     """One gantry's run of the controller."""
@@ -67,9 +74,7 @@ class PlayableRun:
             body, pixels, noise, outputs, gases, _ = parts
             reached = trial in self.results and self.results[trial].outcome == "reached"
             trace = Trace(
-                _spread(np.hstack([pixels, noise]), inputs_at, nodes),
-                _spread(outputs, nodes, nodes),
-                _spread(gases, nodes, nodes),
+                *_by_node(np.hstack([pixels, noise]), outputs, gases, inputs_at, nodes),
                 body=dict(zip(BODY, body.T, strict=True)),
                 draws={},
                 score=float(reached),
@@ -106,9 +111,7 @@ class OwnRun:
         for trial, parts in _trials(self._rows, OWN_BODY, Shape.of_run(self.setup, self.genome)):
             body, readings, noise, outputs, gases, actions = parts
             trace = OwnTrace(
-                _spread(np.hstack([readings[:, channels], noise]), inputs_at, nodes),
-                _spread(outputs, nodes, nodes),
-                _spread(gases, nodes, nodes),
+                *_by_node(np.hstack([readings[:, channels], noise]), outputs, gases, inputs_at, nodes),
                 body=dict(zip(OWN_BODY, body.T, strict=True)),
                 draws={},
                 score=0.0,

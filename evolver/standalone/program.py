@@ -72,15 +72,15 @@ def _trace_step(
 
     traced(kind.step)(network, inputs, last, new)
 
+    stepped = _by_place(new)
     updates = {}
     for place, remembered in _by_place(last).items():
-        field, node = place
         if place not in zeros:
-            updates[remembered] = getattr(new, field)[node]
+            updates[remembered] = stepped[place]
             updates[older[place]] = remembered
-    never_set = {place for place, value in _by_place(new).items() if value is older[place]}
+    never_set = {place for place, value in stepped.items() if value is older[place]}
     outputs = new.output[: len(brain.output_names)]
-    for (field, node), value in _by_place(new).items():
+    for (field, node), value in stepped.items():
         if isinstance(value, Symbol) and value.operands:
             value.label = f"{field}_{node}"
     return _routine(tape, outputs, updates), never_set

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from evolver.standalone.languages import LANGUAGES
 from evolver.standalone.listing import Lister
 from evolver.standalone.program import motion_law, step_of, subroutines_for
-from protocol.brain import PlainBrain, PlainNetworkBrain, brain_of
+from protocol.brain import CameraBrain, PlainBrain, brain_of
 from protocol.genome import Genome
 from protocol.networks import inhibition
 from protocol.networks.machinery.plain import Noise
@@ -90,7 +90,7 @@ def source_of(genome: Genome, path: Path, notes: Sequence[str] = ()) -> str:
     brain = brain_of(genome)
     step = step_of(genome, brain)
     robot = genome.robot if not genome.behaviours and genome.plan.camera else None
-    pixels = brain.pixels if isinstance(brain, PlainNetworkBrain) else []
+    pixels = brain.pixels if isinstance(brain, CameraBrain) else []
     parts = {
         "step": lister.listing(step),
         "subroutines": [(name, given, lister.listing(routine)) for name, given, routine in subroutines_for(step)],

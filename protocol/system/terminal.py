@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 KEYBOARD = 0  # the descriptor of standard input
 
@@ -76,6 +77,14 @@ else:
         with suppress(termios.error):
             termios.tcdrain(KEYBOARD)
             termios.tcflush(KEYBOARD, termios.TCIFLUSH)
+
+
+def take_input() -> int:
+    """Move standard input to a descriptor of its own. On Windows, a library may not load while a thread waits on it."""
+    taken = os.dup(KEYBOARD)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), KEYBOARD)
+    return taken
 
 
 def write_to_screen(text: str) -> bool:

@@ -118,21 +118,24 @@ class Tick(Message):
     work_ms: Value
 
 
-class TrialResult(Message):
-    """A robot says how one trial ended."""
-
+class _Result(Message):
     type: Literal["trial"] = "trial"
     trial: Count
-    triangle: Side
-    outcome: Outcome
-    seconds: Value
-    start: Pose
-    end: Pose
 
     @property
     def topic(self) -> str:
         """Each trial has its own topic, so that a broker can retain them all for a listener that comes late."""
         return f"{super().topic}/{self.trial}"
+
+
+class TrialResult(_Result):
+    """A robot says how one trial ended."""
+
+    triangle: Side
+    outcome: Outcome
+    seconds: Value
+    start: Pose
+    end: Pose
 
 
 class OwnSetup(Message):
@@ -165,19 +168,12 @@ class OwnTick(Message):
     work_ms: Value
 
 
-class OwnResult(Message):
+class OwnResult(_Result):
     """A user's own robot says how one trial ended."""
 
     version: Literal[2] = 2
-    type: Literal["trial"] = "trial"
-    trial: Count
     outcome: OwnOutcome
     seconds: Value
-
-    @property
-    def topic(self) -> str:
-        """As for a `TrialResult`."""
-        return f"{super().topic}/{self.trial}"
 
 
 class Progress(Message):

@@ -17,7 +17,6 @@ from sim.rig.view.options import NumberRange, condition_options, with_conditions
 FILE_KIND = "virtual rig's file"
 HEADING = "# Written by virtual-rig, which replaces it at each start unless you have edited it.\n"
 USUAL_FAULT_S = 1.0
-STANDARD_INPUT = 0  # its file descriptor
 
 # The most that the gantry is set up for.
 USUAL_SPEED_MM_S = 150.0
@@ -178,6 +177,7 @@ def virtual_rig(
     from protocol.system.devices import HAS_PSEUDO_TERMINALS
     from protocol.system.loops import run_loop
     from protocol.system.signals import SERVERS_REQUESTS, hearing
+    from protocol.system.terminal import take_input
     from sim.rig.board.ports import READ_BYTES, SocketEnd, TerminalEnd
     from sim.rig.rig import VirtualRig
     from sim.rig.server import serve
@@ -200,14 +200,14 @@ def virtual_rig(
         loop = asyncio.get_running_loop()
         finished = asyncio.Event()
 
-        def finish_when_input_ends() -> None:
+        def finish_when_input_ends(descriptor: int) -> None:
             with suppress(OSError, RuntimeError):  # the rig may have ended first
-                while os.read(STANDARD_INPUT, READ_BYTES):
+                while os.read(descriptor, READ_BYTES):
                     pass
                 loop.call_soon_threadsafe(finished.set)
 
         if exit_with_input:
-            threading.Thread(target=finish_when_input_ends, name="input", daemon=True).start()
+            threading.Thread(target=finish_when_input_ends, args=[take_input()], name="input", daemon=True).start()
         port = TerminalEnd() if HAS_PSEUDO_TERMINALS and not on_socket else SocketEnd()
         with hearing(SERVERS_REQUESTS, lambda request: finished.set()):
             await serve(rig, port, http_port, announce, finished)

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -14,6 +13,7 @@ import pytest
 from evolver.support.folders import locked
 from protocol.genome import load_genome
 from tests.support.common import FINDER_PATHS, command
+from tests.support.interrupting import Interruptible
 
 SMALL = "search = {side = 5, islands = 2}\n"
 
@@ -84,11 +84,11 @@ def test_a_runs_settings_repeat_it(evolver):
 
 def test_ctrl_c_and_kills_at_any_stage_change_nothing(evolver):
     def stop_when(ready, how, *arguments):
-        process = subprocess.Popen(command("evolver", "run", *arguments), stdout=subprocess.PIPE, text=True)
+        process = Interruptible("evolver", "run", *arguments, stdout=subprocess.PIPE)
         while not ready():
             assert process.poll() is None
             time.sleep(0.002)
-        process.send_signal(how)
+        how(process)
         return process.communicate()[0], process.returncode
 
     def log_grows():
@@ -99,11 +99,11 @@ def test_ctrl_c_and_kills_at_any_stage_change_nothing(evolver):
     Path("long.toml").write_text(SMALL + "stop = {success = 0.999, generations = 400}")
     arguments = ("--config", "long.toml", "--seed", 3)
     assert evolver("run", *arguments, "--out", "whole")[0] == 0
-    stop_when(Path("cut/settings.toml").exists, signal.SIGKILL, *arguments, "--out", "cut")
-    out, code = stop_when(log_grows(), signal.SIGINT, "--resume", "cut")
+    stop_when(Path("cut/settings.toml").exists, Interruptible.kill, *arguments, "--out", "cut")
+    out, code = stop_when(log_grows(), Interruptible.interrupt, "--resume", "cut")
     assert (code, out.splitlines()[-1]) == (130, "Next: evolver run --resume cut")
     assert load_genome(Path("cut/best.msgpack")).origin["generations"] < 400
-    stop_when(log_grows(), signal.SIGKILL, "--resume", "cut")
+    stop_when(log_grows(), Interruptible.kill, "--resume", "cut")
     assert evolver("run", "--resume", "cut")[0] == 0
     assert_same_run("whole", "cut")
 

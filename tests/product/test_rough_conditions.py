@@ -10,7 +10,7 @@ import pytest
 
 from protocol.genome import load_genome
 from protocol.support.settings import update_toml
-from tests.support.common import DATA, ROOT, command
+from tests.support.common import DATA, ROOT, command, on_linux, on_posix
 
 KERNEL = "from evolver.search.methods.paper import _sites; from sim.random import stream; print(_sites(3, stream(0)))"
 
@@ -53,6 +53,7 @@ def test_a_full_disk_leaves_no_half_table(stored):
     assert finish(command("evolver", "export", "trial.recording")).returncode == 0
 
 
+@on_posix
 @pytest.mark.parametrize("ending", ["| true", ">&-"])
 def test_a_run_that_nobody_hears_still_saves_its_genome(stored, ending):
     script = f'"$@" {ending}'
@@ -67,6 +68,7 @@ def test_output_to_a_full_disk_fails_in_one_line(tmp_path):
     assert (full.returncode, full.stderr) == (1, "evolver: the output: File too large\n")
 
 
+@on_linux
 def test_a_name_that_is_not_utf_8_gets_into_a_report(stored):
     folder = shutil.copytree("experiment", os.fsdecode(b"caf\xe9"))
     assert finish(command("evolver", "experiment", "experiment.toml", "--out", folder)).returncode == 0
@@ -74,6 +76,7 @@ def test_a_name_that_is_not_utf_8_gets_into_a_report(stored):
     assert "caf?" in Path(folder, "report.html").read_text()
 
 
+@on_posix
 def test_a_private_rig_file_stays_private(stored):
     Path("rig.toml").chmod(0o600)
     update_toml(Path("rig.toml"), {"camera": {"delay_s": 0.1}})

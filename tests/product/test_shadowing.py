@@ -5,13 +5,16 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 
+from tests.support.common import on_posix
+
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 MARK = "open(__file__ + '.ran', 'w').close()\n"
 
 
@@ -154,6 +157,7 @@ def test_an_experiments_workers_start_beside_all_three_files():
     assert (len(runs), files_run()) == (4, [])
 
 
+@on_posix
 def test_start_py_drives_the_virtual_rig_beside_all_three_files():
     # A checkout whose `.venv` is the one in use, and is marked as installed.
     checkout = Path("checkout").resolve()

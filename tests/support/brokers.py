@@ -3,7 +3,6 @@
 import asyncio
 import getpass
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import msgpack
+import psutil
 
 from controller.trials.telemetry import Telemetry
 from controller.trials.watcher import FinishedTrial, LiveTick, Start
@@ -26,6 +26,7 @@ from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import new_sender, topic
 from tests.support.common import FINDERS, ROOT, command, needs
+from tests.support.interrupting import Interruptible
 from tests.support.live_rig import DIRECT, wait_for
 
 SECRET = "hunter2"
@@ -35,6 +36,14 @@ OPEN_TO_ALL = "listener {port} 127.0.0.1\nallow_anonymous true"
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def freeze(process):
+    psutil.Process(process.pid).suspend()
+
+
+def thaw(process):
+    psutil.Process(process.pid).resume()
 
 
 class BrokerProcess:
@@ -95,10 +104,8 @@ def publish(url, to, payload, *options):
 class Monitor:
     def __init__(self, folder, url=None, port=0, options=()):
         broker = ("--mqtt", url) if url else ("--broker-port", 0)
-        arguments = command("evolver", "monitor", "--port", port, *broker, *options)
-        self.process = subprocess.Popen(
-            arguments, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
+        words = ("evolver", "monitor", "--port", port, *broker, *options)
+        self.process = Interruptible(*words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.page, self.url, recording = (self.process.stdout.readline().split()[1] for _ in range(3))
         self.recording = Path(folder, recording)
         wait_for(lambda: self.state()["connected"])
@@ -119,8 +126,8 @@ class Monitor:
 
     def close(self):
         if self.process.returncode is None:
-            self.process.send_signal(signal.SIGCONT)
-            self.process.send_signal(signal.SIGINT)
+            thaw(self.process)
+            self.process.interrupt()
             self.process.wait(timeout=30)
             self.said = self.process.stdout.read()
 

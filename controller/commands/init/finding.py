@@ -3,8 +3,6 @@
 from contextlib import closing
 from pathlib import Path
 
-from serial.tools import list_ports
-
 from controller.commands.init.questions import can_ask, choose
 from controller.support.fault import Fault
 from controller.vision.camera import Camera
@@ -27,7 +25,9 @@ def _stable_name(device: str) -> str:
 
 def find_port() -> str:
     """Return the board's port. Opening a port resets what is on it, so with several there is no trying each."""
-    ports = [port for port in list_ports.comports() if port.vid is not None]
+    from serial.tools.list_ports import comports  # here, because not every system can load it
+
+    ports = [port for port in comports() if port.vid is not None]
     names = [f"{port.device} ({port.description})" for port in ports]
     if not ports or (len(ports) > 1 and not can_ask()):
         raise UserError(f"name the board's serial port with --port. USB ports found: {'; '.join(names) or 'none'}")

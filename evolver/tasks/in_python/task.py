@@ -68,11 +68,13 @@ class SimulatorTask(NetworkTask):
 
     @classmethod
     def notes_on_use(cls, genome: Genome) -> list[str]:
-        steps = genome.kind.steps_to_answer
-        return [
+        notes = [
             "If the task is a Gymnasium environment, its observations were scaled into inputs, and the outputs into",
-            "actions, as the manual says under From Python. " + f"The brain took {steps} steps on each." * (steps > 1),
+            "actions, as the manual says under From Python.",
         ]
+        if genome.kind.steps_to_answer > 1:
+            notes.append(f"The brain took {genome.kind.steps_to_answer} steps on each observation.")
+        return notes
 
     def suitable_settings(self) -> Values:
         if KINDS[self.suitable_model].is_full:

@@ -1,6 +1,7 @@
 """`controller init` asks a person who is there, and never waits for one who isn't."""
 
 import io
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -28,7 +29,7 @@ def test_enter_takes_the_default_and_a_bad_answer_is_asked_again(typing):
 
 def test_of_two_ports_none_is_opened_on_a_guess(typing, monkeypatch):
     ports = [SimpleNamespace(device=name, description="USB", vid=1) for name in ("printer", "plotter")]
-    monkeypatch.setattr(finding.list_ports, "comports", lambda: ports)
+    monkeypatch.setitem(sys.modules, "serial.tools.list_ports", SimpleNamespace(comports=lambda: ports))
     with pytest.raises(UserError, match=r"--port. USB ports found: printer \(USB\); plotter"):
         finding.find_port()
     typing("3\n2\n")

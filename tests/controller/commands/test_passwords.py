@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from controller.cli import main
 from evolver.monitor.broker.embedded import free_port
 from protocol.support.errors import address_to_show, without_password
-from tests.support.common import FINDER_PATHS, ROOT
+from tests.support.common import FINDER_PATHS, ROOT, on_posix
 from tests.support.live_rig import SMALL, LiveRig
 
 SECRET = "hunter2"
@@ -100,6 +100,7 @@ def test_check_finds_a_bad_swap_address_without_repeating_it(controller, address
     assert SECRET not in out + errors
 
 
+@on_posix
 def test_init_keeps_the_rig_file_private_and_check_notices_one_that_is_not(controller, rig):
     code, out, errors = controller("init", "--port", rig.port, "--camera", f"{rig.camera}?password={SECRET}")
     assert (code, SECRET in out + errors) == (0, False)

@@ -4,7 +4,6 @@ import csv
 import functools
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +28,7 @@ from protocol.genome import load_genome
 from protocol.support.sources import fingerprint
 from tests.support.brokers import is_listening
 from tests.support.common import ROOT, command
+from tests.support.interrupting import Interruptible
 from tests.support.live_rig import wait_for
 
 PLAN = """
@@ -214,14 +214,14 @@ def finished(folder):
 
 def test_local_processes_survive_a_killed_worker_and_ctrl_c(experiment, in_threads):
     experiment("--repeats", 7, "--out", "whole")
-    arguments = command("evolver", "experiment", "plan.toml", "--repeats", 7, "--workers", 1, "--out", "cut")
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    words = ("evolver", "experiment", "plan.toml", "--repeats", 7, "--workers", 1, "--out", "cut")
+    with Interruptible(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         wait_for(lambda: finished("cut"))
         [worker] = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
         worker.kill()
         so_far = finished("cut")
         wait_for(lambda: finished("cut") > so_far + 1)
-        process.send_signal(signal.SIGINT)
+        process.interrupt()
         assert (process.communicate()[1], process.returncode) == ("", 130)
     experiment("--out", "cut")
     assert results("cut") == results("whole")

@@ -2,7 +2,6 @@
 
 import http.server
 import re
-import signal
 import subprocess
 import threading
 import time
@@ -15,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from protocol.networks.machinery.catalogue import KINDS
-from tests.support.brokers import BrokerProcess, Monitor, robot
+from tests.support.brokers import BrokerProcess, Monitor, freeze, robot, thaw
 from tests.support.browser import LAPTOP, PHONE, chromium, colours, watched_page
 from tests.support.common import FINDERS, command
 from tests.support.live_rig import DIRECT, wait_for
@@ -178,7 +177,7 @@ def test_a_stop_shows_as_unconfirmed_while_the_monitor_hangs_and_then_arrives(mo
         page.goto(monitor.page)
         button = page.locator("#robots section", has_text="hung").locator("button")
         expect(button).to_be_enabled()
-        monitor.process.send_signal(signal.SIGSTOP)
+        freeze(monitor.process)
         try:
             shown = button.evaluate("button => { button.click(); return button.parentElement.textContent; }")
             assert "stopping" in shown
@@ -188,7 +187,7 @@ def test_a_stop_shows_as_unconfirmed_while_the_monitor_hangs_and_then_arrives(mo
             expect(page).to_have_title("Stop not confirmed · GasNet monitor")
             time.sleep(3)  # which takes it past the time after which the broker gives up on its clients
         finally:
-            monitor.process.send_signal(signal.SIGCONT)
+            thaw(monitor.process)
         wait_for(lambda: run.stops)
         run.close("stopped over MQTT")
         expect(stop_state(page, run)).to_have_text("stopped")

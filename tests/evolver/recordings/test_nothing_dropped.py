@@ -5,7 +5,7 @@ import os
 import random
 import shlex
 import subprocess
-import sys
+import sysconfig
 import time
 from contextlib import closing
 from pathlib import Path
@@ -331,7 +331,7 @@ def test_a_monitors_last_line_works_in_a_shell_for_one_of_two_robots_with_its_ow
                 link.stream(as_message(message).topic, msgpack.packb(message))
         wait_for(lambda: monitor.robot("it's own").get("reason") == "finished")
     line = monitor.said.splitlines()[-1].removeprefix("Next: ")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
     pasted = subprocess.run(
         line, shell=True, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )

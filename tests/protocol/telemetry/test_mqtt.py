@@ -1,6 +1,5 @@
 """Telemetry through real brokers. Every test with a `broker` runs on the embedded one and on mosquitto."""
 
-import signal
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +12,7 @@ from protocol.support.errors import UserError
 from protocol.telemetry import link as mqtt
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.recording import read_recording
-from tests.support.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, publish, robot
+from tests.support.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, freeze, publish, robot, thaw
 from tests.support.common import needs
 from tests.support.live_rig import LiveRig, wait_for
 
@@ -82,12 +81,12 @@ def test_a_killed_broker_costs_the_oldest_ticks_and_no_result(broker, monitor, m
             pretend.next_trial()
         assert len(pretend.link._stream) == 50
         # The worst order: the robot has sent everything before the monitor is back.
-        monitor.process.send_signal(signal.SIGSTOP)
+        freeze(monitor.process)
         broker.start()
         wait_for(lambda: pretend.link.connected and not pretend.link._stream)
         pretend.next_trial()
         wait_for(lambda: not pretend.link._unconfirmed)
-        monitor.process.send_signal(signal.SIGCONT)
+        thaw(monitor.process)
         wait_for(lambda: monitor.robot("r")["trials"] == 4)
         pretend.tick(5)
         wait_for(lambda: monitor.robot("r")["received"] == 15)
@@ -121,13 +120,13 @@ def test_a_frozen_broker_blocks_nobody_and_loses_no_result(broker, monitor, monk
     monkeypatch.setattr(mqtt, "BACKLOG", 50)
     with robot("r", broker.url) as pretend:
         wait_for(lambda: monitor.robot("r").get("has_geometry"))
-        broker.process.send_signal(signal.SIGSTOP)
+        freeze(broker.process)
         pretend.next_trial()
         pretend.tick(1000)  # this would never return if a tick waited for the broker
         pretend.next_trial()
         assert len(pretend.link._stream) <= 50
         wait_for(lambda: pretend.link_news)
-        broker.process.send_signal(signal.SIGCONT)
+        thaw(broker.process)
         wait_for(lambda: monitor.robot("r")["trials"] == 2)
 
 

@@ -130,9 +130,12 @@ import evolver
 from evolver.cli import main
 from protocol.user_code import watchdog
 
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), signal.SIGINT)
+
 signal.signal(signal.SIGINT, signal.default_int_handler)
 watchdog.PATIENCE_S = 0.2
-watchdog.on_stall(lambda seems_stuck: seems_stuck and os.kill(os.getpid(), signal.SIGINT))
+watchdog.on_stall(lambda seems_stuck: seems_stuck and press_ctrl_c())
 for words in sys.argv[1:]:
     sys.argv = ["evolver", *words.split(), "--task", "moody_task.py"]
     try:
