@@ -43,7 +43,8 @@ def main(arguments: list[str]) -> None:
         sys.exit("start.py: Python 3.11 or newer is needed")
     if not arguments or arguments[0].startswith("-"):
         sys.exit(__doc__)
-    install("" if arguments[0] in USER_COMMANDS else "[dev]" if shutil.which("cc") else "[dev,compiler]")
+    needs_compiler = os.name != "nt" and not shutil.which("cc")
+    install("" if arguments[0] in USER_COMMANDS else "[dev,compiler]" if needs_compiler else "[dev]")
     program = shutil.which(arguments[0], path=BIN)
     if not program:
         sys.exit(f"start.py: no command named {arguments[0]!r}; try {', '.join(USER_COMMANDS)}")

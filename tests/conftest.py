@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from evolver.cli import main as evolver_main
 from tests.reference.oracle import Oracle
+from tests.support.common import ON_WINDOWS
 
 # Hundreds of commands start in these tests, and each would otherwise parse all of our source again,
 # and start threads for linear algebra that it never uses.
@@ -23,6 +24,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def oracle(tmp_path_factory):
+    if ON_WINDOWS:
+        pytest.skip("the C reference has been built only on Linux and its kin")
     return Oracle(tmp_path_factory.mktemp("oracle"))
 
 

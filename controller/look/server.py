@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl
 from controller.look.viewer import Viewer
 from protocol.support.errors import UserError
 from protocol.support.own_origin import HEADERS, is_from_own_origin
+from protocol.system.devices import MAY_REUSE_ADDRESSES
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8766
@@ -95,7 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
 class LookServer(ThreadingTCPServer):
     """It listens as soon as it is made, and answers while `serve_forever` runs."""
 
-    allow_reuse_address = True
+    allow_reuse_address = MAY_REUSE_ADDRESSES
     daemon_threads = True
 
     def __init__(self, port: int, viewer: Viewer, about: Mapping[str, str]) -> None:

@@ -1,7 +1,6 @@
 """What the monitor knows: every robot and evolution heard from, in bounded memory."""
 
 import threading
-import time
 from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from evolver.monitor.drawing import drawing_of
 from evolver.monitor.logbook import Logbook
 from evolver.monitor.robot import NEVER, SILENCE_S, RobotCard, StopRequest
 from evolver.monitor.thinned import Thinned
+from protocol.system import loops
 from protocol.telemetry.messages import (
     MAX_MESSAGE_BYTES,
     AnyResult,
@@ -123,7 +123,7 @@ class Noticeboard:
 
     def _follow(self, name: str, session: str) -> RobotCard | None:
         """Find or add a run. Return None if it is new, and every place is needed."""
-        now = time.monotonic()
+        now = loops.now()
         robot = self._robots.pop((name, session), None)
         if not robot:
             if not self._make_room():
@@ -166,7 +166,7 @@ class Noticeboard:
             if not (robot and robot.status):
                 return None
             if not robot.stop:
-                robot.stop = StopRequest(asked_at=time.monotonic())
+                robot.stop = StopRequest(asked_at=loops.now())
             return robot.view(robot.status)
 
     def robots(self) -> list[RobotCard]:
@@ -188,7 +188,7 @@ class Noticeboard:
                 "recorded": self.recorded,
                 "junk": self.junk,
                 "oversized": self.oversized,
-                "is_crowded": time.monotonic() - self._turned_away_at < SILENCE_S,
+                "is_crowded": loops.now() - self._turned_away_at < SILENCE_S,
                 "robots": [robot.view(robot.status) for robot in self._listed() if robot.status],
                 "evolutions": [self._evolutions[name].view() for name in sorted(self._evolutions)],
             }

@@ -1,7 +1,6 @@
-"""What the monitor knows of one run of one robot. Times are those of `time.monotonic`."""
+"""What the monitor knows of one run of one robot. Times are those of `loops.now`."""
 
 import math
-import time
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ from evolver.monitor.drawing import Drawing
 from evolver.monitor.thinned import Thinned
 from evolver.recordings.seen import Seen
 from evolver.recordings.sessions import Shape
+from protocol.system import loops
 from protocol.telemetry.messages import AnyMessage, AnyResult, AnyTick, Status, Tick
 
 RECENT_TICKS = 100
@@ -32,7 +32,7 @@ class StopRequest:
     @property
     def is_overdue(self) -> bool:
         """Whether the robot should have confirmed it by now."""
-        return time.monotonic() - self.asked_at > CONFIRM_S
+        return loops.now() - self.asked_at > CONFIRM_S
 
 
 @dataclass
@@ -71,7 +71,7 @@ class RobotCard:
     @property
     def is_online(self) -> bool:
         """Whether it says that it is running, and has spoken lately."""
-        return bool(self.status and self.status.online) and time.monotonic() - self.heard_at <= SILENCE_S
+        return bool(self.status and self.status.online) and loops.now() - self.heard_at <= SILENCE_S
 
     @property
     def awaits_stop(self) -> bool:
@@ -86,12 +86,12 @@ class RobotCard:
     @property
     def is_needed(self) -> bool:
         """Whether it must not be forgotten: it has just shown a sign of life, or its Stop is unconfirmed."""
-        return self.is_stop_unconfirmed or time.monotonic() - self.alive_at <= SILENCE_S
+        return self.is_stop_unconfirmed or loops.now() - self.alive_at <= SILENCE_S
 
     @property
     def is_in_doubt(self) -> bool:
         """Whether it may still be moving, whatever has started under its name since."""
-        is_recent = time.monotonic() - self.heard_at < DOUBT_S
+        is_recent = loops.now() - self.heard_at < DOUBT_S
         return self.awaits_stop or (is_recent and not self.is_safely_over)
 
     @property
@@ -116,7 +116,7 @@ class RobotCard:
         """Note the sign of life. What a broker has retained may be of any age, and so is none."""
         if retained or self.has_ended:
             return
-        self.heard_at = time.monotonic()
+        self.heard_at = loops.now()
         is_leaving = isinstance(message, Status) and not message.online
         self.alive_at = NEVER if is_leaving else self.heard_at
 

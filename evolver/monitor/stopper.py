@@ -1,12 +1,12 @@
 """Repeat each Stop until its robot confirms it, and see that it ends no other run."""
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import Self
 
 from evolver.monitor.noticeboard import Noticeboard
 from evolver.monitor.robot import CONFIRM_S, RobotCard, StopRequest
+from protocol.system import loops
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import pack_stop, stop_topic
 
@@ -22,7 +22,7 @@ class Stopper:
     def __init__(self, board: Noticeboard, link: Link) -> None:
         self._board = board
         self._link = link
-        self._last_round_at = time.monotonic()
+        self._last_round_at = loops.now()
         self._up_to_date_from = self._last_round_at  # what was heard before this may be out of date
 
     async def __aenter__(self) -> Self:
@@ -48,7 +48,7 @@ class Stopper:
 
     def send_due(self) -> None:
         """Send each unconfirmed stop whose turn has come."""
-        now = time.monotonic()
+        now = loops.now()
         was_away = now - self._last_round_at > AWAY_S
         self._last_round_at = now
         if was_away:

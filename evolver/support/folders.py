@@ -40,9 +40,11 @@ def locked(folder: Path, *, is_new: bool = False) -> Iterator[None]:
             draft.unlink()
         yield
     except UserError:
-        with suppress(OSError):
+        with suppress(OSError):  # Windows refuses, but there the release removes it
             if is_new_lock:
                 lock_path.unlink()
+        lock.release()
+        with suppress(OSError):
             if is_new_folder:
                 folder.rmdir()
         raise

@@ -12,6 +12,7 @@ from typing import BinaryIO
 HAS_VIDEO_FILES = sys.platform == "linux"  # whether cameras are in /dev
 HAS_PORT_DESCRIPTORS = sys.platform != "win32"  # whether an event loop can watch a serial port
 HAS_PSEUDO_TERMINALS = sys.platform != "win32"
+MAY_REUSE_ADDRESSES = sys.platform != "win32"  # there, that would let a server take a port that is in use
 
 if sys.platform == "win32":
     import ctypes

@@ -126,7 +126,7 @@ def test_a_best_genome_that_exists_nowhere_else_is_kept(evolver):
     out = quick(evolver)
     assert Path("best.msgpack").read_bytes() == FINDER_PATHS[0].read_bytes()
     assert "Left ./best.msgpack alone" in out
-    assert "runs/" in out.splitlines()[-1]
+    assert f"runs{os.sep}" in out.splitlines()[-1]
 
 
 def test_a_run_from_a_genome_keeps_it_until_it_finds_better(evolver):

@@ -1,7 +1,6 @@
 """Every command that a command suggests works when it is pasted."""
 
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -19,7 +18,7 @@ from evolver.core.evolution import Evolution
 from evolver.settings.layers import task_from
 from tests.product.test_users_files import skip_the_survey
 from tests.protocol.rig.test_world import ROOM, saved
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command
+from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, words_of
 from tests.support.live_rig import LiveRig
 from tests.support.virtual_time import Bench
 
@@ -42,7 +41,7 @@ def succeed(cli):
 
 
 def suggested(out):
-    return shlex.split(re.findall(r"(?:Next|If you haven't yet): +(.*)", out)[-1])
+    return words_of(re.findall(r"(?:Next|If you haven't yet): +(.*)", out)[-1])
 
 
 @pytest.mark.parametrize(
@@ -106,7 +105,7 @@ def test_a_genome_that_ticks_too_fast_for_the_controller_is_sent_to_a_report(suc
 def test_after_simplifying_a_runs_folder(succeed):
     Path("tiny.toml").write_text(TINY + "task = 'pattern'")
     after_run = suggested(succeed("evolver", "run", "--config", "tiny.toml", "--seed", 1, "--out", "run"))
-    assert after_run == ["evolver", "report", "run/best.msgpack"]
+    assert after_run == ["evolver", "report", str(Path("run/best.msgpack"))]
     succeed(*suggested(succeed("evolver", "simplify", "run")))
 
 

@@ -226,7 +226,7 @@ def test_without_a_checkpoint_a_run_keeps_its_genome_and_log_and_the_advice_work
     for path in (folder / "best.msgpack", "best.msgpack"):
         shutil.copy(FINDER_PATHS[0], path)
     damage(folder / "checkpoint.msgpack")
-    advice = refuses(run, "evolver run --resume runs/first", "--from runs/first/best.msgpack")
+    advice = refuses(run, "evolver run --resume runs/first", f"--from {Path('runs/first/best.msgpack')}")
     assert run(advice[advice.index("evolver run") :])[0] == 0
 
 

@@ -38,12 +38,20 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def family(process):
+    """On Windows, a virtual environment's Python only starts the real one."""
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
 def freeze(process):
-    psutil.Process(process.pid).suspend()
+    for member in family(process):
+        member.suspend()
 
 
 def thaw(process):
-    psutil.Process(process.pid).resume()
+    for member in family(process):
+        member.resume()
 
 
 class BrokerProcess:
@@ -71,6 +79,7 @@ class SecureBroker(BrokerProcess):
     """mosquitto with the deployed settings, a login, and certificates made as mosquitto-tls(7) says."""
 
     def __init__(self, folder):
+        needs("mosquitto")
         for step in (
             "req -new -x509 -days 2 -extensions v3_ca -keyout ca.key -out ca.crt -nodes -subj /CN=authority",
             "genrsa -out server.key 2048",

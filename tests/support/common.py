@@ -1,6 +1,8 @@
 """Genomes and shortcuts that the tests and benchmarks share."""
 
 import os
+import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -73,6 +75,14 @@ def traces(genome, trials, seed=0, pruned=False, **settings):
 
 def command(name, *arguments):
     return [sys.executable, "-m", name, *map(str, arguments)]
+
+
+def words_of(line):
+    """A suggested command, as this system's shell reads it."""
+    if not ON_WINDOWS:
+        return shlex.split(line)
+    words = re.findall(r'"((?:`.|""|[^"])*)"|(\S+)', line)
+    return [bare or re.sub(r'[`"](.)', r"\1", in_quotes) for in_quotes, bare in words]
 
 
 def needs(*names):

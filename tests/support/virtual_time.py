@@ -45,6 +45,7 @@ class JumpingLoop(asyncio.SelectorEventLoop):
                 return []
 
         super().__init__(Selector())
+        self._clock_resolution = 1e-9  # Windows' 16 ms would run timers early, and the clock would never move
 
     def time(self):
         return self.now

@@ -51,10 +51,12 @@ def _opened(source: str, why_not: Callable[[], str], *, wait_for_keyframe: bool)
     try:
         if capture.isOpened() and capture.get(cv2.CAP_PROP_FRAME_WIDTH) > 0:
             yield capture
-        elif capture.isOpened() or loops.now() - began >= KEYFRAME_WAIT_S:
+        elif capture.isOpened():
             raise Trouble(NO_PICTURE)
         else:
-            raise CannotOpen(why_not())
+            has_timed_out = loops.now() - began >= KEYFRAME_WAIT_S
+            cause = why_not()  # it raises if the connection is refused, which on Windows FFmpeg only waits out
+            raise Trouble(NO_PICTURE) if has_timed_out else CannotOpen(cause)
     finally:
         capture.release()
 

@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
@@ -15,7 +14,7 @@ import pytest
 
 from controller.cli import main
 from protocol.rig.rig_file import load_rig
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, task_with
+from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, task_with, words_of
 from tests.support.live_rig import LiveRig
 
 
@@ -40,8 +39,8 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
         assert "already exists" in controller("init", "--port", rig.port)[2]
         code, out, _ = controller("check", "--genome", FINDER_PATHS[0])
         [fix] = re.findall(r"controller (set .*)", out)
-        assert (code, fix) == (1, "set --rig rig.toml '$10=3' '$1=255' '$122=120' '$11=0.5'")
-        assert controller(*shlex.split(fix))[0] == 0
+        assert (code, words_of(fix)) == (1, ["set", "--rig", "rig.toml", "$10=3", "$1=255", "$122=120", "$11=0.5"])
+        assert controller(*words_of(fix))[0] == 0
         places = controller("targets")[1]
         assert "111 mm and 289 mm" in places
         assert "445 mm ahead, which is 45 mm past the travel" in places

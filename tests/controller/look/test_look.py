@@ -141,7 +141,7 @@ def test_only_its_own_page_is_answered():
             assert status("GET", "/../server.py") == status("GET", "/reset") == 404
             for query in ("", "across=nan&down=0", "across=2&down=0", "across=x&down=0"):
                 assert status("POST", f"/paper?{query}", Origin=own) == 400
-            with pytest.raises(UserError, match="already in use"):
+            with pytest.raises(UserError, match=f"cannot serve the page on port {server.port}: "):
                 open_server(server.port, server.viewer, {})
         finally:
             server.shutdown()

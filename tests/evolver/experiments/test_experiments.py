@@ -11,7 +11,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from scipy import stats
 
@@ -26,7 +25,7 @@ from evolver.monitor.broker.embedded import free_port
 from evolver.tasks.gantry.task import GantryTask
 from protocol.genome import load_genome
 from protocol.support.sources import fingerprint
-from tests.support.brokers import is_listening
+from tests.support.brokers import family, is_listening
 from tests.support.common import ROOT, command
 from tests.support.interrupting import Interruptible
 from tests.support.live_rig import wait_for
@@ -217,7 +216,7 @@ def test_local_processes_survive_a_killed_worker_and_ctrl_c(experiment, in_threa
     words = ("evolver", "experiment", "plan.toml", "--repeats", 7, "--workers", 1, "--out", "cut")
     with Interruptible(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         wait_for(lambda: finished("cut"))
-        [worker] = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
+        [worker] = [member for member in family(process) if "spawn_main" in str(member.cmdline())]
         worker.kill()
         so_far = finished("cut")
         wait_for(lambda: finished("cut") > so_far + 1)

@@ -9,12 +9,11 @@ import urllib.error
 import urllib.request
 from contextlib import ExitStack, closing
 
-import psutil
 import pytest
 from playwright.sync_api import expect
 
 from protocol.networks.machinery.catalogue import KINDS
-from tests.support.brokers import BrokerProcess, Monitor, freeze, robot, thaw
+from tests.support.brokers import BrokerProcess, Monitor, family, freeze, robot, thaw
 from tests.support.browser import LAPTOP, PHONE, chromium, colours, watched_page
 from tests.support.common import FINDERS, command
 from tests.support.live_rig import DIRECT, wait_for
@@ -53,7 +52,7 @@ def buttons(page):
 
 
 def test_it_listens_on_loopback_only(monitor):
-    sockets = psutil.Process(monitor.process.pid).net_connections()
+    sockets = [one for member in family(monitor.process) for one in member.net_connections()]
     assert [one.laddr.ip for one in sockets if one.status == "LISTEN"] == ["127.0.0.1"] * 2
 
 

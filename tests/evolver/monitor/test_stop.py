@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import socket
-import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -290,7 +289,7 @@ def stopper(monkeypatch):
 
     rig = SimpleNamespace(now=0.0, sent=[], board=Noticeboard(lambda payload: None))
     instants = itertools.count()
-    monkeypatch.setattr(time, "monotonic", lambda: rig.now + 1e-9 * next(instants))
+    monkeypatch.setattr("protocol.system.loops.now", lambda: rig.now + 1e-9 * next(instants))
     link = SimpleNamespace(connected=True, send_now=lambda topic, payload: rig.sent.append(topic))
     sender = Stopper(rig.board, link)
 

@@ -3,10 +3,8 @@
 import csv
 import os
 import random
-import shlex
 import subprocess
 import sysconfig
-import time
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
@@ -23,13 +21,15 @@ from protocol.genome import as_genome, load_genome
 from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES, load_network
 from protocol.support.errors import in_command
+from protocol.system import loops
+from protocol.system.terminal import quoted
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import Progress, Status, as_message
 from protocol.telemetry.recording import read_recording
 from protocol.user_code.loading import Source
 from tests.support.brokers import Monitor, robot
-from tests.support.common import FINDERS, ROOT, random_genome
+from tests.support.common import FINDERS, ROOT, random_genome, words_of
 from tests.support.live_rig import wait_for
 from tests.support.recorded import changed, deliver, messages_in, of_type, record, with_genome
 from tests.support.virtual_time import Bench
@@ -91,7 +91,7 @@ def without(messages, kind):
 
 # How a run can be unusable, and the words that must say why.
 TROUBLES = {
-    "own network": (lambda run: with_genome(run, model="my net"), "needs --network 'my net.py'"),
+    "own network": (lambda run: with_genome(run, model="my net"), f"needs --network {quoted('my net.py')}"),
     "newer genome": (lambda run: with_genome(run, version=99), "version 99 is newer"),
     "damaged genome": (lambda run: with_genome(run, genes=FINDERS[0].genes), "damaged"),
     "other pruning": (lambda run: changed(run, "genome", sensors=[1]), "other nodes"),
@@ -179,8 +179,8 @@ def test_a_crowd_pushes_out_a_run_at_rest_but_none_whose_stop_is_unconfirmed(pla
         deliver(board, changed(plain[:1], name=name))
         board.ask_to_stop(name, plain[0]["session"])
         deliver(board, changed(plain[-1:], name=name, **ending) if ending else [])
-    later = time.monotonic() + 3600
-    monkeypatch.setattr(time, "monotonic", lambda: later)
+    later = loops.now() + 3600
+    monkeypatch.setattr("protocol.system.loops.now", lambda: later)
     announce(board, 200, online=False)
     assert [run.name for run in board.robots() if run.stop] == ["silent", "moving"]
 
@@ -208,7 +208,7 @@ def test_gap_and_report_work_beside_an_unknown_network_and_name_its_flag(evolver
     path = record("both.recording", plain + changed(own, name="<own>"))
     for command in ("gap", "report"):
         code, _, errors = evolver(command, path)
-        assert (code, "robot '<own>'" in errors, "--network 'my noisy.py'" in errors) == (0, True, True)
+        assert (code, "robot '<own>'" in errors, f"--network {quoted('my noisy.py')}" in errors) == (0, True, True)
     page = Path("both.html").read_text()
     assert ("<own>" in page, page.count("&lt;own&gt;"), "needs --network" in page) == (False, 2, True)
 
@@ -291,7 +291,7 @@ def suggest(evolver):
     from evolver.monitor.next_step import next_command
 
     def paste(messages, path="my run.recording"):
-        program, *words = shlex.split(next_command(record(path, messages), lambda text: None))
+        program, *words = words_of(next_command(record(path, messages), lambda text: None))
         with patch.dict(KINDS), patch.dict(SOURCES):
             for name in SOURCES:
                 del KINDS[name]

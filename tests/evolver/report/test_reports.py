@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from evolver.cli import main
 from tests.support.browser import LAPTOP, PHONE, chromium, colours, watched_page
-from tests.support.common import FINDER_PATHS, FINDERS, random_genome
+from tests.support.common import FINDER_PATHS, FINDERS, ON_WINDOWS, random_genome
 from tests.support.virtual_time import Bench
 
 SCRIPT = "<img src=x onerror=alert(1)> $x^{$"
@@ -110,7 +110,7 @@ def test_a_recordings_report_and_its_gif(recording, evolver, browser):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["absent"], "No such file"),
+        (["absent"], "absent: " if ON_WINDOWS else "No such file"),
         (["."], "neither"),
         (["notes.md"], "not a genome"),
         ([FINDER_PATHS[0], "--out", "notes.md"], "not an unedited report"),

@@ -1,6 +1,5 @@
 """A calibrated rig as a world to evolve for, and whether a genome's world covers a rig."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from protocol.rig.arena import Arena
 from protocol.rig.coverage import beyond_its_world
 from protocol.rig.rig_file import RigFile, load_rig
 from protocol.support.settings import overlay
-from tests.support.common import task_with
+from tests.support.common import task_with, words_of
 
 # A 400 mm plotter in a dark box, built exactly as the default genome expects.
 PLOTTER = {
@@ -104,7 +103,7 @@ def test_a_run_for_a_rig_holds_its_world_and_leads_to_that_rig(evolver_output):
     saved(Path(), {"measured": ROOM | {"speed_mm_s": 20, "command_to_image_s": 0.4}})
     Path("tiny.toml").write_text("search = {side = 3, islands = 1}\nstop.generations = 0\nrobot.delay_ticks = 0")
     out = evolver_output("run", "--rig", "rig.toml", "--config", "tiny.toml")
-    assert shlex.split(out.splitlines()[-1]) == ["Next:", "controller", "--genome", "best.msgpack", "--rig", "rig.toml"]
+    assert words_of(out.splitlines()[-1]) == ["Next:", "controller", "--genome", "best.msgpack", "--rig", "rig.toml"]
     genome = load("best.msgpack")
     assert genome.robot.delay_ticks == (2.75, 4.25)
     assert genome.robot.speed_mm_s == pytest.approx(0.97 * 20 / 0.2965, abs=0.1)
