@@ -204,4 +204,4 @@ def test_no_word_of_grbls_is_used_outside_its_folder():
     paths = [path for path in (ROOT / "controller").rglob("*.py") if path.parent.name != "grbl"]
     paths = [path for path in paths if path.parents[1].name != "grbl"]
     assert [path.name for path in paths if firmware.search(path.read_text("utf-8"))] == ["catalogue.py"]
-    assert [path.name for path in paths if command_or_state.search(path.read_text())] == []
+    assert [path.name for path in paths if command_or_state.search(path.read_text("utf-8"))] == []

@@ -1,5 +1,6 @@
 """Genomes and shortcuts that the tests and benchmarks share."""
 
+import ctypes
 import os
 import re
 import shlex
@@ -28,8 +29,10 @@ IDLE = {"x": 50, "y": 50, "index0": 75, "bias": 0}
 
 
 ON_WINDOWS = sys.platform == "win32"
+ON_WINE = ON_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has such devices")
 on_posix = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no such signals, permissions or files")
+off_wine = pytest.mark.skipif(ON_WINE, reason="Wine can't list sockets, reopen a port at once, or run Dask")
 
 
 def task_with(**settings):

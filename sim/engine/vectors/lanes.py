@@ -157,6 +157,11 @@ def _llvm_function(name: str) -> _Overload:
     return _Overload((FLOATS,), FLOATS, emit)
 
 
+def fenced(builder: ir.IRBuilder, floats: ir.Value) -> ir.Value:
+    """Return the same floats, but hide from LLVM how they were made. It costs no instruction."""
+    return _llvm_function("arithmetic.fence").emit(builder, floats)
+
+
 def _emit_to_floats(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     return builder.sitofp(bits, LLVM_TYPES[FLOATS])
 

@@ -15,7 +15,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sim.engine.vectors.lanes import BITS, FLOATS, LANE_BYTES, LLVM_TYPES, WIDTH, Emitter, Lanes, Typer
+from sim.engine.vectors.lanes import BITS, FLOATS, LANE_BYTES, LLVM_TYPES, WIDTH, Emitter, Lanes, Typer, fenced
 
 ROW_BYTES = WIDTH * LANE_BYTES
 
@@ -62,7 +62,8 @@ def _type_set(context: Context) -> Typer:
 @lower_builtin(operator.setitem, Rows, types.Integer, FLOATS)
 def _lower_set(context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: _Values) -> ir.Value:
     rows, index, value = values
-    builder.store(value, _row_address(builder, rows, index), align=ROW_BYTES)
+    # LLVM would make a masked store of `rows[i] = where(c, new, rows[i])`, and with AVX2 those are very slow.
+    builder.store(fenced(builder, value), _row_address(builder, rows, index), align=ROW_BYTES)
     return context.get_dummy_value()
 
 

@@ -26,7 +26,7 @@ from evolver.tasks.gantry.task import GantryTask
 from protocol.genome import load_genome
 from protocol.support.sources import fingerprint
 from tests.support.brokers import family, is_listening
-from tests.support.common import ROOT, command
+from tests.support.common import ROOT, command, off_wine
 from tests.support.interrupting import Interruptible
 from tests.support.live_rig import wait_for
 
@@ -226,6 +226,7 @@ def test_local_processes_survive_a_killed_worker_and_ctrl_c(experiment, in_threa
     assert results("cut") == results("whole")
 
 
+@off_wine
 def test_a_dask_cluster_gives_the_same_results_and_refuses_other_code(experiment, in_threads, tmp_path):
     port = free_port(0, 0, "")
     address = f"tcp://127.0.0.1:{port}"
@@ -280,6 +281,7 @@ def test_a_dask_cluster_gives_the_same_results_and_refuses_other_code(experiment
     assert (code, "has another version of the project" in errors, finished("mixed")) == (1, True, 0)
 
 
+@off_wine
 def test_an_unreachable_scheduler_gets_one_line(experiment, monkeypatch):
     monkeypatch.setattr(pool, "CONNECT_S", 0.3)
     code, _, errors = experiment("--scheduler", f"tcp://127.0.0.1:{free_port(0, 0, '')}")

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from protocol.networks.machinery.catalogue import KINDS
 from tests.support.brokers import BrokerProcess, Monitor, family, freeze, robot, thaw
 from tests.support.browser import LAPTOP, PHONE, chromium, colours, watched_page
-from tests.support.common import FINDERS, command
+from tests.support.common import FINDERS, command, off_wine
 from tests.support.live_rig import DIRECT, wait_for
 from tests.support.relay import Relay
 from tests.support.robot_files import called, write_robot
@@ -51,6 +51,7 @@ def buttons(page):
     return page.locator("button.stop").evaluate_all("all => all.map(one => one.getBoundingClientRect().toJSON())")
 
 
+@off_wine
 def test_it_listens_on_loopback_only(monitor):
     sockets = [one for member in family(monitor.process) for one in member.net_connections()]
     assert [one.laddr.ip for one in sockets if one.status == "LISTEN"] == ["127.0.0.1"] * 2

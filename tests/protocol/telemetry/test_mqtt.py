@@ -13,7 +13,7 @@ from protocol.telemetry import link as mqtt
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.recording import read_recording
 from tests.support.brokers import SECRET, BrokerProcess, Monitor, SecureBroker, freeze, publish, robot, thaw
-from tests.support.common import needs
+from tests.support.common import needs, off_wine
 from tests.support.live_rig import LiveRig, wait_for
 
 
@@ -69,6 +69,7 @@ def test_mosquitto_sub_and_a_bare_decoder_read_every_topic(broker, cli):
     assert heard["gasnet/evolution/one/progress"]["state"] == "generations"
 
 
+@off_wine
 def test_a_killed_broker_costs_the_oldest_ticks_and_no_result(broker, monitor, monkeypatch):
     monkeypatch.setattr(mqtt, "BACKLOG", 50)
     with robot("r", broker.url) as pretend:
