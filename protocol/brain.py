@@ -13,6 +13,7 @@ from protocol.genome import Genome
 from protocol.layout import MAX_NODES
 from protocol.motion import MOTOR_NAMES
 from protocol.networks import inhibition
+from protocol.networks.kind import sensor_pixels
 from protocol.networks.machinery.plain import Noise, PlainNetwork
 from protocol.networks.machinery.soundness import is_finite
 from protocol.networks.wiring import IMAGE
@@ -94,9 +95,8 @@ class CameraBrain(PlainNetworkBrain):
     """The gantry's brain. It is given a picture, and thinks about only those pixels that it reads."""
 
     def _name_signals(self, genome: Genome) -> None:
-        sensors = self.plain.network.sensors
-        self.pixels = [(sensor.row, sensor.column) for sensor in sensors]
-        self.channels = list(range(len(sensors)))
+        self.pixels = list(sensor_pixels(self.plain.network).values())
+        self.channels = list(range(len(self.pixels)))
         self.input_names = [f"row {row}, column {column}" for row, column in self.pixels]
         self.output_names = list(MOTOR_NAMES)
         self.shape = (IMAGE, IMAGE)

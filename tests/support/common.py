@@ -80,6 +80,11 @@ def command(name, *arguments):
     return [sys.executable, "-m", name, *map(str, arguments)]
 
 
+def in_this_shell(posix):
+    """The line that is expected here, given the one for a POSIX shell. PowerShell quotes otherwise."""
+    return posix.replace("'", '"').replace("$", "`$") if ON_WINDOWS else posix
+
+
 def words_of(line):
     """A suggested command, as this system's shell reads it."""
     if not ON_WINDOWS:

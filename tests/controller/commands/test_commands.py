@@ -14,7 +14,7 @@ import pytest
 
 from controller.cli import main
 from protocol.rig.rig_file import load_rig
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, task_with, words_of
+from tests.support.common import FINDER_PATHS, FINDERS, ROOT, command, in_this_shell, task_with, words_of
 from tests.support.live_rig import LiveRig
 
 
@@ -39,7 +39,7 @@ def test_setting_up_a_plotter_moves_nothing(controller, tmp_path):
         assert "already exists" in controller("init", "--port", rig.port)[2]
         code, out, _ = controller("check", "--genome", FINDER_PATHS[0])
         [fix] = re.findall(r"controller (set .*)", out)
-        assert (code, words_of(fix)) == (1, ["set", "--rig", "rig.toml", "$10=3", "$1=255", "$122=120", "$11=0.5"])
+        assert (code, fix) == (1, in_this_shell("set --rig rig.toml '$10=3' '$1=255' '$122=120' '$11=0.5'"))
         assert controller(*words_of(fix))[0] == 0
         places = controller("targets")[1]
         assert "111 mm and 289 mm" in places

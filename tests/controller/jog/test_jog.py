@@ -11,7 +11,7 @@ from controller.safety.session import Devices
 from protocol.rig.rig_file import RigFile, load_rig, rig_file_text
 from protocol.support.errors import UserError
 from protocol.support.settings import overlay
-from protocol.system.terminal import quoted
+from tests.support.common import in_this_shell
 from tests.support.virtual_time import FORWARD, TUNED_PLOTTER, Bench, drive, jogs, run
 
 RIG = Path("rig.toml")
@@ -117,7 +117,7 @@ def test_a_homed_rig_is_nudged_away_from_its_switches_and_gets_its_corner(monkey
         (lambda x, y, z: (x + y, x - y, z), "switch CoreXY on in the firmware", 3200),
         (lambda x, y, z: (x, 0, z), "the Y axis doesn't move", 3200),
         (lambda x, y, z: (x + y, 0, z), "the X and Y axes can't both do that", 3200),
-        (lambda x, y, z: (0.8 * x, y, z), f"controller set --rig rig.toml {quoted('$100=100')}\n", 3200),
+        (lambda x, y, z: (0.8 * x, y, z), in_this_shell("controller set --rig rig.toml '$100=100'\n"), 3200),
         (lambda x, y, z: (x, y, 2 * z), "the heading takes 1600 steps for a turn", 1600),
         (lambda x, y, z: (x, y, z / 3), "the heading turns 0.33 times as far", 3200),
     ],

@@ -23,7 +23,7 @@ from protocol.rig.rig_file import CameraSettings
 from protocol.support.errors import UserError
 from protocol.support.own_origin import HEADERS
 from tests.support.browser import PHONE, chromium, colours, watched_page
-from tests.support.common import FINDER_PATHS, FINDERS, ROOT
+from tests.support.common import FINDER_PATHS, FINDERS, ON_WINDOWS, ROOT
 from tests.support.streams import jpeg, mjpeg
 from tests.support.terminal import CTRL_C, Terminal
 
@@ -141,7 +141,7 @@ def test_only_its_own_page_is_answered():
             assert status("GET", "/../server.py") == status("GET", "/reset") == 404
             for query in ("", "across=nan&down=0", "across=2&down=0", "across=x&down=0"):
                 assert status("POST", f"/paper?{query}", Origin=own) == 400
-            with pytest.raises(UserError, match=f"cannot serve the page on port {server.port}: "):
+            with pytest.raises(UserError, match="cannot serve the page" if ON_WINDOWS else "already in use"):
                 open_server(server.port, server.viewer, {})
         finally:
             server.shutdown()

@@ -22,14 +22,13 @@ from protocol.networks.machinery.catalogue import KINDS
 from protocol.networks.machinery.user_kind import SOURCES, load_network
 from protocol.support.errors import in_command
 from protocol.system import loops
-from protocol.system.terminal import quoted
 from protocol.telemetry.broker import parse_broker
 from protocol.telemetry.link import Link
 from protocol.telemetry.messages import Progress, Status, as_message
 from protocol.telemetry.recording import read_recording
 from protocol.user_code.loading import Source
 from tests.support.brokers import Monitor, robot
-from tests.support.common import FINDERS, ROOT, random_genome, words_of
+from tests.support.common import FINDERS, ROOT, in_this_shell, random_genome, words_of
 from tests.support.live_rig import wait_for
 from tests.support.recorded import changed, deliver, messages_in, of_type, record, with_genome
 from tests.support.virtual_time import Bench
@@ -91,7 +90,7 @@ def without(messages, kind):
 
 # How a run can be unusable, and the words that must say why.
 TROUBLES = {
-    "own network": (lambda run: with_genome(run, model="my net"), f"needs --network {quoted('my net.py')}"),
+    "own network": (lambda run: with_genome(run, model="my net"), in_this_shell("needs --network 'my net.py'")),
     "newer genome": (lambda run: with_genome(run, version=99), "version 99 is newer"),
     "damaged genome": (lambda run: with_genome(run, genes=FINDERS[0].genes), "damaged"),
     "other pruning": (lambda run: changed(run, "genome", sensors=[1]), "other nodes"),
@@ -208,7 +207,7 @@ def test_gap_and_report_work_beside_an_unknown_network_and_name_its_flag(evolver
     path = record("both.recording", plain + changed(own, name="<own>"))
     for command in ("gap", "report"):
         code, _, errors = evolver(command, path)
-        assert (code, "robot '<own>'" in errors, f"--network {quoted('my noisy.py')}" in errors) == (0, True, True)
+        assert (code, "robot '<own>'" in errors, in_this_shell("--network 'my noisy.py'") in errors) == (0, True, True)
     page = Path("both.html").read_text()
     assert ("<own>" in page, page.count("&lt;own&gt;"), "needs --network" in page) == (False, 2, True)
 
